@@ -1,0 +1,1 @@
+"""Campaigns, raters and their judgements."""

@@ -1,0 +1,24 @@
+"""What all commands share."""
+
+import json
+from typing import Any
+
+from django.core.management.base import BaseCommand
+
+
+class FileCommand(BaseCommand):
+    """A command that needs no settings, server or database."""
+
+    requires_system_checks = ()
+    suppressed_base_arguments = {
+        "--force-color",
+        "--no-color",
+        "--pythonpath",
+        "--settings",
+        "--traceback",
+        "--verbosity",
+        "--version",
+    }
+
+    def write_json(self, document: Any) -> None:
+        self.stdout.write(json.dumps(document, indent=2, ensure_ascii=False, allow_nan=False))

@@ -1,0 +1,1 @@
+"""Bots: loading, decoding and training. Needs neither Django nor Celery."""

@@ -1,0 +1,50 @@
+"""What every bot backend offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """A conversation to continue. The speakers alternate, and the last turn is the bot's partner's."""
+
+    turns: tuple[str, ...]
+    id: str = ""  # the context's id, by which ready-made replies are found
+    seed: int | None = None
+
+
+@dataclass(frozen=True)
+class Reply:
+    """A bot's answer, never blank, with every setting that shaped it."""
+
+    text: str
+    settings: dict[str, Any]
+
+
+class BotError(Exception):
+    """No reply could be made. The message holds no key, so it can be stored and shown to researchers."""
+
+    def __init__(self, message: str, *, retryable: bool = False, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.retryable = retryable
+        self.retry_after = retry_after
+
+
+class Bot(ABC):
+    """A loaded bot. Several threads may call it at once."""
+
+    batch_size: int = 1
+    """How many prompts are best handed to `reply_to_all` together."""
+
+    @abstractmethod
+    def reply_to_all(self, prompts: Sequence[Prompt], timeout: float | None = None) -> list[Reply | BotError]:
+        """Answer each prompt, in order, within `timeout` seconds. One prompt's failure spares the rest."""
+
+    def reply(self, turns: Sequence[str]) -> Reply:
+        """Answer one conversation, or raise `BotError`."""
+        (outcome,) = self.reply_to_all([Prompt(tuple(turns))])
+        if isinstance(outcome, BotError):
+            raise outcome
+        return outcome

@@ -1,0 +1,1 @@
+"""The Django project: command line, settings, addresses and processes."""

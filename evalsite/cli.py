@@ -1,0 +1,66 @@
+"""The `evalsite` command. It loads only what the chosen subcommand needs, so that it starts quickly."""
+
+import os
+import sys
+from importlib import import_module
+
+from botrunner.errors import InputError
+
+# These work on the site's database.
+SITE_COMMANDS = {
+    "serve": "Run the web server and a worker",
+    "worker": "Run a worker alone, as on a GPU host",
+    "launch": "Check a campaign file, have its replies generated and open it to raters",
+    "results": "Show a campaign's scores so far",
+    "export": "Write a campaign's CSV files and report",
+    "researcher": "Add a researcher, or give one a new password",
+    "demo": "Launch and serve sample campaigns",
+    "doctor": "Check the database, broker, workers, bots, GPU and public address",
+    "backup": "Save the whole site to one file, also while a study runs",
+    "restore": "Load a backup into an empty site, on SQLite or PostgreSQL",
+}
+# These work on files alone.
+FILE_COMMANDS = {
+    "plan": "Estimate labels, hours, cost and detectable gap before anything is spent",
+    "rehearse": "Have simulated raters work through a throwaway copy of a campaign",
+    "analyse": "Analyse a ratings file from any tool",
+    "chat": "Talk to a bot in the terminal",
+    "generate": "Write each bot's replies to a file",
+    "train": "Train a model",
+    "perplexity": "Measure local bots' perplexity on held-out dialogues",
+    "rationales": "Have a trained model predict and explain",
+    "las": "Compute leakage-adjusted simulatability",
+}
+MODELS_EXTRA = {"accelerate", "safetensors", "sentencepiece", "tokenizers", "torch", "transformers"}
+
+
+def main() -> None:
+    try:
+        run(sys.argv[1:])
+    except (InputError, OSError) as error:
+        sys.exit(f"evalsite: {error}")
+    except ModuleNotFoundError as error:
+        if error.name not in MODELS_EXTRA:
+            raise
+        sys.exit('evalsite: this needs local models. In the checkout, run: pip install ".[models]"')
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def run(arguments: list[str]) -> None:
+    if not arguments or arguments in (["-h"], ["--help"], ["help"]):
+        print(overview())
+    elif arguments[0] in FILE_COMMANDS:
+        module = import_module(f"annotation.management.commands.{arguments[0]}")
+        module.Command().run_from_argv(["evalsite", *arguments])
+    else:
+        from django.core.management import execute_from_command_line
+
+        os.environ.setdefault("DJANGO_SETTINGS_MODULE", "evalsite.settings")
+        execute_from_command_line(["evalsite", *arguments])
+
+
+def overview() -> str:
+    lines = [f"  {name:<12}{summary}" for name, summary in (SITE_COMMANDS | FILE_COMMANDS).items()]
+    footer = "`evalsite COMMAND --help` describes one command. Django's own commands work too."
+    return "\n".join(["usage: evalsite COMMAND [options]", "", *lines, "", footer])
