@@ -1,0 +1,64 @@
+"""What a model offers in order to be decoded incrementally and in batches."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+Tokens = Sequence[int]
+
+
+class Batch(ABC):
+    """Replies in the making, one per row. At first there is one empty reply per prompt."""
+
+    logits: Tensor
+    """Each row's scores for its next token: (rows, vocabulary), on any device, of any float type."""
+
+    @abstractmethod
+    def extend(self, parents: Tensor, tokens: Tensor) -> None:
+        """Make row i the old row `parents[i]` followed by `tokens[i]`, and update `logits`.
+
+        Both are int64 vectors on the device of `logits`. A parent may recur (samples, beams) or be
+        absent (finished). Rows stay grouped by prompt, in the prompts' order.
+        """
+
+
+class DialogueModel(ABC):
+    """A network with its tokenizer, in evaluation mode. Callers switch gradients off."""
+
+    end_tokens: tuple[int, ...]
+    """The tokens that end a reply. The first is the usual one."""
+
+    banned_tokens: tuple[int, ...] = ()
+    """Tokens that are never written, such as padding and the unknown word."""
+
+    @abstractmethod
+    def encode_prompt(self, turns: Sequence[str], max_tokens: int) -> Tokens:
+        """Tokenise as many of the latest turns as fit, leaving room for a reply of `max_tokens`."""
+
+    @abstractmethod
+    def encode_reply(self, text: str) -> Tokens:
+        """Tokenise a reply, without start or end tokens."""
+
+    @abstractmethod
+    def decode_reply(self, tokens: Tokens) -> str:
+        """The text of a reply's tokens, which hold no start or end token."""
+
+    @abstractmethod
+    def start(self, prompts: Sequence[Tokens]) -> Batch:
+        """Read the prompts, which differ in length, and score each reply's first token."""
+
+    def score(self, prompts: Sequence[Tokens], replies: Sequence[Tokens]) -> list[float]:
+        """Each reply's log-probability in nats. The replies include their end token."""
+        batch = self.start(prompts)
+        totals = torch.zeros(len(prompts), dtype=torch.float64)
+        live = list(range(len(prompts)))
+        for step in range(max(map(len, replies))):
+            tokens = torch.tensor([replies[row][step] for row in live], device=batch.logits.device)
+            totals[live] += batch.logits.float().log_softmax(-1).gather(1, tokens[:, None])[:, 0].cpu()
+            kept = [place for place, row in enumerate(live) if len(replies[row]) > step + 1]
+            if kept:
+                batch.extend(torch.tensor(kept, device=tokens.device), tokens[kept])
+                live = [live[place] for place in kept]
+        return totals.tolist()

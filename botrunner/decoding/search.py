@@ -1,0 +1,144 @@
+"""Sampling, greedy search and beam search over a batch of prompts."""
+
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from botrunner.decoding.model import DialogueModel, Tokens
+from botrunner.decoding.settings import Decoding
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A possible reply. `log_probability` is the model's own: untempered, untruncated, end token included."""
+
+    tokens: tuple[int, ...]  # without the end token
+    log_probability: float
+    ended: bool  # False where `max_tokens` cut it short
+
+    @property
+    def score(self) -> float:
+        """Log-probability per token, by which Adiwardana et al. (2020) rank."""
+        return self.log_probability / (len(self.tokens) + self.ended)
+
+
+@torch.inference_mode()
+def search(
+    model: DialogueModel,
+    prompts: Sequence[Tokens],
+    decoding: Decoding,
+    seeds: Sequence[int] | None = None,
+    deadline: float = math.inf,
+) -> list[list[Candidate]]:
+    """Return each prompt's candidates, best first.
+
+    Sampling takes a seed per prompt. Prompts that are unfinished at `deadline`, a time on
+    `time.monotonic`, get no candidates.
+    """
+    if decoding.beams > 1:
+        found = search_beams(model, prompts, decoding, deadline)
+    else:
+        found = draw_samples(model, prompts, decoding, seeds or [0] * len(prompts), deadline)
+    return [sorted(candidates, key=lambda candidate: -candidate.score) for candidates in found]
+
+
+def draw_samples(
+    model: DialogueModel, prompts: Sequence[Tokens], decoding: Decoding, seeds: Sequence[int], deadline: float
+) -> list[list[Candidate]]:
+    """Draw independent samples. Those that agree so far share a row, and finished ones give theirs up."""
+    count = len(prompts) * decoding.samples
+    # Each sample has its own random numbers, so its company in the batch does not change it.
+    shape = (decoding.samples, decoding.max_tokens)
+    chance = torch.from_numpy(np.concatenate([np.random.default_rng(seed).random(shape) for seed in seeds]))
+    written: list[list[int]] = [[] for _ in range(count)]
+    totals = [0.0] * count
+    finished: dict[int, Candidate] = {}
+    row_of = {sample: sample // decoding.samples for sample in range(count)}
+
+    batch = model.start(prompts)
+    device = batch.logits.device
+    for step in range(decoding.max_tokens):
+        live = list(row_of)
+        rows = torch.tensor(list(row_of.values()), device=device)
+        log_probabilities = next_log_probabilities(model, batch.logits)
+        tokens = choose_tokens(log_probabilities, rows, chance[live, step].to(device), decoding)
+        next_rows: dict[tuple[int, int], int] = {}
+        for sample, token, gain in zip(
+            live, tokens.tolist(), log_probabilities[rows, tokens].tolist(), strict=True
+        ):
+            parent = row_of.pop(sample)
+            totals[sample] += gain
+            if not (ended := token in model.end_tokens):
+                written[sample].append(token)
+            if ended or step + 1 == decoding.max_tokens:
+                finished[sample] = Candidate(tuple(written[sample]), totals[sample], ended)
+            else:
+                row_of[sample] = next_rows.setdefault((parent, token), len(next_rows))
+        if not row_of or time.monotonic() > deadline:
+            break
+        batch.extend(*torch.tensor(list(next_rows), device=device).T.contiguous())
+
+    groups = [range(first, first + decoding.samples) for first in range(0, count, decoding.samples)]
+    return [[finished[s] for s in group] if row_of.keys().isdisjoint(group) else [] for group in groups]
+
+
+def next_log_probabilities(model: DialogueModel, logits: Tensor) -> Tensor:
+    log_probabilities = logits.log_softmax(-1, dtype=torch.float32)
+    if model.banned_tokens:
+        log_probabilities[:, model.banned_tokens] = -math.inf
+    return log_probabilities
+
+
+def choose_tokens(log_probabilities: Tensor, rows: Tensor, chance: Tensor, decoding: Decoding) -> Tensor:
+    """Pick a token for each sample, given its row and a uniform random number."""
+    if decoding.temperature == 0:
+        return log_probabilities.argmax(-1)[rows]
+    vocabulary = log_probabilities.shape[-1]
+    ids = None
+    if decoding.top_k or decoding.top_p < 1:
+        log_probabilities, ids = log_probabilities.topk(min(decoding.top_k or vocabulary, vocabulary))
+    probabilities = (log_probabilities / decoding.temperature).softmax(-1)
+    if decoding.top_p < 1:
+        probabilities[probabilities.cumsum(-1) - probabilities >= decoding.top_p] = 0
+    cumulative = probabilities.cumsum(-1, dtype=torch.float64)[rows]
+    # The target lies in (0, total], so a token without probability is never reached.
+    places = torch.searchsorted(cumulative, (1 - chance[:, None]) * cumulative[:, -1:])[:, 0]
+    return places if ids is None else ids[rows, places]
+
+
+def search_beams(
+    model: DialogueModel, prompts: Sequence[Tokens], decoding: Decoding, deadline: float
+) -> list[list[Candidate]]:
+    """Keep each prompt's likeliest beginnings. Each reply that ends narrows its prompt's beam by one."""
+    finished: list[list[Candidate]] = [[] for _ in prompts]
+    beams = [(owner, Candidate((), 0.0, False)) for owner in range(len(prompts))]
+    batch = model.start(prompts)
+    for step in range(decoding.max_tokens):
+        log_probabilities = next_log_probabilities(model, batch.logits)
+        gains, tokens = log_probabilities.topk(min(decoding.beams, log_probabilities.shape[-1]))
+        options: list[list[tuple[float, int, int]]] = [[] for _ in prompts]
+        for row, (owner, beam) in enumerate(beams):
+            for gain, token in zip(gains[row].tolist(), tokens[row].tolist(), strict=True):
+                if gain > -math.inf:
+                    options[owner].append((beam.log_probability + gain, row, token))
+        survivors, moves = [], []
+        for owner, choices in enumerate(options):
+            for total, row, token in sorted(choices, reverse=True)[: decoding.beams - len(finished[owner])]:
+                ended = token in model.end_tokens
+                candidate = Candidate(beams[row][1].tokens + (() if ended else (token,)), total, ended)
+                if ended or step + 1 == decoding.max_tokens:
+                    finished[owner].append(candidate)
+                else:
+                    survivors.append((owner, candidate))
+                    moves.append((row, token))
+        beams = survivors
+        if not beams or time.monotonic() > deadline:
+            break
+        batch.extend(*torch.tensor(moves, device=batch.logits.device).T.contiguous())
+    unfinished = {owner for owner, _ in beams}
+    return [[] if owner in unfinished else found for owner, found in enumerate(finished)]
