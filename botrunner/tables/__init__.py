@@ -1,0 +1,21 @@
+"""The one place that reads tables and text files as people save them, and that writes CSV."""
+
+from botrunner.tables.json_lines import holds_json, parse_json, parse_json_lines
+from botrunner.tables.reading import read_table
+from botrunner.tables.table import Table, column_name
+from botrunner.tables.text import read_lines, read_text, split_lines
+from botrunner.tables.writing import csv_chunks, write_csv
+
+__all__ = [
+    "Table",
+    "column_name",
+    "csv_chunks",
+    "holds_json",
+    "parse_json",
+    "parse_json_lines",
+    "read_lines",
+    "read_table",
+    "read_text",
+    "split_lines",
+    "write_csv",
+]

@@ -1,0 +1,76 @@
+"""JSON Lines. Numbers stay text, as they were written."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from botrunner.errors import InputError
+from botrunner.tables.limits import MAX_CELL_LENGTH, MAX_NESTING
+from botrunner.tables.table import column_name
+from botrunner.tables.text import split_lines
+
+OPENING = re.compile(r"\s*(\[\s*)?\{")
+UNSTORABLE = re.compile(r"[\0\ud800-\udfff]")
+DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False)
+
+
+def holds_json(text: str) -> bool:
+    return OPENING.match(text) is not None
+
+
+def parse_json_lines(text: str, path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Yield each row's number and object, with keys as `column_name` gives them.
+
+    One JSON list of objects is accepted too.
+    """
+    if text.lstrip().startswith("["):
+        rows = enumerate(_load(text, str(path)), start=1)
+    else:
+        lines = enumerate(split_lines(text), start=1)
+        rows = ((number, _load(line, f"{path}, row {number}")) for number, line in lines if line.strip())  # type: ignore[assignment]
+    for number, row in rows:
+        if not isinstance(row, dict):
+            raise InputError(f'{path}, row {number}: each row must be an object, such as {{"id": "1", …}}.')
+        check_value(row, f"{path}, row {number}")
+        yield number, {column_name(key): value for key, value in row.items()}
+
+
+def parse_json(text: str, place: str) -> Any:
+    """Return one JSON value. `place` begins the message if it is not valid."""
+    value = _load(text, place)
+    check_value(value, place)
+    return value
+
+
+def check_value(value: Any, place: str, depth: int = 0) -> None:
+    """Refuse what passes a limit, and text that no database or export could hold."""
+    if isinstance(value, str):
+        if len(value) > MAX_CELL_LENGTH:
+            raise InputError(f"{place}: a text is longer than {MAX_CELL_LENGTH:,} characters. Shorten it.")
+        if found := UNSTORABLE.search(value):
+            what = "a NUL character" if found[0] == "\0" else "half of an emoji or other character"
+            raise InputError(f"{place}: there is {what} (\\u{ord(found[0]):04x}). Remove it.")
+    elif isinstance(value, list | dict):
+        if depth >= MAX_NESTING:
+            raise _too_deep(place)
+        for part in [*value, *value.values()] if isinstance(value, dict) else value:
+            check_value(part, place, depth + 1)
+
+
+def _load(text: str, place: str) -> Any:
+    try:
+        return DECODER.decode(text)
+    except json.JSONDecodeError as error:
+        line = f"line {error.lineno}, " if error.lineno > 1 else ""
+        raise InputError(
+            f"{place}: this is not valid JSON ({error.msg}: {line}character {error.colno}). "
+            "Correct it; JSON Lines has one whole object on each line."
+        ) from error
+    except RecursionError as error:
+        raise _too_deep(place) from error
+
+
+def _too_deep(place: str) -> InputError:
+    return InputError(f"{place}: the JSON is nested more than {MAX_NESTING} levels deep. Flatten it.")
