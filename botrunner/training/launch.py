@@ -1,0 +1,28 @@
+"""One training run, from the user's options to `metrics.json`."""
+
+from argparse import Namespace
+from typing import Any
+
+from accelerate.utils import set_seed
+
+from botrunner.families import find_family
+from botrunner.training import checkpoint
+from botrunner.training.engine import start_accelerator
+from botrunner.training.run import Run
+
+
+def train(run: Run, options: Namespace) -> dict[str, Any] | None:
+    """Train a family's model and return its metrics; with several processes, only the first gets them."""
+    accelerator = start_accelerator(run.mixed_precision)
+    checkpoint.check_run(run)
+    # No process may write to the folder while another is still checking that it is empty.
+    accelerator.wait_for_everyone()
+    set_seed(run.seed)
+    figures = find_family(run.family).train(run, options)
+    accelerator.end_training()
+    if not accelerator.is_main_process:
+        return None
+    metrics = {"family": run.family, "preset": run.preset, "minutes": run.seconds_spent / 60, **figures}
+    with checkpoint.staged(run.out) as scratch:
+        checkpoint.write_json(scratch / checkpoint.METRICS, metrics)
+    return metrics
