@@ -1,0 +1,129 @@
+"""How scores and automatic metrics follow human-likeness, by system (as for Meena) and by reply."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from annotation.stats.intervals import ANONYMOUS, ERROR_RATE, Codes, Floats, Sample
+from annotation.stats.results import Row
+from botrunner.errors import InputError
+
+HUMANLIKE = "humanlike"
+FEW_SYSTEMS = 10
+_KEYS = ("bot", "item", "context")
+
+
+def correlate(x: Floats, y: Floats, context: Codes | None = None) -> Row:
+    """Return the fitted line and three coefficients, with intervals by Fisher's transformation.
+
+    The variances for ranks are those of Bonett and Wright (2000). Points that share a context count for less.
+    """
+    x, y = x.round(10), y.round(10)
+    if len(x) < 3 or np.ptp(x) == 0 or np.ptp(y) == 0:
+        return {}
+    # scipy.stats takes half a second to import, and most analyses have nothing to correlate.
+    from scipy import stats
+
+    line = stats.linregress(x, y)
+    spearman = stats.spearmanr(x, y).statistic
+    size = len(x) if context is None else len(x) / _design_effect(x, y, line.rvalue, context)
+    row = {"slope": line.slope, "intercept": line.intercept}
+    for name, value, variance, lost in (
+        ("pearson", line.rvalue, 1, 3),
+        ("spearman", spearman, 1 + spearman**2 / 2, 3),
+        ("kendall", stats.kendalltau(x, y).statistic, 0.437, 4),
+    ):
+        low, high = _fisher_interval(value, variance / (size - lost) if size > lost else math.nan)
+        row |= {name: value, f"{name}_low": low, f"{name}_high": high}
+    low, high = row["pearson_low"], row["pearson_high"]
+    least = 0.0 if low < 0 < high else min(low**2, high**2)
+    return row | {"r2": line.rvalue**2, "r2_low": least, "r2_high": max(low**2, high**2)}
+
+
+def _fisher_interval(value: float, variance: float) -> tuple[float, float]:
+    # A perfect coefficient would get an interval of no width, however few the points.
+    if abs(value) > 1 - 1e-12:
+        return math.nan, math.nan
+    reach = ndtri(1 - ERROR_RATE / 2) * math.sqrt(variance)
+    return math.tanh(math.atanh(value) - reach), math.tanh(math.atanh(value) + reach)
+
+
+def _design_effect(x: Floats, y: Floats, pearson: float, context: Codes) -> float:
+    x, y = (x - x.mean()) / x.std(), (y - y.mean()) / y.std()
+    influence = x * y - pearson * (x**2 + y**2) / 2
+    clustered = Sample.of(influence, context, np.full(len(x), ANONYMOUS)).estimate().error ** 2
+    independent = influence.var(ddof=1) / len(x)
+    return clustered / independent if clustered > independent > 1e-20 else 1.0
+
+
+def choose_pairs(scored: Sequence[str], automatic: Sequence[str]) -> list[tuple[str, str]]:
+    """Pair everything with human-likeness, and each automatic metric with every score."""
+    pairs = [(x, HUMANLIKE) for x in scored if x != HUMANLIKE and HUMANLIKE in scored]
+    return pairs + [(x, y) for x in automatic for y in scored]
+
+
+def join_metrics(
+    metrics: pd.DataFrame, units: pd.DataFrame, systems: pd.DataFrame
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return automatic metrics by bot and by unit, a column each.
+
+    `metrics` has a row per `bot`, per `item`, or per `bot` and `context`. Its other columns are numbers.
+    """
+    keys = [key for key in _KEYS if key in metrics and not (key == "context" and "item" in metrics)]
+    names = [name for name in metrics if name not in _KEYS]
+    if not names or not {"bot", "item"} & set(keys):
+        raise InputError("Automatic metrics need a column named bot or item, and a column for each metric.")
+    table = metrics[keys].astype(str).assign(**{str(name): _numbers(metrics[name]) for name in names})
+    table = table.drop_duplicates()
+    if (repeated := table.duplicated(keys)).any():
+        which = ", ".join(f"{key} {table[key][repeated].iloc[0]}" for key in keys)
+        raise InputError(f"The automatic metrics have two rows for {which}. Keep one of them.")
+    if clashes := [name for name in names if name in systems]:
+        raise InputError(f"The automatic metric {clashes[0]} has the name of a score. Rename its column.")
+    if keys == ["bot"]:
+        units = pd.DataFrame({"bot": systems.index})
+    units = units.assign(context=units.get("context_name"))
+    joined = units[keys].astype(str).merge(table, how="left", on=keys).set_axis(units.index)[names]
+    if len(units) and joined.isna().all(axis=None):
+        raise InputError(
+            f"No {' and '.join(keys)} of the automatic metrics is in the ratings. Check the names."
+        )
+    return joined.groupby(units["bot"].astype(str)).mean(), joined[[] if keys == ["bot"] else names]
+
+
+def _numbers(column: pd.Series) -> pd.Series:
+    numbers = pd.to_numeric(column, errors="coerce").astype(float)
+    if (wrong := ~np.isfinite(numbers) & column.notna() & (column != "")).any():
+        raise InputError(f"The metric {column.name} has “{column[wrong].iloc[0]}”. Give a number or nothing.")
+    return numbers
+
+
+def correlate_systems(points: pd.DataFrame, pairs: Sequence[tuple[str, str]]) -> Iterator[Row]:
+    """Correlate columns of a table with one row per bot."""
+    for x, y in pairs:
+        both = points[[x, y]].dropna()
+        row = correlate(both[x].to_numpy(), both[y].to_numpy())
+        yield {"x": x, "y": y, "systems": len(both), **row, "warning": _warn(len(both), bool(row))}
+
+
+def _warn(systems: int, is_defined: bool) -> str | None:
+    if systems < 3:
+        return "A correlation needs at least three systems."
+    if not is_defined:
+        return "Every system has the same value, so there is no correlation."
+    if systems < FEW_SYSTEMS:
+        return f"With only {systems} systems, one more or one fewer could change this correlation greatly."
+    return None
+
+
+def correlate_replies(
+    points: pd.DataFrame, context: pd.Series, pairs: Sequence[tuple[str, str]]
+) -> Iterator[Row]:
+    """Correlate columns of a table with one row per unit."""
+    for x, y in pairs:
+        if x in points and y in points and len(both := points[[x, y]].dropna()):
+            row = correlate(both[x].to_numpy(), both[y].to_numpy(), context[both.index].to_numpy())
+            yield {"x": x, "y": y, "items": len(both), **row}

@@ -1,0 +1,206 @@
+"""Means whose intervals allow for contexts and raters, which cross each other.
+
+The variance is the two-way cluster estimate of Cameron, Gelbach and Miller (2011): contexts plus raters, less
+the cells where they meet. It is never less than that of contexts alone. Each cluster has the leverage
+correction of Bell and McCaffrey (2002), and the degrees of freedom are Satterthwaite's.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import stdtr, stdtrit
+
+Floats = NDArray[np.float64]
+Codes = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+
+ERROR_RATE = 0.05
+ANONYMOUS = -1
+_RATER_BITS = 32
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A value with its standard error and degrees of freedom."""
+
+    value: float
+    error: float
+    df: float
+
+    def interval(self, error_rate: float = ERROR_RATE) -> tuple[float, float]:
+        """Return Student's interval."""
+        reach = self._critical(error_rate) * self.error
+        return self.value - reach, self.value + reach
+
+    def share_interval(self, contexts: int, error_rate: float = ERROR_RATE) -> tuple[float, float]:
+        """Return Wilson's interval for a share from 0 to 1, at the sample size that the error implies."""
+        share = min(max(self.value, 0.0), 1.0)
+        if math.isnan(self.error):
+            return math.nan, math.nan
+        # Unanimous data show no spread, which is no proof that there is none.
+        size = share * (1 - share) / self.error**2 if self.error > 1e-9 else contexts
+        prior = self._critical(error_rate) ** 2 / size
+        reach = math.sqrt(prior * share * (1 - share) + prior**2 / 4)
+        low, high = ((share + prior / 2 + side * reach) / (1 + prior) for side in (-1, 1))
+        return max(0.0, min(low, share)), min(1.0, max(high, share))
+
+    def p_value(self, null: float = 0.0) -> float:
+        """Return the two-sided p-value against `null`."""
+        if not self.error > 0:
+            return math.nan
+        return float(2 * stdtr(self.df, -abs(self.value - null) / self.error))
+
+    def at_least(self, error: float) -> Self:
+        """Return the estimate with a floor under its standard error."""
+        return replace(self, error=error) if self.error < error else self
+
+    def _critical(self, error_rate: float) -> float:
+        return float(stdtrit(self.df, 1 - error_rate / 2))
+
+
+@dataclass(frozen=True)
+class _Influence:
+    """How far each cluster moves a mean. `keys` are sorted."""
+
+    keys: Codes
+    moves: Floats
+    df: float = math.inf
+
+    def variance(self, minus: Self | None) -> tuple[float, float]:
+        """Return the variance and degrees of freedom of the mean, or of its difference from another."""
+        own = float(self.moves @ self.moves)
+        if minus is None or not len(minus.keys):
+            return own, self.df
+        other = float(minus.moves @ minus.moves)
+        places = np.searchsorted(minus.keys, self.keys).clip(max=len(minus.keys) - 1)
+        shared = minus.keys[places] == self.keys
+        if not shared.any():
+            return own + other, _satterthwaite((own, self.df), (other, minus.df))
+        covariance = float(self.moves[shared] @ minus.moves[places[shared]])
+        return max(0.0, own + other - 2 * covariance), min(self.df, minus.df)
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Votes, summed within each cell of one context and one rater. Build it with `Sample.of`."""
+
+    cell: Codes
+    total: Floats
+    weight: Floats
+    pull: Floats
+
+    @classmethod
+    def of(
+        cls,
+        value: ArrayLike,
+        context: ArrayLike,
+        rater: ArrayLike,
+        weight: ArrayLike = 1.0,
+        pull: ArrayLike | None = None,
+    ) -> Self:
+        """Take one entry per vote, for a weighted mean of `value`.
+
+        `context` and `rater` are integer codes, the same in samples that are to be compared; a rater may be
+        `ANONYMOUS`. `pull` is what the vote itself adds to the weighted total. It is needed where `value` is
+        not the vote but something that several votes decide, such as their majority.
+        """
+        values = np.asarray(value, dtype=float)
+        weights = np.broadcast_to(np.asarray(weight, dtype=float), values.shape)
+        totals = values * weights
+        pulls = totals if pull is None else np.asarray(pull, dtype=float)
+        keys = (np.asarray(context, dtype=np.int64) << _RATER_BITS) + np.asarray(rater) - ANONYMOUS
+        cells, place = np.unique(keys, return_inverse=True)
+        return cls(cells, _sum(place, totals), _sum(place, weights), _sum(place, pulls))
+
+    @cached_property
+    def context(self) -> Codes:
+        """The context of each cell."""
+        return self.cell >> _RATER_BITS
+
+    @cached_property
+    def contexts(self) -> Codes:
+        """The distinct contexts, sorted."""
+        return self.context[self._starts]
+
+    @cached_property
+    def context_sums(self) -> Floats:
+        """The total and the weight of each of `contexts`, as two rows."""
+        return np.stack([np.add.reduceat(column, self._starts) for column in (self.total, self.weight)])
+
+    @cached_property
+    def mean(self) -> float:
+        return float(self.total.sum() / self.weight.sum()) if len(self.cell) else math.nan
+
+    @property
+    def raters(self) -> int:
+        """The number of named raters, or 0 where there is only one to tell apart."""
+        return len(self._by_rater[0].keys)
+
+    def where(self, keep: Mask) -> Self:
+        """Return the sample of the chosen cells."""
+        if keep.all():
+            return self
+        return type(self)(self.cell[keep], self.total[keep], self.weight[keep], self.pull[keep])
+
+    def estimate(self, minus: Self | None = None) -> Estimate:
+        """Estimate the mean over all contexts and raters, or its difference from that of another sample."""
+        value = self.mean - (minus.mean if minus else 0.0)
+        if len(self.contexts) < 2 or (minus and len(minus.contexts) < 2):
+            return Estimate(value, math.nan, math.nan)
+        contexts, context_df = self._by_context.variance(minus._by_context if minus else None)
+        raters, rater_df = self._by_rater[0].variance(minus._by_rater[0] if minus else None)
+        cells, _ = self._by_rater[1].variance(minus._by_rater[1] if minus else None)
+        # Centring on the mean takes about one rater's share out of every term.
+        centring = 1 + 1 / rater_df
+        extra = max(0.0, raters + centring * (contexts - cells) - contexts)
+        df = _satterthwaite((contexts, context_df), (extra, rater_df))
+        return Estimate(value, math.sqrt(contexts + extra), df)
+
+    @cached_property
+    def _starts(self) -> Codes:
+        return np.flatnonzero(np.diff(self.context, prepend=-1))
+
+    @cached_property
+    def _context_shares(self) -> Floats:
+        return self.context_sums[1] / self.weight.sum()
+
+    @cached_property
+    def _by_context(self) -> _Influence:
+        shares = self._context_shares
+        moves = self.context_sums[0] / self.weight.sum() - shares * self.mean
+        return _Influence(self.contexts, moves / np.sqrt(1 - shares), max(1.0, 1 / (shares @ shares) - 1))
+
+    @cached_property
+    def _by_rater(self) -> tuple[_Influence, _Influence]:
+        """The influence of each named rater, and of each of their cells."""
+        rater = (self.cell & ((1 << _RATER_BITS) - 1)) + ANONYMOUS
+        named = rater != ANONYMOUS
+        share = self.weight / self.weight.sum()
+        shares = _sum(rater[named], share[named])
+        present = np.flatnonzero(shares)
+        if len(present) < 2:
+            nobody = _Influence(present[:0], shares[:0])
+            return nobody, nobody
+        moves = (self.pull - share * self.pull.sum()) / self.weight.sum()
+        shares = shares[present]
+        by_rater = _sum(rater[named], moves[named])[present] / np.sqrt(1 - shares)
+        df = max(1.0, (shares**2).sum() ** 2 / (shares**4).sum() - 1)
+        leverage = np.repeat(self._context_shares, np.diff(self._starts, append=len(self.cell)))
+        by_cell = moves / np.sqrt(1 - leverage)
+        return _Influence(present, by_rater, df), _Influence(self.cell[named], by_cell[named])
+
+
+def _sum(group: Codes, values: Floats) -> Floats:
+    return np.bincount(group, values).astype(float, copy=False)
+
+
+def _satterthwaite(*parts: tuple[float, float]) -> float:
+    """Return the degrees of freedom of a sum of variances, each given with its own."""
+    spread = sum(variance**2 / df for variance, df in parts)
+    if spread < 1e-40:
+        return min(df for _, df in parts)
+    return sum(variance for variance, _ in parts) ** 2 / spread

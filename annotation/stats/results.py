@@ -1,0 +1,132 @@
+"""What an analysis returns, and its JSON."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any, Self
+
+import pandas as pd
+
+Row = dict[str, Any]
+
+SIGNIFICANT_DIGITS = 10
+_CORRELATION = (
+    "pearson pearson_low pearson_high spearman spearman_low spearman_high kendall kendall_low kendall_high "
+    "r2 r2_low r2_high slope intercept"
+)
+
+
+def _table(columns: str) -> Any:
+    names = columns.split()
+    return field(default_factory=lambda: pd.DataFrame(columns=names), metadata={"columns": names})
+
+
+@dataclass(frozen=True, eq=False)
+class Results:
+    """Every figure of a study. Shares are in percent, `low` and `high` bound a 95% interval, NaN is undefined.
+
+    A table that does not apply is empty, and keeps its columns. A metric is `ssa`, a question's name,
+    `QUESTION=CHOICE`, `QUESTION_normalised`, `faithfulness` or `plausibility`.
+    """
+
+    headline: str | None = None
+    """The metric that ranks the bots: `ssa` if there is one, otherwise the first."""
+    simulated: bool = False
+    """Whether any judgement was simulated."""
+    counts: dict[str, int] = field(default_factory=dict)
+    """`labels`, `items`, `unfinished_items`, `contexts`, `raters` and `bots` behind the figures."""
+    notes: tuple[str, ...] = ()
+    """What a reader must know, in plain sentences."""
+
+    scores: pd.DataFrame = _table("bot metric value low high items unit mean_vote dawid_skene unfinished")
+    """Best bot first. `unit` is `percent` (of majority labels) or `points` (a scale's mean)."""
+    agreement: pd.DataFrame = _table(
+        "question observed alpha alpha_low alpha_high level fleiss_kappa alpha_nominal alpha_ordinal "
+        "alpha_interval commonest prevalence items judgements undefined"
+    )
+    """`prevalence` is the share of the `commonest` answer; `undefined` says why there is no alpha."""
+    comparisons: pd.DataFrame = _table(
+        "a b metric difference low high p p_unadjusted different paired contexts"
+    )
+    """`a` minus `b`. `p` is Holm-adjusted within the metric; the interval is for this pair alone."""
+    ranking: pd.DataFrame = _table("bot metric rank best_rank worst_rank tied_with")
+    """The ranks that the tests leave possible, and the list of bots that this one cannot be told from."""
+    correlations: pd.DataFrame = _table(f"x y systems {_CORRELATION} warning")
+    """One point per system; the fitted line is y = slope × x + intercept."""
+    reply_correlations: pd.DataFrame = _table(f"x y items {_CORRELATION}")
+    """One point per reply."""
+    metrics: pd.DataFrame = _table("bot metric value")
+    """Each bot's automatic metrics: with `scores`, the points behind `correlations`."""
+    breakdowns: pd.DataFrame = _table("bot metric by level value low high items")
+    """Scores `by` `context_turns` or `position`."""
+    scores_without: pd.DataFrame = _table("without bot metric value low high items")
+    """Scores `without` `flagged raters` or `self-naming chats`."""
+    split_half: pd.DataFrame = _table("metric spearman same_order splits")
+    """How well two random halves of the contexts agree on the ranking."""
+    rater_pairs: pd.DataFrame = _table("question a b items observed cohen_kappa")
+    """Agreement of two raters on the items that both rated."""
+    raters: pd.DataFrame = _table(
+        "rater question labels median_seconds flagged answers mean commonest commonest_share agreement "
+        "gold_items gold_accuracy skill"
+    )
+    """One row per rater and question; `labels`, `median_seconds` and `flagged` are the rater's own."""
+    accuracy: pd.DataFrame = _table("question items majority_error dawid_skene_error")
+    """Errors of the aggregated labels against known answers."""
+    win_rates: pd.DataFrame = _table("question a b wins ties losses value low high")
+    """Pairwise: how often `a` beat `b`, a tie counting one half."""
+    strengths: pd.DataFrame = _table("question bot value low high")
+    """Pairwise: Bradley-Terry strengths in log-odds, averaging zero."""
+    side_bias: pd.DataFrame = _table("question value low high p")
+    """Pairwise: how often the left side wins when sides are balanced; 50 is fair."""
+    left_out: pd.DataFrame = _table("reason bot labels items contexts")
+    """What was kept out of every figure."""
+    items: pd.DataFrame = _table("item bot context metric value mean_vote votes disagreement")
+    """Each reply's score. `disagreement` is the standard deviation of its votes. Large, so not in the JSON."""
+
+    @classmethod
+    def from_rows(cls, tables: Mapping[str, Iterable[Row] | pd.DataFrame], **summary: Any) -> Self:
+        """Build results, giving each table its documented columns in order."""
+        columns = _columns()
+        frames = {name: pd.DataFrame(rows).reindex(columns=columns[name]) for name, rows in tables.items()}
+        return cls(**summary, **frames)
+
+    @classmethod
+    def from_json(cls, document: Mapping[str, Any]) -> Self:
+        """Undo `to_json`. Keys that others have added to the document are ignored."""
+        return cls.from_rows(
+            {name: _without_nulls(document[name]) for name in _columns() if name in document},
+            headline=document["headline"],
+            simulated=document["simulated"],
+            counts=dict(document["counts"]),
+            notes=tuple(document["notes"]),
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        """Return a document for `json.dumps`: each table as a list of rows, with None for NaN."""
+        tables = {name: _records(getattr(self, name)) for name in _columns() if name != "items"}
+        summary = {"headline": self.headline, "simulated": self.simulated, "counts": self.counts}
+        return tables | summary | {"notes": list(self.notes)}
+
+
+def _columns() -> dict[str, list[str]]:
+    return {table.name: table.metadata["columns"] for table in fields(Results) if table.metadata}
+
+
+def _records(table: pd.DataFrame) -> list[Row]:
+    columns = [[_plain(value, name) for value in table[name].tolist()] for name in table.columns]
+    return [dict(zip(table.columns, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
+def _plain(value: Any, column: str) -> Any:
+    if not isinstance(value, float):
+        return value
+    if not math.isfinite(value):
+        return None
+    # The last bits of a sum depend on the order of its terms, which must not show.
+    if column in ("p", "p_unadjusted"):
+        return float(f"{value:.{SIGNIFICANT_DIGITS - 3}g}")
+    return 0.0 if abs(value) < 1e-11 else float(f"{value:.{SIGNIFICANT_DIGITS}g}")
+
+
+def _without_nulls(rows: Iterable[Row]) -> list[Row]:
+    return [{name: value for name, value in row.items() if value is not None} for row in rows]

@@ -1,0 +1,208 @@
+"""Each bot's scores: shares of majority labels, means of scales, and SSA (Adiwardana et al., 2020)."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from annotation.questions import Question
+from annotation.stats.intervals import ANONYMOUS, Codes, Floats, Sample
+from annotation.stats.results import Row
+from annotation.stats.votes import code_answers, is_pairwise, number_answers
+
+SSA_PARTS = ("sensible", "specific")
+NORMALISED = "_normalised"
+_CARRIED = ["bot", "unit", "context", "rater", "in_full", "position", "context_turns", "look"]
+
+
+@dataclass(frozen=True)
+class Metric:
+    """One thing that bots are scored on.
+
+    `votes` has each `vote`, the `value` of its item, its `weight` (an item's sum to 1) and its `pull`.
+    """
+
+    name: str
+    votes: pd.DataFrame
+    is_share: bool
+    is_derived: bool = False
+
+    @property
+    def scale(self) -> float:
+        """What turns a value into the reported figure."""
+        return 100.0 if self.is_share else 1.0
+
+    @cached_property
+    def by_bot(self) -> dict[str, pd.DataFrame]:
+        """Each bot's votes, best bot first."""
+        groups = {str(bot): own for bot, own in self.votes.groupby("bot")}
+        means = {bot: np.average(own["value"], weights=own["weight"]) for bot, own in groups.items()}
+        return {bot: groups[bot] for bot in sorted(groups, key=lambda bot: (-round(means[bot], 10), bot))}
+
+    @cached_property
+    def samples(self) -> dict[str, Sample]:
+        return {bot: sample_of(own) for bot, own in self.by_bot.items()}
+
+    def summarise(self, sample: Sample, error_rate: float) -> Row:
+        """Return `value`, `low`, `high` and `items`."""
+        estimate = sample.estimate()
+        if self.is_share:
+            low, high = estimate.share_interval(len(sample.contexts), error_rate)
+        else:
+            low, high = estimate.at_least(1 / len(sample.contexts)).interval(error_rate)
+        figures = {"value": estimate.value, "low": low, "high": high}
+        return {name: self.scale * x for name, x in figures.items()} | {"items": round(sample.weight.sum())}
+
+
+def sample_of(votes: pd.DataFrame) -> Sample:
+    return Sample.of(votes["value"], votes["context"], votes["rater"], votes["weight"], votes["pull"])
+
+
+def count_votes(unit: Codes, answer: Codes, options: int) -> Codes:
+    """Return how often each unit (a row) got each option (a column)."""
+    return np.bincount(unit * options + answer, minlength=(unit.max() + 1) * options).reshape(-1, options)
+
+
+def verdicts(counts: np.ndarray) -> Floats:
+    """Return each option's credit in each row: 1 for the commonest, shared equally in a tie."""
+    winners = counts == counts.max(axis=1, keepdims=True)
+    return winners / winners.sum(axis=1, keepdims=True)
+
+
+def weigh_majorities(counts: Codes, unbought: Codes) -> tuple[Codes, Floats, Floats]:
+    """Return each unit's pattern, then by pattern its verdicts and the pull of each answer on them.
+
+    A vote's pull is how the verdict would differ without it. Only close votes have any, which is how a strict
+    rater moves a majority score. An item that stopped early would have been close only if every `unbought`
+    vote had gone to the runner-up, so its pull is weighted by the chance of that (Laplace's rule).
+    """
+    table = np.column_stack([counts, unbought])
+    pattern = np.zeros(len(table), dtype=np.int64)
+    for column in table.T:
+        pattern = pd.factorize(pattern * (column.max() + 1) + column)[0]
+    distinct = np.empty((pattern.max() + 1, table.shape[1]), dtype=np.int64)
+    distinct[pattern] = table
+    counts, unbought = distinct[:, :-1], distinct[:, -1]
+
+    rows, (second, first) = np.arange(len(counts)), np.argsort(counts, axis=1, kind="stable")[:, -2:].T
+    unbought = np.where(counts[rows, first] - counts[rows, second] > unbought, unbought, 0)
+    closest, chance = counts.copy(), np.ones(len(counts))
+    for step in range(unbought.max()):
+        chance *= np.where(step < unbought, (closest[rows, second] + 1) / (closest.sum(axis=1) + 2), 1)
+        closest[rows, second] += step < unbought
+    credit = verdicts(closest)
+    without = np.stack([verdicts(closest - one) for one in np.eye(counts.shape[1], dtype=int)], axis=1)
+    return pattern, credit, chance[:, None, None] * (credit[:, None, :] - without)
+
+
+def normalise_per_rater(values: pd.Series, raters: pd.Series) -> pd.Series:
+    """Give each rater the average mean and spread (Li, Neely and Nolte, 2021); with no spread, only shift."""
+    grouped = values.groupby(raters)
+    spread = grouped.transform("std")
+    stretch = (grouped.std().mean() / spread.where(spread > 1e-12)).fillna(1.0)
+    return (values - grouped.transform("mean")) * stretch + grouped.mean().mean()
+
+
+def build_metrics(by_question: Mapping[Question, pd.DataFrame]) -> list[Metric]:
+    """Return the metrics of every question that is asked about one bot at a time, SSA first."""
+    metrics = [
+        metric
+        for question, votes in by_question.items()
+        if not is_pairwise(votes)
+        for metric in (_means if question.level == "interval" else _majorities)(question, votes)
+    ]
+    parts = [metric.votes for metric in metrics if metric.name in SSA_PARTS and metric.is_share]
+    if len(parts) < len(SSA_PARTS):
+        return metrics
+    first, second = (part.assign(part=place) for place, part in enumerate(parts))
+    both = pd.concat([first[first["unit"].isin(second["unit"])], second[second["unit"].isin(first["unit"])]])
+    ssa = Metric("ssa", both.assign(weight=both["weight"] / 2, pull=both["pull"] / 2), is_share=True)
+    return [ssa, *metrics] if len(both) else metrics
+
+
+def share_names(question: Question) -> dict[str, int]:
+    """Return the name of each of the question's shares, with the place of the option that it counts."""
+    if question.type == "binary":
+        return {question.name: 0}
+    return {f"{question.name}={option}": place for place, option in enumerate(question.options)}
+
+
+def count_unbought(votes: pd.DataFrame, cast: Codes) -> Codes:
+    """Return for each vote how many its item did without by stopping early, given how many were cast."""
+    wanted = votes["wanted"].fillna(cast.max()).to_numpy(dtype=np.int64)
+    return np.where(votes["in_full"], 0, (wanted - cast).clip(0, cast))
+
+
+def _majorities(question: Question, votes: pd.DataFrame) -> Iterator[Metric]:
+    unit, answer = pd.factorize(votes["unit"])[0], code_answers(votes, question.name, question.options)
+    counts = count_votes(unit, answer, len(question.options))
+    cast = np.bincount(unit)[unit]
+    unbought = np.zeros(len(counts), dtype=np.int64)
+    np.maximum.at(unbought, unit, count_unbought(votes, cast))
+    pattern, credit, pull = weigh_majorities(counts, unbought)
+    for name, option in share_names(question).items():
+        scored = votes[_CARRIED].assign(
+            vote=(answer == option).astype(float),
+            value=credit[pattern[unit], option],
+            weight=1 / cast,
+            pull=pull[pattern[unit], answer, option],
+        )
+        yield Metric(name, scored, is_share=True)
+
+
+def _means(question: Question, votes: pd.DataFrame) -> Iterator[Metric]:
+    raw = pd.Series(number_answers(votes, question.name), index=votes.index)
+    yield Metric(question.name, _averaged(votes, raw), is_share=False)
+    if votes["rater"].nunique() > 1 and (votes["rater"] != ANONYMOUS).all():
+        normalised = _averaged(votes, normalise_per_rater(raw, votes["rater"]))
+        yield Metric(question.name + NORMALISED, normalised, is_share=False, is_derived=True)
+
+
+def _averaged(votes: pd.DataFrame, numbers: pd.Series) -> pd.DataFrame:
+    grouped = numbers.groupby(votes["unit"])
+    weight = 1 / grouped.transform("size")
+    value = grouped.transform("mean")
+    return votes[_CARRIED].assign(vote=numbers, value=value, weight=weight, pull=numbers * weight)
+
+
+def score_bots(metric: Metric, error_rate: float) -> Iterator[Row]:
+    for bot, sample in metric.samples.items():
+        yield {"bot": bot, "metric": metric.name, **metric.summarise(sample, error_rate)}
+
+
+def mean_vote(metric: Metric, bot: str) -> float:
+    """Return the mean of the votes themselves, over items rated in full."""
+    votes = metric.by_bot[bot]
+    weight = votes["weight"].to_numpy() * votes["in_full"].to_numpy()
+    return metric.scale * float(np.average(votes["vote"], weights=weight)) if weight.any() else np.nan
+
+
+def break_down(metric: Metric, by: str, error_rate: float) -> Iterator[Row]:
+    """Score each bot at each context length or turn position."""
+    if metric.votes[by].nunique() < 2:
+        return
+    for bot, votes in metric.by_bot.items():
+        columns = [votes[name].to_numpy() for name in ("value", "context", "rater", "weight", "pull")]
+        groups = votes.groupby(by).indices
+        for level in np.unique(votes[by].dropna()):
+            summary = metric.summarise(Sample.of(*(column[groups[level]] for column in columns)), error_rate)
+            yield {"bot": bot, "metric": metric.name, "by": by, "level": int(level), **summary}
+
+
+def score_items(metric: Metric) -> pd.DataFrame:
+    """Return each unit's `value`, `mean_vote`, number of `votes` and their `disagreement`."""
+    units, unit = np.unique(metric.votes["unit"], return_inverse=True)
+    weight, vote = metric.votes["weight"].to_numpy(), metric.votes["vote"].to_numpy()
+    mean = np.bincount(unit, weight * vote)
+    # Each part of SSA has its own mean, about which its votes spread.
+    part = unit * 2 + (metric.votes["part"].to_numpy() if "part" in metric.votes else 0)
+    centre = np.bincount(part, vote)[part] / np.bincount(part)[part]
+    figures = {
+        "value": np.bincount(unit, weight * metric.votes["value"].to_numpy()),
+        "mean_vote": mean,
+        "disagreement": np.sqrt(np.bincount(unit, weight * (vote - centre) ** 2)),
+    }
+    votes = np.bincount(part, minlength=2 * len(units))[::2]
+    return (metric.scale * pd.DataFrame(figures, index=units)).assign(metric=metric.name, votes=votes)

@@ -1,0 +1,163 @@
+"""From the judgements table, which is text, to votes, which are numbers.
+
+A table of votes has one row per answer and bot. `item`, `bot` and `question` are categorical. `unit` (an item
+of one bot), `context`, `rater` and `label` (one rater's answers to one unit) are integer codes. `once` marks
+one row of each judgement that serves several bots.
+"""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from annotation.questions import Level, Question
+from annotation.stats.intervals import ANONYMOUS, Codes
+from botrunner.errors import InputError
+
+REQUIRED = ("item", "question", "answer")
+UNNAMED_BOT = "all"
+SIDES = ("left", "tie", "right")
+
+_TEXTS = (*REQUIRED, "bot", "rater", "context", "opponent", "judgement", "label", "left_out")
+_NUMBERS = ("position", "context_turns", "seconds", "wanted", "look", "looks")
+_FLAGS = {"in_full": True, "simulated": False, "flagged": False, "self_named": False}
+
+
+def read_votes(judgements: pd.DataFrame, questions: Sequence[Question]) -> pd.DataFrame:
+    """Return every answered row as a vote, with the "no" that an earlier answer implies filled in."""
+    if missing := [name for name in REQUIRED if name not in judgements]:
+        raise InputError(f"The judgements need a column named {' and one named '.join(missing)}.")
+    votes = _typed(judgements.reset_index(drop=True))
+    votes = votes[votes["answer"] != ""]
+    if unknown := sorted(set(votes["question"].unique()) - {question.name for question in questions}):
+        raise InputError(f"The judgements answer “{unknown[0]}”, which is not one of the questions. Add it.")
+    votes = votes.assign(unit=number_groups(votes, "item", "bot", "opponent"))
+    votes["label"] = _number_labels(votes, questions)
+    for question in questions:
+        if question.type == "binary" and question.requires:
+            votes = _force_no(votes, question)
+    return votes.assign(once=_first_of_each_judgement(votes)).reset_index(drop=True)
+
+
+def number_groups(table: pd.DataFrame, *columns: str) -> Codes:
+    """Number the distinct combinations of the columns' values, from 0."""
+    return table.groupby(list(columns), sort=False, dropna=False).ngroup().to_numpy(dtype=np.int64)
+
+
+def is_pairwise(votes: pd.DataFrame) -> bool:
+    return bool((votes["opponent"] != "").any())
+
+
+def code_answers(votes: pd.DataFrame, question: str, options: Sequence[str]) -> Codes:
+    """Return each answer's place among the options."""
+    places = pd.Index(options).get_indexer(votes["answer"].cat.categories)[votes["answer"].cat.codes]
+    _refuse_any(votes, places < 0, question, f"one of {', '.join(options)}")
+    return places.astype(np.int64)
+
+
+def number_answers(votes: pd.DataFrame, question: str) -> np.ndarray:
+    """Return each answer as a number. A scale need not be this platform's, so any number will do."""
+    numbers = _to_numbers(votes["answer"])
+    _refuse_any(votes, ~np.isfinite(numbers), question, "a number")
+    return numbers
+
+
+def number_by_level(votes: pd.DataFrame, question: Question, level: Level) -> np.ndarray:
+    """Return numbers on which to measure agreement, with NaN for an empty `answer`.
+
+    Choices are numbered in their order, unless they are themselves numbers and the level is not nominal.
+    """
+    numbers, given = np.full(len(votes), np.nan), votes["answer"].notna().to_numpy()
+    is_numeric = (
+        level != "nominal" and pd.to_numeric(pd.Series(question.options), errors="coerce").notna().all()
+    )
+    if question.level == "interval" or is_numeric:
+        numbers[given] = number_answers(votes[given], question.name)
+    else:
+        numbers[given] = code_answers(votes[given], question.name, question.options)
+    return numbers
+
+
+def _refuse_any(votes: pd.DataFrame, wrong: np.ndarray, question: str, expected: str) -> None:
+    if wrong.any():
+        row = votes[wrong].iloc[0]
+        raise InputError(f"Item {row['item']} has “{row['answer']}” for {question}. It must be {expected}.")
+
+
+def _typed(judgements: pd.DataFrame) -> pd.DataFrame:
+    votes = pd.DataFrame({name: _text(judgements, name) for name in _TEXTS})
+    for name in _NUMBERS:
+        votes[name] = _to_numbers(_text(judgements, name))
+    for name, default in _FLAGS.items():
+        column = _text(judgements, name)
+        said = column.cat.categories.str.lower().isin(("no", "false") if default else ("yes", "true"))
+        votes[name] = said[column.cat.codes] != default
+    if (votes["bot"] == "").any():
+        votes["bot"] = votes["bot"].astype(str).replace("", UNNAMED_BOT).astype("category")
+    votes["answer"] = votes["answer"].cat.set_categories(votes["answer"].cat.categories.union(["no"]))
+    votes["rater_name"], votes["context_name"] = votes["rater"], votes["context"]
+    votes["rater"] = np.where(votes["rater"] == "", ANONYMOUS, _codes(votes["rater"]))
+    # An item with no context is a cluster of its own, which bots with the same item id share.
+    own = _codes(votes["item"]) + len(votes["context"].cat.categories)
+    votes["context"] = np.where(votes["context"] == "", own, _codes(votes["context"]))
+    return votes
+
+
+def _text(judgements: pd.DataFrame, name: str) -> pd.Series:
+    """Return a column as sorted categories of text, with "" for whatever is missing."""
+    if name not in judgements:
+        codes, names = np.zeros(len(judgements), dtype=np.int8), pd.Index([""])
+    else:
+        seen, values = pd.factorize(judgements[name])
+        places, names = pd.factorize(pd.Index(values).astype(str).append(pd.Index([""])), sort=True)
+        codes = places[seen]
+    return pd.Series(pd.Categorical.from_codes(codes, categories=names))
+
+
+def _codes(column: pd.Series) -> Codes:
+    return column.cat.codes.to_numpy(dtype=np.int64)
+
+
+def _to_numbers(column: pd.Series) -> np.ndarray:
+    used = column.cat.remove_unused_categories()
+    return pd.to_numeric(used.cat.categories, errors="coerce").to_numpy(dtype=float)[used.cat.codes]
+
+
+def _number_labels(votes: pd.DataFrame, questions: Sequence[Question]) -> Codes:
+    """Tie together one rater's answers to one unit."""
+    unknown = votes[(votes["rater"] == ANONYMOUS) & (votes["label"] == "")]
+    slot = pd.Series(0, index=votes.index)
+    # Nothing says which of these answers belong together, so pair them as the protocol would allow.
+    opens = {answer for question in questions if question.requires for answer in question.when}
+    ordered = unknown.iloc[np.argsort(~unknown["answer"].isin(opens).to_numpy(), kind="stable")]
+    slot[ordered.index] = ordered.groupby(["unit", "question", "left_out"]).cumcount()
+    return number_groups(votes.assign(slot=slot), "unit", "rater", "label", "left_out", "slot")
+
+
+def _force_no(votes: pd.DataFrame, question: Question) -> pd.DataFrame:
+    """Adiwardana et al. (2020): a senseless reply is never specific, whether or not the rater was asked."""
+    asked = votes["question"] == question.name
+    closed = votes[(votes["question"] == question.requires) & ~votes["answer"].isin(question.when)]
+    if not asked.any():
+        return votes
+    votes = votes.assign(answer=votes["answer"].mask(asked & votes["label"].isin(closed["label"]), "no"))
+    implied = closed[~closed["label"].isin(votes["label"][asked])]
+    if implied.empty:
+        return votes
+    implied.loc[:, ["question", "answer"]] = question.name, "no"
+    return pd.concat([votes, implied], ignore_index=True)
+
+
+def _first_of_each_judgement(votes: pd.DataFrame) -> np.ndarray:
+    if (votes["judgement"] == "").all():
+        return np.ones(len(votes), dtype=bool)
+    order = np.argsort(_codes(votes["bot"]), kind="stable")
+    repeated = np.empty(len(votes), dtype=bool)
+    repeated[order] = votes[["judgement", "question", "left_out"]].iloc[order].duplicated()
+    return ~repeated | (votes["judgement"] == "").to_numpy()
+
+
+def split_by_question(votes: pd.DataFrame, questions: Sequence[Question]) -> Mapping[Question, pd.DataFrame]:
+    """Return the votes on each question that has any and is not free text, in the questions' order."""
+    split = {question: votes[votes["question"] == question.name] for question in questions if question.level}
+    return {question: own for question, own in split.items() if len(own)}
