@@ -1,0 +1,69 @@
+"""Opening the pretrained networks that rationale models and simulators start from, or making toy ones."""
+
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+import torch
+from rich.console import Console
+from rich.progress import track
+from safetensors import SafetensorError
+from tokenizers import ByteLevelBPETokenizer
+from tokenizers.processors import TemplateProcessing
+from transformers import AutoTokenizer, PreTrainedTokenizerFast
+from transformers.utils import logging
+
+from botrunner.errors import InputError
+from botrunner.training.batching import chunks, pad
+from botrunner.training.engine import fastest_precision
+
+T = TypeVar("T")
+
+PAD, END = 0, 1  # in a toy tokenizer, as in T5's
+TOY_VOCABULARY = 1_000
+BATCH_SIZE = 64
+
+
+def open_pretrained(auto_class: Any, name: str | Path, **config: Any) -> tuple[Any, Any]:
+    """Return the model and tokenizer of a hub name or folder. Pickled weights are refused."""
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        model = auto_class.from_pretrained(name, use_safetensors=True, dtype=torch.float32, **config)
+        return model, AutoTokenizer.from_pretrained(name)
+    except (OSError, ValueError, TypeError, SafetensorError) as error:
+        raise InputError(
+            f"{name} cannot be loaded: {str(error).splitlines()[0]} Give a model of the right kind, by its "
+            "name on the Hugging Face hub or as a folder, with safetensors weights."
+        ) from error
+
+
+def toy_tokenizer(texts: Iterable[str]) -> Any:
+    learner = ByteLevelBPETokenizer(add_prefix_space=True)
+    learner.train_from_iterator(texts, TOY_VOCABULARY, special_tokens=["<pad>", "</s>"], show_progress=False)
+    learner.post_processor = TemplateProcessing("$A </s>", "$A </s> $B </s>", [("</s>", END)])
+    return PreTrainedTokenizerFast(tokenizer_object=learner._tokenizer, pad_token="<pad>", eos_token="</s>")
+
+
+def for_inference(model: Any) -> Any:
+    """Move a model to the best device there is. T5 overflows in float16, so only bfloat16 will do."""
+    dtype = torch.bfloat16 if fastest_precision() == "bf16" else torch.float32
+    return model.to(torch.accelerator.current_accelerator(check_available=True) or "cpu", dtype).eval()
+
+
+def as_inputs(rows: Sequence[Sequence[int]], tokenizer: Any) -> dict[str, torch.Tensor]:
+    ids = pad(rows, tokenizer.pad_token_id)
+    return {"input_ids": ids, "attention_mask": pad([[1] * len(row) for row in rows], 0)}
+
+
+def map_by_length(
+    work: Callable[[list[Any]], Iterable[T]], rows: Sequence[Sequence[int]], description: str
+) -> list[T]:
+    """Apply `work` to batches of like length, and return its results in the rows' own order."""
+    console = Console(stderr=True)
+    batches = chunks(sorted(range(len(rows)), key=lambda index: len(rows[index])), BATCH_SIZE)
+    results: dict[int, T] = {}
+    silent = not (description and console.is_terminal)
+    for batch in track(batches, description, console=console, transient=True, disable=silent):
+        results.update(zip(batch, work([rows[index] for index in batch]), strict=True))
+    return [results[index] for index in range(len(rows))]
