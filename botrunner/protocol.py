@@ -5,6 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+SEEDS = 2**31
+"""Seeds that are drawn lie below this, so that any server or database takes them."""
+
 
 @dataclass(frozen=True)
 class Prompt:
@@ -48,3 +51,11 @@ class Bot(ABC):
         if isinstance(outcome, BotError):
             raise outcome
         return outcome
+
+
+def as_messages(turns: Sequence[str], system: str | None = None) -> list[dict[str, str]]:
+    """Give the turns their roles, counting back from the last, which is the user's."""
+    messages = [{"role": "system", "content": system}] if system else []
+    for place, turn in enumerate(turns):
+        messages.append({"role": "user" if (len(turns) - place) % 2 else "assistant", "content": turn})
+    return messages

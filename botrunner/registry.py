@@ -1,8 +1,9 @@
 """Each backend's settings, and the way from settings to a loaded bot. Imports no backend until asked."""
 
-import json
 import re
 from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import asdict
 from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
@@ -25,6 +26,7 @@ from botrunner.decoding.settings import DecodingChoices
 from botrunner.errors import InputError
 from botrunner.naming import names_of_model
 from botrunner.protocol import Bot, Reply
+from botrunner.training.checkpoint import read_manifest
 
 MODEL_LIBRARIES = {"accelerate", "safetensors", "sentencepiece", "tokenizers", "torch", "transformers"}
 NO_COUNSELLING = (
@@ -118,13 +120,14 @@ class TransformersSettings(LocalSettings):
     model: ModelName = Field(description="A hub name or a folder")
     revision: str | None = Field(None, description="A branch, tag or commit on the hub")
     system: str | None = Field(None, description="The system prompt")
+    separator: str | None = Field(None, description="Joins the turns, in place of a chat template")
     precision: Literal["auto", "float32", "bfloat16", "float16"] = Field(
         "auto", description="auto keeps the precision of the weights, unless the processor is slow at it"
     )
 
     @model_validator(mode="after")
     def fill_in_decoding(self) -> Self:
-        vars(self).update(self.filled_in())  # the model is frozen to everyone else
+        vars(self).update(asdict(self.resolve()))  # the model is frozen to everyone else
         return self
 
     @property
@@ -144,8 +147,8 @@ class TrainedSettings(LocalSettings):
     @model_validator(mode="after")
     def read_family(self) -> Self:
         # The checkpoint may be on another host; `completed_by` then supplies the family.
-        if self.family is None and (config := self.path / "config.json").is_file():
-            vars(self)["family"] = json.loads(config.read_bytes()).get("family")
+        with suppress(InputError):
+            vars(self)["family"] = read_manifest(self.path)["family"]
         return self
 
     @property

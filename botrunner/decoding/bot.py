@@ -14,11 +14,12 @@ from botrunner.decoding.filters import repeats_a_turn
 from botrunner.decoding.model import DialogueModel, Tokens
 from botrunner.decoding.search import Candidate, search
 from botrunner.decoding.settings import Decoding
-from botrunner.protocol import Bot, BotError, Prompt, Reply
+from botrunner.protocol import SEEDS, Bot, BotError, Prompt, Reply
 
 NEUTRAL_REPLY = "Let's talk about something else."
-ROWS_AT_ONCE = 64
-SEEDS = 2**31
+ROWS_AT_ONCE = 128
+PROMPT_TOKENS_AT_ONCE = 16_384  # padding included
+MODEL_FAILURES = (RuntimeError, IndexError, ValueError, TypeError, MemoryError)
 
 # One batch already fills the processor, and tokenizers and caches are not made for two callers.
 COMPUTE = threading.Lock()
@@ -33,6 +34,16 @@ class Likelihood:
     bytes: int
 
 
+@dataclass
+class Request:
+    """A prompt on its way to an outcome."""
+
+    turns: tuple[str, ...]
+    seed: int
+    outcome: Reply | BotError
+    tokens: Tokens = ()
+
+
 class LocalBot(Bot):
     """A `DialogueModel` with its decoding. `record` says which model it is, in every reply's settings."""
 
@@ -40,7 +51,7 @@ class LocalBot(Bot):
         self.model = model
         self.decoding = decoding
         self.record = record | asdict(decoding)
-        self.batch_size = max(1, ROWS_AT_ONCE // decoding.width)
+        self.batch_size = max(1, ROWS_AT_ONCE // decoding.width) if model.takes_company else 1
         self.safety = None
         if decoding.safety_filter:
             from botrunner.decoding.safety import load_classifier  # only this needs transformers
@@ -49,24 +60,33 @@ class LocalBot(Bot):
 
     def reply_to_all(self, prompts: Sequence[Prompt], timeout: float | None = None) -> list[Reply | BotError]:
         deadline = math.inf if timeout is None else time.monotonic() + timeout
-        outcomes: list[Reply | BotError] = []
-        for first in range(0, len(prompts), self.batch_size):
-            outcomes += self._answer_in_turn(prompts[first : first + self.batch_size], deadline)
-        return outcomes
+        requests = [
+            Request(
+                prompt.turns, secrets.randbelow(SEEDS) if prompt.seed is None else prompt.seed, too_slow()
+            )
+            for prompt in prompts
+        ]
+        for first in range(0, len(requests), self.batch_size):
+            patience = min(deadline - time.monotonic(), threading.TIMEOUT_MAX)
+            if patience <= 0 or not COMPUTE.acquire(timeout=patience):
+                break
+            try:
+                self._answer_or_halve(requests[first : first + self.batch_size], deadline)
+            finally:
+                COMPUTE.release()
+        return [request.outcome for request in requests]
 
     def likelihoods(self, examples: Sequence[tuple[Sequence[str], str]]) -> list[Likelihood]:
         """Score each (turns, reply) under the model itself, whatever the decoding."""
-        found: list[Likelihood] = []
-        for first in range(0, len(examples), ROWS_AT_ONCE):
-            contexts, texts = zip(*examples[first : first + ROWS_AT_ONCE], strict=True)
-            with COMPUTE, torch.inference_mode():
-                replies = [[*self.model.encode_reply(text), self.model.end_tokens[0]] for text in texts]
-                prompts = [
-                    self.model.encode_prompt(c, len(r)) for c, r in zip(contexts, replies, strict=True)
-                ]
-                totals = self.model.score(prompts, replies)
-            found += map(Likelihood, totals, map(len, replies), (len(text.encode()) + 1 for text in texts))
-        return found
+        model, found = self.model, {}
+        with COMPUTE, torch.inference_mode():
+            replies = [[*model.encode_reply(text), model.end_tokens[0]] for _, text in examples]
+            prompts = [model.encode_prompt(turns, len(replies[i])) for i, (turns, _) in enumerate(examples)]
+            for group in group_by_length(prompts, ROWS_AT_ONCE if model.takes_company else 1):
+                totals = model.score([prompts[i] for i in group], [replies[i] for i in group])
+                for i, total in zip(group, totals, strict=True):
+                    found[i] = Likelihood(total, len(replies[i]), len(examples[i][1].encode()) + 1)
+        return [found[i] for i in range(len(examples))]
 
     def propose(
         self, prompts: Sequence[Tokens], seeds: Sequence[int], deadline: float
@@ -74,69 +94,74 @@ class LocalBot(Bot):
         """Each prompt's candidates, best first. A family with its own way of choosing overrides this."""
         return search(self.model, prompts, self.decoding, seeds, deadline)
 
-    def _answer_in_turn(self, prompts: Sequence[Prompt], deadline: float) -> list[Reply | BotError]:
-        patience = min(deadline - time.monotonic(), threading.TIMEOUT_MAX)
-        if patience <= 0 or not COMPUTE.acquire(timeout=patience):
-            return [too_slow() for _ in prompts]
-        try:
-            with torch.inference_mode():
-                return self._answer_apart_on_failure(prompts, deadline)
-        finally:
-            COMPUTE.release()
-
-    def _answer_apart_on_failure(self, prompts: Sequence[Prompt], deadline: float) -> list[Reply | BotError]:
+    @torch.inference_mode()
+    def _answer_or_halve(self, requests: list[Request], deadline: float) -> None:
         """Halving a failed batch isolates a bad prompt, and also gets round a shortage of memory."""
-        if time.monotonic() > deadline:
-            return [too_slow() for _ in prompts]
         try:
-            seeds = [secrets.randbelow(SEEDS) if p.seed is None else p.seed for p in prompts]
-            return self._answer(prompts, seeds, deadline)
+            for request in requests:
+                request.tokens = self.model.encode_prompt(request.turns, self.decoding.max_tokens)
+            for group in group_by_length([request.tokens for request in requests], len(requests)):
+                self._answer([requests[i] for i in group], deadline)
+            return
         except BotError as error:
             failure = BotError(str(error))
-        except (RuntimeError, IndexError, ValueError, TypeError, MemoryError) as error:
-            short_of_memory = isinstance(error, torch.OutOfMemoryError | MemoryError)
-            failure = BotError(
-                f"The model failed: {type(error).__name__}: {error}", retryable=short_of_memory
-            )
-        if len(prompts) == 1:
-            return [failure]
-        halves = prompts[: len(prompts) // 2], prompts[len(prompts) // 2 :]
-        return [outcome for half in halves for outcome in self._answer_apart_on_failure(half, deadline)]
+        except MODEL_FAILURES as error:
+            passing = isinstance(error, torch.OutOfMemoryError | MemoryError)
+            failure = BotError(f"The model failed: {type(error).__name__}: {error}", retryable=passing)
+        if len(requests) == 1:
+            requests[0].outcome = failure
+        else:
+            self._answer_or_halve(requests[: len(requests) // 2], deadline)
+            self._answer_or_halve(requests[len(requests) // 2 :], deadline)
 
-    def _answer(self, prompts: Sequence[Prompt], seeds: list[int], deadline: float) -> list[Reply | BotError]:
-        encoded = [self.model.encode_prompt(prompt.turns, self.decoding.max_tokens) for prompt in prompts]
-        outcomes: dict[int, Reply | BotError] = {}
-        waiting = list(range(len(prompts)))
+    def _answer(self, requests: list[Request], deadline: float) -> None:
         # Where nothing usable is left, sampling gets one more go.
-        for attempt in range(2 if self.decoding.temperature else 1):
-            draws = [seeds[place] % 2**64 + attempt * 2**64 for place in waiting]
-            proposals = self.propose([encoded[place] for place in waiting], draws, deadline)
+        for attempts_left in (1, 0) if self.decoding.temperature else (0,):
+            if not requests or time.monotonic() > deadline:
+                return
+            seeds = [request.seed % 2**64 + attempts_left * 2**64 for request in requests]
+            proposals = self.propose([request.tokens for request in requests], seeds, deadline)
             unanswered = []
-            for place, candidates in zip(waiting, proposals, strict=True):
-                record = self.record | {"seed": seeds[place]}
-                best = next(self._usable(candidates, prompts[place], record), None)
-                outcomes[place] = best or self._last_resort(candidates, record)
-                if candidates and not best:
-                    unanswered.append(place)
-            if not (waiting := unanswered):
-                break
-        return list(outcomes.values())
+            for request, candidates in zip(requests, proposals, strict=True):
+                if best := next(self._usable(candidates, request), None):
+                    request.outcome = best
+                elif attempts_left:
+                    unanswered.append(request)
+                elif candidates:
+                    request.outcome = self._last_resort(candidates, request)
+            requests = unanswered
 
-    def _usable(self, candidates: list[Candidate], prompt: Prompt, record: dict[str, Any]) -> Iterator[Reply]:
+    def _usable(self, candidates: list[Candidate], request: Request) -> Iterator[Reply]:
         """Candidates that pass the filters, lazily: usually only the best needs classifying."""
         for candidate in candidates:
-            text = self.model.decode_reply(candidate.tokens).strip()
-            if not text or (self.decoding.repetition_filter and repeats_a_turn(text, prompt.turns)):
+            text = self._text(candidate)
+            if not text or (self.decoding.repetition_filter and repeats_a_turn(text, request.turns)):
                 continue
             if self.safety is None or self.safety.risk(text) < self.decoding.safety_threshold:
-                yield Reply(text, record | {"finish": "stop" if candidate.ended else "length"})
+                yield self._reply(text, request, "stop" if candidate.ended else "length")
 
-    def _last_resort(self, candidates: list[Candidate], record: dict[str, Any]) -> Reply | BotError:
-        if not candidates:
-            return too_slow()
-        if any(self.model.decode_reply(candidate.tokens).strip() for candidate in candidates):
-            return Reply(NEUTRAL_REPLY, record | {"finish": "filtered"})
+    def _last_resort(self, candidates: list[Candidate], request: Request) -> Reply | BotError:
+        if any(map(self._text, candidates)):
+            return self._reply(NEUTRAL_REPLY, request, "filtered")
         return BotError("The model's reply was empty.", retryable=self.decoding.temperature > 0)
+
+    def _text(self, candidate: Candidate) -> str:
+        return (self.model.decode_reply(candidate.tokens) + candidate.closing).replace("\0", "").strip()
+
+    def _reply(self, text: str, request: Request, finish: str) -> Reply:
+        return Reply(text, self.record | {"seed": request.seed, "finish": finish})
+
+
+def group_by_length(prompts: Sequence[Tokens], most: int) -> Iterator[list[int]]:
+    """Indexes of prompts, shortest first, in groups whose padded size is bounded."""
+    group: list[int] = []
+    for index in sorted(range(len(prompts)), key=lambda index: len(prompts[index])):
+        if group and (len(group) == most or (len(group) + 1) * len(prompts[index]) > PROMPT_TOKENS_AT_ONCE):
+            yield group
+            group = []
+        group.append(index)
+    if group:
+        yield group
 
 
 def too_slow() -> BotError:

@@ -1,7 +1,7 @@
 """What a model offers in order to be decoded incrementally and in batches."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import torch
 from torch import Tensor
@@ -32,6 +32,12 @@ class DialogueModel(ABC):
 
     banned_tokens: tuple[int, ...] = ()
     """Tokens that are never written, such as padding and the unknown word."""
+
+    end_texts: Mapping[int, str] = {}
+    """What an end token writes before it ends the reply, as a full stop joined to a line break does."""
+
+    takes_company: bool = True
+    """Whether `start` can be given several prompts."""
 
     @abstractmethod
     def encode_prompt(self, turns: Sequence[str], max_tokens: int) -> Tokens:

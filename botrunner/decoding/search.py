@@ -20,6 +20,7 @@ class Candidate:
     tokens: tuple[int, ...]  # without the end token
     log_probability: float
     ended: bool  # False where `max_tokens` cut it short
+    closing: str = ""  # the text of the end token
 
     @property
     def score(self) -> float:
@@ -76,7 +77,9 @@ def draw_samples(
             if not (ended := token in model.end_tokens):
                 written[sample].append(token)
             if ended or step + 1 == decoding.max_tokens:
-                finished[sample] = Candidate(tuple(written[sample]), totals[sample], ended)
+                finished[sample] = Candidate(
+                    tuple(written[sample]), totals[sample], ended, model.end_texts.get(token, "")
+                )
             else:
                 row_of[sample] = next_rows.setdefault((parent, token), len(next_rows))
         if not row_of or time.monotonic() > deadline:
@@ -130,7 +133,8 @@ def search_beams(
         for owner, choices in enumerate(options):
             for total, row, token in sorted(choices, reverse=True)[: decoding.beams - len(finished[owner])]:
                 ended = token in model.end_tokens
-                candidate = Candidate(beams[row][1].tokens + (() if ended else (token,)), total, ended)
+                written = beams[row][1].tokens + (() if ended else (token,))
+                candidate = Candidate(written, total, ended, model.end_texts.get(token, ""))
                 if ended or step + 1 == decoding.max_tokens:
                     finished[owner].append(candidate)
                 else:

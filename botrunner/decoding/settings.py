@@ -1,7 +1,7 @@
 """How replies are drawn from a local model. Importable without torch."""
 
-from dataclasses import asdict, dataclass, fields, replace
-from typing import Any, Literal, Self
+from dataclasses import dataclass, fields, replace
+from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
@@ -82,9 +82,6 @@ class DecodingChoices(BaseModel):
         names = {field.name for field in fields(Decoding)}
         given = self.model_dump(include=names, exclude_none=True)
         return replace(PRESETS[self._choose_preset(preset)], **{"max_tokens": max_tokens, **given})
-
-    def filled_in(self) -> dict[str, Any]:
-        return asdict(self.resolve())
 
     def _choose_preset(self, usual: Preset) -> Preset:
         if self.decoding:

@@ -1,0 +1,85 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from django.core.management.base import CommandParser
+
+from annotation.management.base import FileCommand
+from botrunner.errors import InputError
+
+if TYPE_CHECKING:
+    from botrunner.generation import Contexts
+    from botrunner.registry import BotSettings
+
+
+class Command(FileCommand):
+    help = "Write each bot's replies to a file for the `replies` backend. Run it again to carry on."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        add = parser.add_argument
+        add("campaign", type=Path, metavar="CAMPAIGN.yaml")
+        add(
+            "--out", type=Path, required=True, metavar="DIR", help="gets NAME.csv and NAME.jsonl for each bot"
+        )
+        add("--bot", action="append", metavar="NAME", help="only this bot; can be repeated")
+        add("--seed", type=int, default=0, metavar="N", help="another seed gives other samples")
+        add("--json", action="store_true", help="print the summary as JSON")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        from annotation.campaign_file import read_campaign
+
+        path = options["campaign"]
+        campaign = read_campaign(path)
+        if not campaign.bots:
+            raise InputError(f"{path} has no bots. List them under `bots:`.")
+        names = options["bot"] or list(campaign.bots)
+        if unknown := [name for name in names if name not in campaign.bots]:
+            raise InputError(f"{path} has no bot {unknown[0]!r}. It has {', '.join(campaign.bots)}.")
+        contexts = campaign.read_contexts()
+        rows = [self.generate(name, campaign.bots[name], contexts, options) for name in names]
+        if options["json"]:
+            self.write_json({"bots": rows})
+        else:
+            for row in rows:
+                self.stdout.write(describe(row))
+        if failed := [f"{row['bot']}: {row['error']}" for row in rows if row["error"]]:
+            raise InputError("\n".join(["Some replies are missing. The same command carries on.", *failed]))
+
+    def generate(
+        self, name: str, settings: "BotSettings", contexts: "Contexts", options: dict[str, Any]
+    ) -> dict[str, Any]:
+        from rich.console import Console
+        from rich.progress import MofNCompleteColumn, Progress
+
+        from botrunner.generation import write_replies
+
+        console = Console(stderr=True)
+        with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=console) as progress:
+            bar = progress.add_task(name, total=len(contexts))
+
+            def show(replies: int) -> None:
+                progress.update(bar, completed=replies)
+                if not console.is_terminal:
+                    console.print(f"{name}: {replies} of {len(contexts)}", highlight=False)
+
+            try:
+                harvest = write_replies(name, settings, contexts, options["out"], options["seed"], show)
+            except InputError as error:  # the other bots need not wait for this one to be put right
+                return {
+                    "bot": name,
+                    "file": None,
+                    "replies": 0,
+                    "missing": len(contexts),
+                    "error": str(error),
+                }
+        return {
+            "bot": name,
+            "file": str(harvest.file) if harvest.replies else None,
+            "replies": harvest.replies,
+            "missing": harvest.missing,
+            "error": harvest.cause if settings.can_chat else None,  # a file of replies may have gaps
+        }
+
+
+def describe(row: dict[str, Any]) -> str:
+    written = f"{row['replies']:,} replies in {row['file']}" if row["file"] else "nothing written"
+    return f"{row['bot']}: {written}" + (f", {row['missing']:,} missing" if row["missing"] else "")

@@ -1,0 +1,228 @@
+"""Any server that speaks OpenAI's chat completions. Failed requests are the caller's to retry."""
+
+import math
+import os
+import re
+import secrets
+import threading
+import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+from statistics import fmean
+from typing import Any
+
+import httpx
+from pydantic import BaseModel, Field, ValidationError
+
+from botrunner.errors import InputError
+from botrunner.protocol import SEEDS, Bot, BotError, Prompt, Reply, as_messages
+from botrunner.registry import OpenAISettings
+
+USUAL_TIMEOUT = 120.0
+LONGEST_ANSWER = 2**24  # bytes
+SAMPLING = {"max_tokens", "temperature", "top_p", "top_k", "min_p", "frequency_penalty", "presence_penalty"}
+# Sent even at these values, which change nothing, because servers fill gaps with defaults of their own.
+NEUTRAL = {
+    "temperature": 1,
+    "top_p": 1,
+    "top_k": 0,
+    "min_p": 0,
+    "frequency_penalty": 0,
+    "presence_penalty": 0,
+    "repetition_penalty": 1,  # vLLM
+    "repeat_penalty": 1,  # llama.cpp
+}
+REMEDIES = {
+    401: "Check the key that key_env names.",
+    403: "Check the key that key_env names.",
+    404: "Check the model's name and the url, which usually ends in /v1.",
+}
+
+
+class Message(BaseModel):
+    content: str | None = None
+    refusal: str | None = None
+
+
+class TokenScore(BaseModel):
+    logprob: float
+
+
+class TokenScores(BaseModel):
+    content: list[TokenScore] | None = None
+
+
+class Choice(BaseModel):
+    message: Message
+    finish_reason: str | None = None
+    logprobs: TokenScores | None = None
+
+
+class Completion(BaseModel):
+    model: str | None = None
+    choices: list[Choice] = Field(min_length=1)
+
+
+class OpenAIBot(Bot):
+    def __init__(self, settings: OpenAISettings) -> None:
+        self.settings = settings
+        self.batch_size = max(1, settings.concurrency // settings.samples)
+        self.key = read_key(settings.key_env)
+        self.url = str(settings.url).rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
+        self.client = httpx.Client(
+            headers={"Authorization": f"Bearer {self.key}"} if self.key else {},
+            limits=httpx.Limits(max_connections=settings.concurrency),
+        )
+        self.pool = ThreadPoolExecutor(settings.concurrency, "openai")
+        self.fields: dict[str, Any] = NEUTRAL | settings.model_dump(include=SAMPLING) | settings.extra
+        self.refused: set[str] = set()
+        self.adapting = threading.Lock()
+
+    def reply_to_all(self, prompts: Sequence[Prompt], timeout: float | None = None) -> list[Reply | BotError]:
+        deadline = math.inf if timeout is None else time.monotonic() + timeout
+        seeds = [secrets.randbelow(SEEDS) if prompt.seed is None else prompt.seed for prompt in prompts]
+        # One request a sample: not every server takes `n`.
+        requests = [
+            [self.pool.submit(self.ask, prompt, seed + n, deadline) for n in range(self.settings.samples)]
+            for prompt, seed in zip(prompts, seeds, strict=True)
+        ]
+        outcomes: list[Reply | BotError] = []
+        for samples, seed in zip(requests, seeds, strict=True):
+            try:
+                answers = [sample.result(seconds_until(deadline)) for sample in samples]
+                outcomes.append(self.choose(answers, seed))
+            except (BotError, TimeoutError) as error:
+                outcomes.append(error if isinstance(error, BotError) else too_slow())
+                for sample in samples:
+                    sample.cancel()
+        return outcomes
+
+    def choose(self, answers: list[tuple[Completion, dict[str, Any]]], seed: int) -> Reply:
+        spoken = [answer for answer in answers if text_of(answer[0].choices[0])]
+        if not spoken:
+            if answers[0][0].choices[0].finish_reason == "length":
+                raise BotError(
+                    "The reply was still empty at max_tokens. A model that reasons first needs more."
+                )
+            raise BotError("The server's reply was empty.", retryable=True)
+        if len(answers) > 1:
+            spoken.sort(key=lambda answer: -mean_log_probability(answer[0].choices[0]))
+        completion, sent = spoken[0]
+        choice = completion.choices[0]
+        found = {"seed": seed, "sent": sent, "served_by": completion.model, "finish": choice.finish_reason}
+        return Reply(self.hide_key(text_of(choice)), self.settings.for_record() | found)
+
+    def ask(self, prompt: Prompt, seed: int, deadline: float) -> tuple[Completion, dict[str, Any]]:
+        """Request one completion, and say which fields the request had."""
+        deadline = deadline if deadline < math.inf else time.monotonic() + USUAL_TIMEOUT
+        messages = as_messages(prompt.turns, self.settings.system)
+        while True:
+            sent = self.fields_to_send(seed % SEEDS)
+            response, body = self.post({"model": self.settings.model, "messages": messages, **sent}, deadline)
+            if response.is_success:
+                try:
+                    return Completion.model_validate_json(body), sent
+                except ValidationError:
+                    message = f"The server's answer is not a chat completion: {self.excerpt(body)}"
+                    raise BotError(message, retryable=True) from None
+            if response.status_code not in (400, 422) or not self.give_up_fields(sent, body):
+                raise self.explain(response, body)
+
+    def fields_to_send(self, seed: int) -> dict[str, Any]:
+        fields = self.fields | {"seed": seed} | ({"logprobs": True} if self.settings.samples > 1 else {})
+        with self.adapting:
+            if "max_tokens" in self.refused:
+                fields["max_completion_tokens"] = fields["max_tokens"]
+            return {name: value for name, value in fields.items() if name not in self.refused}
+
+    def give_up_fields(self, sent: dict[str, Any], complaint: str) -> bool:
+        """Stop sending the fields that a strict server names, where that leaves the bot as it was set up."""
+        named = set(re.findall(r"\w+", complaint)) & sent.keys()
+        needless = {name for name in named if name == "seed" or (name, sent[name]) in NEUTRAL.items()}
+        if "max_tokens" in named and "max_completion_tokens" in complaint and "support" in complaint:
+            needless.add("max_tokens")
+        with self.adapting:
+            self.refused |= needless
+        return bool(needless)
+
+    def post(self, request: dict[str, Any], deadline: float) -> tuple[httpx.Response, str]:
+        if not (seconds := seconds_until(deadline)):
+            raise too_slow()
+        body = bytearray()
+        try:
+            with self.client.stream("POST", self.url, json=request, timeout=seconds) as response:
+                # The client's timeout is for each read, and a server can trickle.
+                for chunk in response.iter_bytes():
+                    body += chunk
+                    if time.monotonic() > deadline:
+                        raise too_slow()
+                    if len(body) > LONGEST_ANSWER:
+                        raise BotError(f"The server's answer is over {LONGEST_ANSWER // 2**20} MB.")
+        except httpx.TimeoutException:
+            raise too_slow() from None
+        except httpx.HTTPError as error:
+            raise BotError(f"Cannot reach {self.url}: {self.excerpt(str(error))}", retryable=True) from None
+        return response, body.decode(errors="replace")
+
+    def explain(self, response: httpx.Response, body: str) -> BotError:
+        status = response.status_code
+        # A refusal of a key often quotes part of it.
+        detail = "" if status == 401 else self.excerpt(body)
+        message = (
+            f"{self.url} answered {status} {response.reason_phrase}. {detail} {REMEDIES.get(status, '')}"
+        )
+        passing = (status in (408, 409, 429) or status >= 500) and "insufficient_quota" not in body
+        message = " ".join(self.hide_key(message).split())
+        return BotError(message, retryable=passing, retry_after=read_retry_after(response.headers))
+
+    def excerpt(self, text: str) -> str:
+        return "".join(filter(str.isprintable, self.hide_key(text)[:300]))
+
+    def hide_key(self, text: str) -> str:
+        # Local servers take placeholders such as "none", which are ordinary words.
+        return text.replace(self.key, "[key]") if len(self.key) >= 8 else text
+
+
+def read_key(variable: str | None) -> str:
+    if variable is None:
+        return ""
+    key = os.environ.get(variable, "").strip()
+    if not key:
+        raise InputError(f"The environment variable {variable} is not set. Set it where the bot runs.")
+    if not re.fullmatch(r"[!-~]+", key):
+        raise InputError(
+            f"The environment variable {variable} holds characters that no key has. Set it again."
+        )
+    return key
+
+
+def read_retry_after(headers: httpx.Headers) -> float | None:
+    """The wait that the server asks for, which it may give in milliseconds, in seconds or as a date."""
+    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
+        if re.fullmatch(r"\d{1,9}(\.\d+)?", value := headers.get(name, "")):
+            return float(value) * unit
+    with suppress(ValueError):
+        return max(0.0, parsedate_to_datetime(value).timestamp() - time.time())
+    return None
+
+
+def text_of(choice: Choice) -> str:
+    """What the model said, without any thinking that the server left in."""
+    text = choice.message.content or choice.message.refusal or ""
+    return re.sub(r"^\s*<think>.*?(</think>|$)", "", text, flags=re.DOTALL).replace("\0", "").strip()
+
+
+def mean_log_probability(choice: Choice) -> float:
+    if not (choice.logprobs and choice.logprobs.content):
+        raise BotError("The server gives no log-probabilities, so samples cannot be ranked. Set samples: 1.")
+    return fmean(token.logprob for token in choice.logprobs.content)
+
+
+def seconds_until(deadline: float) -> float | None:
+    return None if deadline == math.inf else max(0.0, deadline - time.monotonic())
+
+
+def too_slow() -> BotError:
+    return BotError("The server did not answer in time.", retryable=True)

@@ -1,0 +1,93 @@
+"""A transformers model as a `DialogueModel`. Its generation config gives special tokens and nothing else."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import torch
+
+from botrunner.decoding.fast.batch import SharedPromptBatch
+from botrunner.decoding.fast.networks import build_network
+from botrunner.decoding.fast.prompts import PromptReader
+from botrunner.decoding.layouts import choose_layout
+from botrunner.decoding.model import Batch, DialogueModel, Tokens
+from botrunner.decoding.plain import CausalBatch, EncoderDecoderBatch, accepts
+from botrunner.protocol import BotError
+
+
+class Weights:
+    """A loaded network and the quickest way to run it. Bots that name the same model share one."""
+
+    start: Callable[[Sequence[Tokens]], Batch]
+
+    def __init__(self, model: Any, tokenizer: Any, device: torch.device) -> None:
+        self.tokenizer = tokenizer
+        self.device = device
+        self.dtype: torch.dtype = model.dtype
+        self.causal = not model.config.is_encoder_decoder
+        # Left padding would shift the positions of a model that cannot be told them.
+        self.takes_company = not self.causal or accepts(model, "position_ids")
+        stated = getattr(model.config.get_text_config(), "max_position_embeddings", None)
+        self.positions: int = stated or tokenizer.model_max_length
+        ends = model.generation_config.eos_token_id
+        ends = [*(ends if isinstance(ends, list) else [ends]), tokenizer.eos_token_id]
+        self.end_tokens = [token for token in ends if token is not None]
+        network = build_network(model, device)
+        self.fast = network is not None
+        if network is not None:
+            self.start = partial(SharedPromptBatch, PromptReader(network))
+        else:
+            self.start = partial(CausalBatch if self.causal else EncoderDecoderBatch, model.to(device))
+
+
+class PretrainedModel(DialogueModel):
+    def __init__(self, weights: Weights, system: str | None = None, separator: str | None = None) -> None:
+        self.weights = weights
+        self.tokenizer = weights.tokenizer
+        self.takes_company = weights.takes_company
+        self.layout = choose_layout(self.tokenizer, weights.causal, system, separator)
+        self.end_texts = self.layout.turn_endings()
+        self.end_tokens = tuple(dict.fromkeys([*self.end_texts, *weights.end_tokens]))
+
+    def encode_prompt(self, turns: Sequence[str], max_tokens: int) -> Tokens:
+        room = self.weights.positions - (max_tokens if self.weights.causal else 0)
+        if max_tokens <= self.weights.positions:
+            if len(tokens := self.encode_turns(turns)) <= room:
+                return tokens
+            first = self.first_to_fit(len(turns), lambda start: turns[start:], room)
+            if first < len(turns):
+                return self.encode_turns(turns[first:])
+            # Not even the last turn fits, so the model hears its end.
+            last = turns[-1]
+            first = self.first_to_fit(len(last), lambda start: [last[start:]], room)
+            if first < len(last):
+                return self.encode_turns([last[first:]])
+        raise BotError(
+            f"The model holds {self.weights.positions} tokens, too few for a conversation and a reply "
+            f"of {max_tokens}. Lower max_tokens or shorten the system prompt."
+        )
+
+    def first_to_fit(self, starts: int, cut: Callable[[int], Sequence[str]], room: int) -> int:
+        return bisect_left(range(starts), True, key=lambda start: len(self.encode_turns(cut(start))) <= room)
+
+    def encode_turns(self, turns: Sequence[str]) -> list[int]:
+        text = self.layout.render(turns)
+        return self.tokenizer.encode(text, add_special_tokens=self.layout.adds_special_tokens, verbose=False)
+
+    def encode_reply(self, text: str) -> Tokens:
+        return self.tokenizer.encode(
+            self.layout.reply_opening + text, add_special_tokens=False, verbose=False
+        )
+
+    def decode_reply(self, tokens: Tokens) -> str:
+        # A reply that was cut short can stop in the middle of a character.
+        return self.tokenizer.decode(list(tokens), skip_special_tokens=True).rstrip("\ufffd")
+
+    def start(self, prompts: Sequence[Tokens]) -> Batch:
+        return self.weights.start(prompts)
+
+
+def wrap_model(model: Any, tokenizer: Any) -> PretrainedModel:
+    """Decode a model that is already loaded and in evaluation mode, where it is."""
+    return PretrainedModel(Weights(model, tokenizer, model.device))
