@@ -1,0 +1,117 @@
+"""What is to be rated, who holds it, and what they answered."""
+
+from collections.abc import Mapping
+
+from django.db import models
+from django.db.models import F, Q
+from django.utils import timezone
+
+from annotation.models.campaigns import Bot, Campaign
+from annotation.models.raters import Rater
+
+
+class Item(models.Model):
+    """One piece of work: a reply to rate, a chat to hold, a context to answer."""
+
+    class Kind(models.TextChoices):
+        WORK = "work"
+        # The rest have known answers and no bot.
+        INSTRUCTIONS = "instructions"
+        TUTORIAL = "tutorial"
+        QUALIFICATION = "qualification"
+        GOLD = "gold"
+        ATTENTION = "attention"
+
+    campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="items", db_index=False)
+    key = models.CharField(max_length=64, help_text="Its id in exports; never sent to a rater")
+    kind = models.CharField(max_length=16, choices=Kind, default=Kind.WORK)
+    bot = models.ForeignKey(Bot, models.CASCADE, null=True, related_name="items")
+    other_bots = models.JSONField(default=list, help_text="Ids of bots that gave the same reply, or oppose it")
+    order = models.PositiveIntegerField(default=0, help_text="Each bot's items are dealt lowest first")
+    content = models.JSONField(help_text="What the task type's template shows")
+    facts = models.JSONField(default=dict, help_text="What raters must not see, such as a check's answers")
+    target = models.PositiveIntegerField(default=0, help_text="Labels that the full protocol wants")
+    allowed = models.PositiveIntegerField(default=0, help_text="Places on offer so far; less if stopped early")
+    taken = models.PositiveIntegerField(default=0, help_text="Live leases, and labels that count")
+
+    class Meta:
+        constraints = (
+            models.UniqueConstraint(fields=("campaign", "key"), name="item_key_once"),
+            models.CheckConstraint(condition=Q(taken__lte=F("target")), name="item_within_target"),
+        )
+        indexes = (
+            models.Index(fields=("bot", "order"), condition=Q(taken__lt=F("allowed")), name="open_items"),
+            models.Index(fields=("campaign",), condition=Q(bot__isnull=True), name="example_items"),
+        )
+
+    @property
+    def bot_ids(self) -> list[int]:
+        return [self.bot_id, *self.other_bots] if self.bot_id else []
+
+    def is_answered_by(self, answers: Mapping[str, str]) -> bool:
+        """Whether these answers match the known ones, on every question that has both."""
+        return all(answers.get(name, known) == known for name, known in self.facts["answers"].items())
+
+
+class Bar(models.Model):
+    """Keeps a person from an item: their own words, or another version of what they have seen."""
+
+    item = models.ForeignKey(Item, models.CASCADE, related_name="bars", db_index=False)
+    person = models.CharField(max_length=64)
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=("item", "person"), name="barred_once"),)
+
+
+class Assignment(models.Model):
+    class State(models.TextChoices):
+        LEASED = "leased"
+        SUBMITTED = "submitted"
+        LATE = "late"  # answered after its place went to another: kept and paid, but not scored
+        EXPIRED = "expired"
+        SKIPPED = "skipped"
+        RELEASED = "released"
+
+    item = models.ForeignKey(Item, models.CASCADE, related_name="assignments", db_index=False)
+    rater = models.ForeignKey(Rater, models.CASCADE, related_name="assignments", db_index=False)
+    number = models.PositiveIntegerField(help_text="Counts the rater's own; the only id that a browser sees")
+    state = models.CharField(max_length=16, choices=State, default=State.LEASED)
+    layout = models.JSONField(default=dict, help_text="What was shown where")
+    signals = models.JSONField(default=dict, help_text="Counts of pastes and of leaving the page")
+    note = models.TextField(default="", help_text="Why the rater skipped it")
+    seconds = models.FloatField(default=0, help_text="Time spent on it")
+    leased_at = models.DateTimeField(default=timezone.now)
+    active_at = models.DateTimeField(default=timezone.now, help_text="When the rater last got something to do")
+    expires_at = models.DateTimeField()
+    ended_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = (
+            models.UniqueConstraint(fields=("item", "rater"), name="item_once_per_rater"),
+            models.UniqueConstraint(fields=("rater", "number"), name="assignment_number_once"),
+        )
+        indexes = (models.Index(fields=("expires_at",), condition=Q(ended_at__isnull=True), name="leases"),)
+
+
+class Judgement(models.Model):
+    """A rater's current answer to one question."""
+
+    assignment = models.ForeignKey(Assignment, models.CASCADE, related_name="judgements", db_index=False)
+    turn = models.PositiveSmallIntegerField(default=0, help_text="The position judged; 0 for the whole item")
+    question = models.CharField(max_length=40)
+    answer = models.TextField()
+    seconds = models.FloatField(help_text="For all the answers about this turn together")
+
+    class Meta:
+        constraints = (
+            models.UniqueConstraint(fields=("assignment", "turn", "question"), name="one_current_answer"),
+        )
+
+
+class Revision(models.Model):
+    """Answers that their rater has since corrected."""
+
+    assignment = models.ForeignKey(Assignment, models.CASCADE, related_name="revisions")
+    turn = models.PositiveSmallIntegerField(default=0)
+    answers = models.JSONField()
+    replaced_at = models.DateTimeField(default=timezone.now)

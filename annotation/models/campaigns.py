@@ -1,0 +1,117 @@
+"""A campaign, its bots and contexts, and what the bots replied."""
+
+import secrets
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING
+
+from django.conf import settings
+from django.db import models
+from django.utils import timezone
+
+from annotation.addresses import site_url
+from annotation.rules import Rules
+from annotation.tasktypes import load_task_type
+from botrunner.registry import BotSettings, parse_settings
+
+if TYPE_CHECKING:
+    from annotation.tasktypes.base import TaskType
+
+DEFAULT_QUEUE = "default"
+
+_parse_rules = lru_cache(maxsize=64)(Rules.model_validate_json)
+
+
+def new_token() -> str:
+    return secrets.token_hex(12)
+
+
+class Campaign(models.Model):
+    class State(models.TextChoices):
+        DRAFT = "draft"
+        PREPARING = "preparing"
+        OPEN = "open"
+        PAUSED = "paused"
+        CLOSED = "closed"
+
+    name = models.CharField(max_length=64, unique=True)
+    token = models.CharField(max_length=24, unique=True, default=new_token)
+    state = models.CharField(max_length=16, choices=State, default=State.DRAFT)
+    # Text, so that a request can find the parsed rules in a cache.
+    rules_json = models.TextField()
+    owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+")
+    members = models.ManyToManyField(settings.AUTH_USER_MODEL, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    @property
+    def rules(self) -> Rules:
+        return _parse_rules(self.rules_json)
+
+    @property
+    def task(self) -> "TaskType":
+        return load_task_type(self.rules.task)
+
+    @property
+    def rater_path(self) -> str:
+        return f"/r/{self.token}/"
+
+    @property
+    def rater_url(self) -> str:
+        return site_url() + self.rater_path
+
+    @property
+    def notices(self) -> list[str]:
+        """What raters must be told about the bots that they may meet."""
+        return sorted({bot.settings.notice or "" for bot in self.bots.all() if bot.generates} - {""})
+
+
+class Bot(models.Model):
+    """Whatever is being scored: a model, ready-made replies, or people."""
+
+    campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="bots")
+    name = models.CharField(max_length=200)
+    # None where the replies came from a source. It may name a key's variable, and never holds the key.
+    stored_settings = models.JSONField(null=True)
+    queue = models.CharField(max_length=64, default=DEFAULT_QUEUE)
+
+    class Meta:
+        ordering = ("pk",)
+        constraints = (models.UniqueConstraint(fields=("campaign", "name"), name="bot_name_once"),)
+
+    @cached_property
+    def settings(self) -> BotSettings:
+        return parse_settings(self.stored_settings or {})
+
+    @property
+    def generates(self) -> bool:
+        """Whether a worker makes its replies."""
+        return self.stored_settings is not None and self.settings.can_chat
+
+
+class Context(models.Model):
+    campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="contexts")
+    key = models.TextField()
+    order = models.PositiveIntegerField(help_text="Its place in the campaign's one random order")
+    turns = models.JSONField()
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=("campaign", "key"), name="context_key_once"),)
+
+
+class Reply(models.Model):
+    """A bot's answer to a context or, without one, to a trial."""
+
+    bot = models.ForeignKey(Bot, models.CASCADE, related_name="replies", db_index=False)
+    context = models.ForeignKey(Context, models.CASCADE, null=True, related_name="replies")
+    text = models.TextField()
+    settings = models.JSONField()
+    author = models.CharField(max_length=64, default="", help_text="The `Rater.person` who wrote it, if any")
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=("bot", "context"), name="one_reply_per_context"),)
+
+
+class AuditEntry(models.Model):
+    campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="audit_entries")
+    actor = models.CharField(max_length=150, help_text="A researcher's name; empty for the system or a command")
+    text = models.TextField()
+    at = models.DateTimeField(default=timezone.now)

@@ -1,0 +1,61 @@
+"""What workers do. The broker only wakes them; these rows are the state."""
+
+from datetime import timedelta
+
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from annotation.models.campaigns import Bot, Context
+from annotation.models.conversations import Conversation
+
+SILENCE_OF_A_DEAD_WORKER = timedelta(seconds=12)
+
+
+class WorkerQuerySet(models.QuerySet["Worker"]):
+    def alive(self) -> "WorkerQuerySet":
+        return self.filter(seen_at__gt=timezone.now() - SILENCE_OF_A_DEAD_WORKER)
+
+
+class Worker(models.Model):
+    name = models.CharField(max_length=200, unique=True)
+    queue = models.CharField(max_length=64)
+    seen_at = models.DateTimeField(default=timezone.now)
+
+    objects = WorkerQuerySet.as_manager()
+
+
+class Job(models.Model):
+    """One reply wanted."""
+
+    class Kind(models.TextChoices):
+        LIVE = "live"
+        TRIAL = "trial"
+        BULK = "bulk"
+
+    class State(models.TextChoices):
+        WAITING = "waiting"
+        RUNNING = "running"
+        DONE = "done"
+        FAILED = "failed"
+
+    bot = models.ForeignKey(Bot, models.CASCADE, related_name="jobs")
+    kind = models.CharField(max_length=8, choices=Kind)
+    turns = models.JSONField()
+    context = models.ForeignKey(Context, models.CASCADE, null=True, related_name="+")
+    conversation = models.ForeignKey(Conversation, models.CASCADE, null=True, related_name="jobs")
+    position = models.PositiveSmallIntegerField(null=True, help_text="Of the turn that a live job makes")
+    state = models.CharField(max_length=8, choices=State, default=State.WAITING)
+    attempt = models.PositiveSmallIntegerField(default=0)
+    worker = models.CharField(max_length=200, default="")
+    error = models.TextField(default="")
+    created_at = models.DateTimeField(default=timezone.now)
+    due_at = models.DateTimeField(default=timezone.now, help_text="When to start; once running, to give up")
+    ended_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = (
+            models.UniqueConstraint(fields=("bot", "context"), name="one_job_per_context"),
+            models.UniqueConstraint(fields=("conversation", "position"), name="one_job_per_turn"),
+        )
+        indexes = (models.Index(fields=("bot", "kind"), condition=Q(ended_at__isnull=True), name="open_jobs"),)

@@ -1,0 +1,73 @@
+"""The people who take part."""
+
+import secrets
+
+from django.db import models
+from django.utils import timezone
+
+from annotation.models.campaigns import Campaign
+
+
+def new_pseudonym() -> str:
+    return f"r{secrets.token_hex(5)}"
+
+
+def new_code() -> str:
+    return "".join(secrets.choice("ABCDEFGHJKMNPQRSTUVWXYZ23456789") for _ in range(8))
+
+
+class Rater(models.Model):
+    """One person in one campaign."""
+
+    class Stage(models.TextChoices):
+        CONSENT = "consent"
+        INSTRUCTIONS = "instructions"
+        SCREENING = "screening"
+        WORKING = "working"
+        FINISHED = "finished"
+
+    class Outcome(models.TextChoices):
+        COMPLETED = "completed"
+        LEFT_EARLY = "left_early"
+        NO_CONSENT = "no_consent"
+        SCREENED_OUT = "screened_out"
+        NO_PLACE = "no_place"
+        BOT_FAILED = "bot_failed"
+        RETURNED = "returned"
+        WITHDREW = "withdrew"
+
+    campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="raters")
+    platform = models.CharField(max_length=32)
+    external_id = models.CharField(max_length=200)
+    submission_id = models.CharField(max_length=200, default="")
+    person = models.CharField(max_length=64, help_text="The same in every campaign that they join")
+    pseudonym = models.CharField(max_length=16, default=new_pseudonym)
+    secret_hash = models.CharField(max_length=64, unique=True, help_text="Of the secret in their cookie")
+    code = models.CharField(max_length=16, default=new_code)
+    stage = models.CharField(max_length=16, choices=Stage, default=Stage.CONSENT)
+    outcome = models.CharField(max_length=16, choices=Outcome, default="")
+    consent_version = models.CharField(max_length=16, default="")
+    exclusion_reason = models.TextField(default="", help_text="Empty unless their labels are left out")
+    screening_step = models.PositiveSmallIntegerField(default=0)
+    leased = models.PositiveIntegerField(default=0, help_text="The number of their latest assignment")
+    submitted = models.PositiveIntegerField(default=0)
+    dealt = models.JSONField(default=dict, help_text="How many items of each bot they were given, by its id")
+    arrived_at = models.DateTimeField(default=timezone.now)
+    consented_at = models.DateTimeField(null=True)
+    finished_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = (
+            models.UniqueConstraint(fields=("campaign", "platform", "external_id"), name="rater_joins_once"),
+        )
+
+
+class ScreeningAnswer(models.Model):
+    rater = models.ForeignKey(Rater, models.CASCADE, related_name="screening_answers", db_index=False)
+    step = models.PositiveSmallIntegerField(help_text="Counts through the tutorial and both tests, from 0")
+    answers = models.JSONField()
+    correct = models.BooleanField()
+
+    class Meta:
+        ordering = ("step",)
+        constraints = (models.UniqueConstraint(fields=("rater", "step"), name="screening_step_once"),)
