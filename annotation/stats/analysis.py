@@ -10,9 +10,11 @@ import pandas as pd
 
 from annotation.questions import Level, Question
 from annotation.stats import agreement, comparisons, correlations, pairwise, raters, scores
+from annotation.stats.drift import measure_drift
 from annotation.stats.intervals import ANONYMOUS, ERROR_RATE
 from annotation.stats.notes import write_notes
 from annotation.stats.progress import count_left_out, count_work, find_unfinished
+from annotation.stats.rationales import measure_rationales
 from annotation.stats.results import Results, Row
 from annotation.stats.scores import Metric
 from annotation.stats.votes import is_pairwise, number_by_level, read_votes, split_by_question
@@ -47,6 +49,9 @@ def analyse(
             study.measure_pairwise(question.name, pairwise.orient(votes, question.name))
     study.score_without_flags()
     study.correlate(metrics)
+    study.add("rationale_cells", study.rationales.cells)
+    study.add("rationale_simulator", study.rationales.simulator)
+    study.add("drift", measure_drift(everything, questions))
 
     ranked = [row["metric"] for row in study.rows["scores"]]
     results = Results.from_rows(
@@ -64,13 +69,14 @@ class _Study:
     def __init__(self, votes: pd.DataFrame, questions: Sequence[Question]) -> None:
         self.votes, self.questions = votes, questions
         self.by_question = split_by_question(votes, questions)
-        self.metrics = scores.build_metrics(self.by_question)
+        self.rationales = measure_rationales(self.by_question)
+        self.metrics = self.rationales.metrics + scores.build_metrics(self.by_question)
         self.unfinished = find_unfinished(votes, self.by_question)
         self.units = votes.drop_duplicates("unit").set_index("unit")
         self.looks = int(votes["looks"].max()) if (votes["looks"] >= 1).any() else 0
         self.error_rate = ERROR_RATE / max(1, self.looks)
         self.rows: dict[str, list[Row]] = defaultdict(list)
-        self.notes: list[str] = []
+        self.notes = list(self.rationales.notes)
         self._raters: list[pd.DataFrame] = []
         self._items: dict[str, pd.DataFrame] = {}
         self._weighted: dict[str, pd.Series] = {}
@@ -128,7 +134,7 @@ class _Study:
             if not self.votes[flag].any():
                 continue
             by_question = split_by_question(self.votes[~self.votes[flag]], self.questions)
-            for metric in scores.build_metrics(by_question):
+            for metric in measure_rationales(by_question).metrics + scores.build_metrics(by_question):
                 self.add("scores_without", scores.score_bots(metric, self.error_rate), without=without)
             for question, votes in by_question.items():
                 if is_pairwise(votes):

@@ -25,6 +25,11 @@ def write_notes(results: Results, votes: pd.DataFrame, looks: int) -> Iterator[s
     yield from results.correlations["warning"].dropna().unique()
     for row in results.side_bias[results.side_bias["p"] < 0.05].itertuples():
         yield f"On {row.question}, raters favour one side: the left wins {row.value:.0f}% of the time."
+    for row in results.drift[results.drift["drifted"].astype(bool)].itertuples():
+        yield (
+            f"Raters have drifted: on the same items, {row.metric} moved by {row.difference:+.1f}. "
+            "Comparisons between bots rated earlier and later may be off by about as much."
+        )
     if results.counts["bots"] > MOST_BOTS:
         yield f"Bots are compared and ranked only where there are at most {MOST_BOTS}."
     if results.scores["value"].notna().gt(results.scores["low"].notna()).any():

@@ -1,8 +1,9 @@
 """What an analysis returns, and its JSON."""
 
 import math
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, fields
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, Self
 
 import pandas as pd
@@ -16,14 +17,13 @@ _CORRELATION = (
 )
 
 
-def _table(columns: str) -> Any:
-    names = columns.split()
-    return field(default_factory=lambda: pd.DataFrame(columns=names), metadata={"columns": names})
+def _table(columns: str) -> Callable[[], pd.DataFrame]:
+    return lambda: pd.DataFrame(columns=columns.split())
 
 
 @dataclass(frozen=True, eq=False)
 class Results:
-    """Every figure of a study. Shares are in percent, `low` and `high` bound a 95% interval, NaN is undefined.
+    """A study's figures. Shares are in percent, `low` and `high` bound a 95% interval, NaN is undefined.
 
     A table that does not apply is empty, and keeps its columns. A metric is `ssa`, a question's name,
     `QUESTION=CHOICE`, `QUESTION_normalised`, `faithfulness` or `plausibility`.
@@ -38,50 +38,70 @@ class Results:
     notes: tuple[str, ...] = ()
     """What a reader must know, in plain sentences."""
 
-    scores: pd.DataFrame = _table("bot metric value low high items unit mean_vote dawid_skene unfinished")
+    scores: pd.DataFrame = field(
+        default_factory=_table("bot metric value low high items unit mean_vote dawid_skene unfinished")
+    )
     """Best bot first. `unit` is `percent` (of majority labels) or `points` (a scale's mean)."""
-    agreement: pd.DataFrame = _table(
-        "question observed alpha alpha_low alpha_high level fleiss_kappa alpha_nominal alpha_ordinal "
-        "alpha_interval commonest prevalence items judgements undefined"
+    agreement: pd.DataFrame = field(
+        default_factory=_table(
+            "question observed alpha alpha_low alpha_high level fleiss_kappa alpha_nominal alpha_ordinal "
+            "alpha_interval commonest prevalence items judgements undefined"
+        )
     )
     """`prevalence` is the share of the `commonest` answer; `undefined` says why there is no alpha."""
-    comparisons: pd.DataFrame = _table(
-        "a b metric difference low high p p_unadjusted different paired contexts"
+    comparisons: pd.DataFrame = field(
+        default_factory=_table("a b metric difference low high p p_unadjusted different paired contexts")
     )
     """`a` minus `b`. `p` is Holm-adjusted within the metric; the interval is for this pair alone."""
-    ranking: pd.DataFrame = _table("bot metric rank best_rank worst_rank tied_with")
+    ranking: pd.DataFrame = field(default_factory=_table("bot metric rank best_rank worst_rank tied_with"))
     """The ranks that the tests leave possible, and the list of bots that this one cannot be told from."""
-    correlations: pd.DataFrame = _table(f"x y systems {_CORRELATION} warning")
+    correlations: pd.DataFrame = field(default_factory=_table(f"x y systems {_CORRELATION} warning"))
     """One point per system; the fitted line is y = slope × x + intercept."""
-    reply_correlations: pd.DataFrame = _table(f"x y items {_CORRELATION}")
+    reply_correlations: pd.DataFrame = field(default_factory=_table(f"x y items {_CORRELATION}"))
     """One point per reply."""
-    metrics: pd.DataFrame = _table("bot metric value")
+    metrics: pd.DataFrame = field(default_factory=_table("bot metric value"))
     """Each bot's automatic metrics: with `scores`, the points behind `correlations`."""
-    breakdowns: pd.DataFrame = _table("bot metric by level value low high items")
+    breakdowns: pd.DataFrame = field(default_factory=_table("bot metric by level value low high items"))
     """Scores `by` `context_turns` or `position`."""
-    scores_without: pd.DataFrame = _table("without bot metric value low high items")
+    scores_without: pd.DataFrame = field(default_factory=_table("without bot metric value low high items"))
     """Scores `without` `flagged raters` or `self-naming chats`."""
-    split_half: pd.DataFrame = _table("metric spearman same_order splits")
+    split_half: pd.DataFrame = field(default_factory=_table("metric spearman same_order splits"))
     """How well two random halves of the contexts agree on the ranking."""
-    rater_pairs: pd.DataFrame = _table("question a b items observed cohen_kappa")
+    rater_pairs: pd.DataFrame = field(default_factory=_table("question a b items observed cohen_kappa"))
     """Agreement of two raters on the items that both rated."""
-    raters: pd.DataFrame = _table(
-        "rater question labels median_seconds flagged answers mean commonest commonest_share agreement "
-        "gold_items gold_accuracy skill"
+    raters: pd.DataFrame = field(
+        default_factory=_table(
+            "rater question labels median_seconds flagged answers mean commonest commonest_share agreement "
+            "gold_items gold_accuracy skill"
+        )
     )
     """One row per rater and question; `labels`, `median_seconds` and `flagged` are the rater's own."""
-    accuracy: pd.DataFrame = _table("question items majority_error dawid_skene_error")
+    accuracy: pd.DataFrame = field(default_factory=_table("question items majority_error dawid_skene_error"))
     """Errors of the aggregated labels against known answers."""
-    win_rates: pd.DataFrame = _table("question a b wins ties losses value low high")
+    win_rates: pd.DataFrame = field(default_factory=_table("question a b wins ties losses value low high"))
     """Pairwise: how often `a` beat `b`, a tie counting one half."""
-    strengths: pd.DataFrame = _table("question bot value low high")
+    strengths: pd.DataFrame = field(default_factory=_table("question bot value low high"))
     """Pairwise: Bradley-Terry strengths in log-odds, averaging zero."""
-    side_bias: pd.DataFrame = _table("question value low high p")
+    side_bias: pd.DataFrame = field(default_factory=_table("question value low high p"))
     """Pairwise: how often the left side wins when sides are balanced; 50 is fair."""
-    left_out: pd.DataFrame = _table("reason bot labels items contexts")
+    rationale_cells: pd.DataFrame = field(
+        default_factory=_table("bot correct shown leaked share items ratings mean low high normalised")
+    )
+    """Rationales: mean ratings by whether the prediction was correct, what was shown, and leakage."""
+    rationale_simulator: pd.DataFrame = field(
+        default_factory=_table("bot given items mean_if_right mean_if_wrong pearson low high")
+    )
+    """Rationales: mean ratings by whether the simulator, `given` this, recovered the prediction."""
+    drift: pd.DataFrame = field(
+        default_factory=_table("metric items earlier later difference low high p drifted")
+    )
+    """Mean votes on items that were rated again, then and now."""
+    left_out: pd.DataFrame = field(default_factory=_table("reason bot labels items contexts"))
     """What was kept out of every figure."""
-    items: pd.DataFrame = _table("item bot context metric value mean_vote votes disagreement")
-    """Each reply's score. `disagreement` is the standard deviation of its votes. Large, so not in the JSON."""
+    items: pd.DataFrame = field(
+        default_factory=_table("item bot context metric value mean_vote votes disagreement")
+    )
+    """Each reply's score; `disagreement` is its votes' standard deviation. Large, so not in the JSON."""
 
     @classmethod
     def from_rows(cls, tables: Mapping[str, Iterable[Row] | pd.DataFrame], **summary: Any) -> Self:
@@ -108,8 +128,9 @@ class Results:
         return tables | summary | {"notes": list(self.notes)}
 
 
+@cache
 def _columns() -> dict[str, list[str]]:
-    return {table.name: table.metadata["columns"] for table in fields(Results) if table.metadata}
+    return {name: list(table) for name, table in vars(Results()).items() if isinstance(table, pd.DataFrame)}
 
 
 def _records(table: pd.DataFrame) -> list[Row]:

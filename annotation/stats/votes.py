@@ -17,9 +17,20 @@ from botrunner.errors import InputError
 REQUIRED = ("item", "question", "answer")
 UNNAMED_BOT = "all"
 SIDES = ("left", "tie", "right")
+RATIONALE_TEXTS = ("shown", "leaked", "correct", "simulated_xe", "simulated_x")
 
-_TEXTS = (*REQUIRED, "bot", "rater", "context", "opponent", "judgement", "label", "left_out")
-_NUMBERS = ("position", "context_turns", "seconds", "wanted", "look", "looks")
+_TEXTS = (
+    *REQUIRED,
+    "bot",
+    "rater",
+    "context",
+    "opponent",
+    "judgement",
+    "label",
+    "left_out",
+    *RATIONALE_TEXTS,
+)
+_NUMBERS = ("position", "context_turns", "seconds", "wanted", "look", "looks", "cell_share")
 _FLAGS = {"in_full": True, "simulated": False, "flagged": False, "self_named": False}
 
 

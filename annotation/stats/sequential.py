@@ -1,0 +1,117 @@
+"""`stop: ranking`: a bot stops once its place is settled.
+
+Bots advance through one random order of contexts, and are compared only at planned looks. The error rate is
+shared equally between the looks (Bonferroni), so a test holds at whichever look a pair stops; Holm's method
+shares it between the pairs. The rule keeps no state: it gives the same answer as `analyse` on the same rows,
+and takes back a decision if the labels behind it change.
+"""
+
+import math
+from bisect import bisect_right
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from annotation.questions import Question
+from annotation.stats.comparisons import compare, holm
+from annotation.stats.intervals import ERROR_RATE, Codes, Floats, Mask, Sample
+from annotation.stats.scores import build_metrics
+from annotation.stats.votes import read_votes, split_by_question
+
+MINIMUM_RATERS = 10
+MOST_LOOKS = 9
+FIRST_LOOK = 50
+_GROWTH = 1.4
+
+
+@dataclass(frozen=True)
+class Standing:
+    """Where a ranking stands. Each pair of bots is in one of the first three lists."""
+
+    different: list[tuple[str, str]]
+    """Pairs that differ, the better bot first."""
+    within_margin: list[tuple[str, str]]
+    undecided: list[tuple[str, str]]
+    settled: list[str]
+    """Bots with no undecided pair."""
+    active: list[str]
+    """Bots that need labels now. An unsettled bot waits while all its rivals have yet to catch up."""
+
+
+def plan_looks(contexts: int) -> list[int]:
+    """Return the number of contexts at each look; the last look has them all."""
+    looks = [round(contexts / _GROWTH**step) for step in reversed(range(MOST_LOOKS))]
+    return [size for size in looks if size >= min(FIRST_LOOK, contexts)]
+
+
+def look_of(place: int, completed: int, looks: Sequence[int]) -> int | None:
+    """Return the `look` of a row: the first look (from 1) that includes its context, if the bot has reached it.
+
+    `place` is the context's, from 0, in the random order. The bot has finished the first `completed` contexts.
+    """
+    index = bisect_right(looks, place)
+    return index + 1 if looks[index] <= completed else None
+
+
+def assess_ranking(
+    judgements: pd.DataFrame,
+    questions: Sequence[Question],
+    bots: Sequence[str],
+    looks: int,
+    margin: float | None = None,
+) -> Standing:
+    """Apply the rule to the headline metric of a judgements table with a `look` column. `margin` is in points."""
+    votes = read_votes(judgements, questions)
+    votes = votes[(votes["left_out"] == "") & votes["look"].notna()]
+    metrics = build_metrics(split_by_question(votes, questions))
+    reached = dict.fromkeys(bots, 0) | votes.groupby("bot")["look"].max().astype(int).to_dict()
+    if not metrics:
+        return settle({}, reached, looks)
+    return settle(metrics[0].samples, reached, looks, margin and margin / metrics[0].scale)
+
+
+def settle(
+    samples: Mapping[str, Sample], reached: Mapping[str, int], looks: int, margin: float | None = None
+) -> Standing:
+    """Apply the rule, given the look that each bot has `reached` and its sample up to that look."""
+    bots, pairs = list(reached), list(combinations(reached, 2))
+    ready = {bot for bot, sample in samples.items() if sample.raters >= MINIMUM_RATERS}
+    difference, p_zero, p_margin = np.full((3, len(pairs)), math.nan)
+    for index, (a, b) in enumerate(pairs):
+        if {a, b} <= ready:
+            estimate = compare(a, b, samples[a], samples[b]).estimate
+            difference[index], p_zero[index] = estimate.value, estimate.p_value()
+            if margin and abs(estimate.value) < margin:
+                p_margin[index] = estimate.p_value(math.copysign(margin, estimate.value))
+    different, close, active = decide(p_zero, p_margin, np.array(list(reached.values())), looks)
+    undecided = [pair for pair, done in zip(pairs, different | close, strict=True) if not done]
+    return Standing(
+        different=[
+            pairs[i] if difference[i] > 0 else (pairs[i][1], pairs[i][0]) for i in np.flatnonzero(different)
+        ],
+        within_margin=[pairs[i] for i in np.flatnonzero(close)],
+        undecided=undecided,
+        settled=[bot for bot in bots if pairs and not any(bot in pair for pair in undecided)],
+        active=[bots[i] for i in np.flatnonzero(active)],
+    )
+
+
+def decide(p_zero: Floats, p_margin: Floats, reached: Codes, looks: int) -> tuple[Mask, Mask, Mask]:
+    """Return which pairs differ, which others are within the margin, and which bots go on.
+
+    The last axis runs over pairs (in the order of `itertools.combinations`) or bots; earlier axes over studies.
+    The p-values are against no difference and against the nearer end of the margin.
+    """
+    bots = reached.shape[-1]
+    different = holm(p_zero * looks) < ERROR_RATE
+    close = ~different & (p_margin * looks * p_margin.shape[-1] < ERROR_RATE)
+    undecided = np.zeros((*reached.shape, bots), dtype=bool)
+    first, second = np.triu_indices(bots, 1)
+    undecided[..., first, second] = undecided[..., second, first] = ~different & ~close
+    not_ahead = reached[..., :, None] <= reached[..., None, :]
+    # A lone bot has no place to settle, and is rated to the end.
+    wanted = (undecided & not_ahead).any(axis=-1) | (bots == 1)
+    return different, close, wanted & (reached < looks)
