@@ -89,7 +89,7 @@ def _from_plain_text(text: str, path: Path) -> Iterator[tuple[int, Transcript]]:
 
 
 def _drafts(text: str, path: Path) -> list[_Draft]:
-    """Divide a file at its headings or, if it has none, at blank lines and the opener's bare "Hi!"."""
+    """Divide a file at its headings or, if it has none, at its blank lines."""
     lines = [line.strip() for line in split_lines(text)]
     headed = any(map(HEADING.fullmatch, lines))
     drafts: list[_Draft] = []
@@ -98,14 +98,16 @@ def _drafts(text: str, path: Path) -> list[_Draft]:
             drafts.append(_Draft(number, line.rstrip(":"), []))
         elif line and (drafts or not headed):  # what stands above the first heading is a title
             speaker, said = _parse_turn(line, f"{path}, row {number}")
-            if not headed and (not drafts or not lines[number - 2] or _greets(drafts[-1], speaker, said)):
+            if not headed and (not drafts or not lines[number - 2]):
                 drafts.append(_Draft(number, "", []))
+            # Greetings show that chats run together, but not every place where one ends.
+            if not headed and len(drafts[-1].turns) > 2 and GREETING.fullmatch(said):
+                raise InputError(
+                    f"{path}, row {number}: another conversation seems to begin here. "
+                    "Put a heading, such as “Human Conversation 2”, above each conversation."
+                )
             drafts[-1].turns.append((speaker, said))
     return drafts
-
-
-def _greets(draft: _Draft, speaker: str, said: str) -> bool:
-    return len(draft.turns) > 2 and speaker == draft.turns[0][0] and GREETING.fullmatch(said) is not None
 
 
 def _parse_turn(line: str, place: str) -> tuple[str, str]:

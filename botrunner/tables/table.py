@@ -15,7 +15,7 @@ Row = tuple[str, ...]
 @lru_cache(maxsize=4096)
 def column_name(heading: str) -> str:
     """Return the form in which headings are compared: " Context Turns" is "context_turns"."""
-    return re.sub(r"[\s_-]+", "_", restore(heading.strip()).lower())
+    return re.sub(r"[\s\0-\x1f\x7f-\x9f_-]+", "_", restore(heading.strip()).lower())
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,46 @@
+"""What a plot shows, apart from how it is drawn."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import pandas as pd
+
+FileType = Literal["svg", "pdf"]
+
+
+class Fit(NamedTuple):
+    slope: float
+    intercept: float
+    r2: float
+
+
+@dataclass(frozen=True, eq=False)
+class Chart:
+    title: str
+    table: str  # the table of the results that it illustrates
+    rows: pd.DataFrame
+    x_label: str
+
+
+@dataclass(frozen=True, eq=False)
+class Intervals(Chart):
+    """A line for each row's `label`, with its `value` between `low` and `high`."""
+
+    digits: int
+    limits: tuple[float, float] | None = None  # the axis covers at least these
+
+
+@dataclass(frozen=True, eq=False)
+class Scatter(Chart):
+    """A point for each row's `label`, with `value`, `low` and `high` for both `_x` and `_y`."""
+
+    y_label: str
+    fit: Fit | None = None
+    diagonal: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Lines(Chart):
+    """A curve for each `label`, through its `value`, `low` and `high` at each `level`."""
+
+    y_label: str

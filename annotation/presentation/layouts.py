@@ -1,0 +1,215 @@
+"""The title, caption and columns with which each table of `Results` is shown, in reading order."""
+
+from dataclasses import dataclass
+
+from annotation.presentation import wording
+from annotation.presentation.columns import (
+    Column,
+    Row,
+    coefficient,
+    count,
+    figure,
+    interval,
+    metric,
+    p_value,
+    text,
+)
+
+
+@dataclass(frozen=True)
+class Layout:
+    title: str
+    caption: str
+    columns: tuple[Column, ...]
+    detail: bool = False  # too long for the terminal, and folded away on a page
+
+
+def _possible_ranks(row: Row) -> str:
+    best, worst = wording.plain(row["best_rank"]), wording.plain(row["worst_rank"])
+    return best if best == worst else f"{best} to {worst}"
+
+
+def _alpha(row: Row) -> str:
+    return "undefined" if wording.is_undefined(row["alpha"]) else wording.number(row["alpha"], 3)
+
+
+def _commonest(share: str) -> Column:
+    def write(row: Row) -> str:
+        if wording.is_undefined(row[share]):
+            return wording.UNDEFINED
+        return f"{wording.plain(row['commonest'])} ({row[share]:.0f}%)"
+
+    return Column("Commonest answer", write, numeric=False)
+
+
+BOT, QUESTION, ITEMS = text("Bot", "bot"), text("Question", "question"), count("Items", "items")
+SCORE = (figure("Score", "value"), interval(), ITEMS)
+COEFFICIENTS = (
+    coefficient("R²", "r2"),
+    coefficient("Pearson", "pearson"),
+    coefficient("Spearman", "spearman"),
+    coefficient("Kendall", "kendall"),
+)
+
+LAYOUTS = {
+    "scores": Layout(
+        "Scores",
+        "Shares are percentages of items by majority vote, a tie counting one half; scales are means. "
+        "Dawid-Skene weighs each rater by inferred skill instead.",
+        (metric(), BOT, *SCORE, figure("Mean vote", "mean_vote"), figure("Dawid-Skene", "dawid_skene")),
+    ),
+    "ranking": Layout(
+        "Ranking",
+        "The ranks that the tests leave possible.",
+        (
+            metric(),
+            BOT,
+            count("Rank", "rank"),
+            Column("Could be", _possible_ranks),
+            text("Cannot be told apart from", "tied_with"),
+        ),
+    ),
+    "comparisons": Layout(
+        "Comparisons",
+        "The first bot minus the second. p is Holm-adjusted within a metric; an interval is for its pair alone.",
+        (
+            metric(),
+            text("Bot", "a"),
+            text("Against", "b"),
+            figure("Difference", "difference"),
+            interval(),
+            p_value(),
+            text("Differ", "different"),
+            text("Paired", "paired"),
+        ),
+        detail=True,
+    ),
+    "win_rates": Layout(
+        "Win rates",
+        "How often the first bot was preferred, a tie counting one half.",
+        (
+            QUESTION,
+            text("Bot", "a"),
+            text("Against", "b"),
+            count("Wins", "wins"),
+            count("Ties", "ties"),
+            count("Losses", "losses"),
+            figure("Win rate (%)", "value", 1),
+            interval(digits=1),
+        ),
+    ),
+    "strengths": Layout(
+        "Bradley-Terry strengths",
+        "In log-odds, averaging zero. A bot that leads by 1 is preferred 73% of the time.",
+        (QUESTION, BOT, figure("Strength", "value", 2), interval(digits=2)),
+    ),
+    "side_bias": Layout(
+        "Side bias",
+        "How often the left side wins when sides are balanced; 50% is fair.",
+        (QUESTION, figure("Left wins (%)", "value", 1), interval(digits=1), p_value()),
+    ),
+    "scores_without": Layout(
+        "Scores without doubtful labels",
+        "The same scores with some labels set aside, to show whether they matter.",
+        (text("Without", "without"), metric(), BOT, *SCORE),
+    ),
+    "breakdowns": Layout(
+        "Scores by context length and turn",
+        "Each bot's score on the items of one length or position.",
+        (
+            metric(),
+            BOT,
+            Column("By", lambda row: wording.BREAKDOWN_LABELS.get(row["by"], row["by"]), numeric=False),
+            count("Value", "level"),
+            *SCORE,
+        ),
+        detail=True,
+    ),
+    "agreement": Layout(
+        "Agreement",
+        "Observed agreement is the share of agreeing pairs of raters. Krippendorff's alpha corrects it for "
+        "chance, and runs low when one answer is very common.",
+        (
+            QUESTION,
+            figure("Observed (%)", "observed", 1),
+            Column("Alpha", _alpha),
+            interval("alpha_", 3),
+            text("Level", "level"),
+            figure("Fleiss' kappa", "fleiss_kappa", 3),
+            _commonest("prevalence"),
+            ITEMS,
+        ),
+    ),
+    "split_half": Layout(
+        "Split-half reliability",
+        "How well two random halves of the contexts agree on the ranking.",
+        (
+            metric(),
+            figure("Spearman", "spearman", 2),
+            figure("Same order (%)", "same_order", 1),
+            count("Splits", "splits"),
+        ),
+        detail=True,
+    ),
+    "accuracy": Layout(
+        "Accuracy against known answers",
+        "How often the raters' combined label is wrong.",
+        (
+            QUESTION,
+            ITEMS,
+            figure("Majority error (%)", "majority_error", 2),
+            figure("Dawid-Skene error (%)", "dawid_skene_error", 2),
+        ),
+    ),
+    "correlations": Layout(
+        "Correlations across systems",
+        "One point per system, with 95% intervals.",
+        (metric("Measure", "x"), metric("Against", "y"), count("Systems", "systems"), *COEFFICIENTS),
+    ),
+    "reply_correlations": Layout(
+        "Correlations across replies",
+        "One point per reply, with 95% intervals.",
+        (metric("Measure", "x"), metric("Against", "y"), ITEMS, *COEFFICIENTS),
+    ),
+    "metrics": Layout(
+        "Automatic metrics",
+        "Each bot's value; for a metric of single replies, their mean.",
+        (metric(), BOT, count("Value", "value")),
+        detail=True,
+    ),
+    "raters": Layout(
+        "Raters",
+        "Agreement is with the other raters of the same items. Skill is inferred by Dawid-Skene.",
+        (
+            text("Rater", "rater"),
+            QUESTION,
+            count("Answers", "answers"),
+            figure("Median seconds", "median_seconds", 1),
+            figure("Mean", "mean", 1),
+            _commonest("commonest_share"),
+            figure("Agreement (%)", "agreement", 1),
+            figure("Known answers right (%)", "gold_accuracy", 1),
+            figure("Skill (%)", "skill", 1),
+            text("Flagged", "flagged"),
+        ),
+        detail=True,
+    ),
+    "rater_pairs": Layout(
+        "Pairs of raters",
+        "Agreement of two raters on the items that both rated.",
+        (
+            QUESTION,
+            text("Rater", "a"),
+            text("And", "b"),
+            ITEMS,
+            figure("Observed (%)", "observed", 1),
+            figure("Cohen's kappa", "cohen_kappa", 2),
+        ),
+        detail=True,
+    ),
+    "left_out": Layout(
+        "Left out",
+        "Labels that count in no figure.",
+        (text("Reason", "reason"), BOT, count("Labels", "labels"), ITEMS, count("Contexts", "contexts")),
+    ),
+}

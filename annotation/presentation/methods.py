@@ -1,0 +1,72 @@
+"""The report's methods section: what really happened, and how the figures were made from it."""
+
+import platform
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib.metadata import version
+from typing import Any
+
+from annotation.presentation import wording
+from annotation.presentation.tables import summarise_counts
+from annotation.questions import SLIDER_MAXIMUM, Question
+from annotation.stats.results import Results
+
+LIBRARIES = ("evalsite", "numpy", "pandas", "scipy")
+
+
+@dataclass(frozen=True)
+class Methods:
+    """What is known of a study beyond its judgements. Whatever is left empty is left out."""
+
+    task: str = ""  # a sentence or two on what raters did
+    questions: Sequence[Question] = ()  # as raters saw them
+    facts: Mapping[str, str] = field(default_factory=dict)  # recruitment, pay, dates, exclusions, …
+    bots: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # each one's settings
+    versions: Mapping[str, str] = field(default_factory=dict)  # beyond those of this analysis
+
+
+def describe_analysis(results: Results) -> Iterator[str]:
+    """Yield a sentence for each method that these results used."""
+    contexts, bots = (wording.counted(results.counts.get(f"{noun}s", 0), noun) for noun in ("context", "bot"))
+    yield f"The figures rest on {summarise_counts(results)}, covering {contexts} and {bots}."
+    pairwise = results.scores["metric"].isin(results.side_bias["question"])
+    units = set(results.scores["unit"][~pairwise])
+    if "percent" in units:
+        yield "Each item takes the answer that most of its raters gave; a tie shares the credit equally."
+    if results.headline == "ssa":
+        yield (
+            "SSA is the mean of sensibleness and specificity, both as shares of all replies; a reply that a "
+            "rater finds senseless counts as not specific (Adiwardana et al., 2020)."
+        )
+    if "points" in units:
+        yield "A scale's score is the mean over items of each item's mean rating."
+    if results.scores["metric"].astype(str).str.endswith("_normalised").any():
+        yield "Normalised scores first give every rater the same mean and spread (Li, Neely and Nolte, 2021)."
+    if pairwise.any():
+        yield "Preferences are given as win rates and Bradley-Terry strengths, a tie counting as half a win."
+    if units or pairwise.any():
+        by_rater = ", and among labels by one rater" * bool(results.counts.get("raters"))
+        yield f"Intervals are at 95% and allow for dependence among labels of one context or chat{by_rater}."
+    if len(results.comparisons):
+        yield "Bots are compared on shared contexts where they can be, with Holm's correction in each metric."
+    if len(results.agreement):
+        yield "Agreement is the share of agreeing pairs of raters, and Krippendorff's alpha."
+
+
+def describe_answers(question: Question) -> str:
+    """Return what a rater could answer, and when the question was asked."""
+    low, high = (f" ({end})" if end else "" for end in question.ends)
+    answers = {
+        "likert": f"1{low} to {question.points}{high}",
+        "slider": f"0{low} to {SLIDER_MAXIMUM}{high}",
+        "text": "free text",
+    }.get(question.type) or " / ".join(question.options)
+    condition = f"; asked only if “{question.requires}” was {' or '.join(question.when)}"
+    return answers + condition * bool(question.requires)
+
+
+def list_versions(methods: Methods) -> dict[str, str]:
+    return {name: version(name) for name in LIBRARIES} | {
+        "Python": platform.python_version(),
+        **methods.versions,
+    }

@@ -1,0 +1,117 @@
+"""The tables of `Results` as rows of text, for a terminal or a page."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+
+import pandas as pd
+
+from annotation.presentation import columns, wording
+from annotation.presentation.columns import Column, Row
+from annotation.presentation.layouts import LAYOUTS, Layout
+from annotation.stats.results import Results
+
+MAX_ROWS = 500
+SSA_PARTS = ("sensible", "specific")
+
+
+@dataclass(frozen=True)
+class Display:
+    name: str
+    title: str
+    caption: str
+    header: tuple[str, ...]
+    rows: list[tuple[str, ...]]
+    numeric: tuple[bool, ...]  # which columns are aligned on the right
+    detail: bool = False  # too long for the terminal, and folded away on a page
+
+
+def frames(results: Results) -> dict[str, pd.DataFrame]:
+    """Return every table of the results, by name."""
+    values = {field.name: getattr(results, field.name) for field in fields(results)}
+    return {name: value for name, value in values.items() if isinstance(value, pd.DataFrame)}
+
+
+def result_tables(results: Results) -> list[Display]:
+    """Return each table that has rows, in reading order. Single items' scores are for the CSV files."""
+    tables = frames(results)
+    return [
+        _display(name, layout, _rows(tables[name], results), len(tables[name]))
+        for name, layout in LAYOUTS.items()
+        if len(tables[name])
+    ]
+
+
+def leaderboard(results: Results) -> Display | None:
+    """Return the bots in order of the headline metric, with SSA's parts beside it."""
+    if results.headline is None:
+        return None
+    scores, ranking = results.scores, results.ranking[results.ranking["metric"] == results.headline]
+    table = scores[scores["metric"] == results.headline].merge(
+        ranking[["bot", "best_rank", "worst_rank"]].astype({"bot": str}), how="left"
+    )
+    parts = SSA_PARTS if results.headline == "ssa" else ()
+    for part in parts:
+        table[part] = table["bot"].map(scores[scores["metric"] == part].set_index("bot")["value"])
+    shown = (
+        Column("Rank", _rank),
+        columns.text("Bot", "bot"),
+        columns.figure(score_label(results, results.headline), "value"),
+        columns.interval(),
+        *(columns.figure(score_label(results, part), part) for part in parts),
+        columns.count("Items", "items"),
+    )
+    caption = "A range of ranks means that the tests cannot tell a bot from its neighbours."
+    layout = Layout("Leaderboard", caption if (table["best_rank"] < table["worst_rank"]).any() else "", shown)
+    return _display("leaderboard", layout, _rows(table, results), len(table))
+
+
+def score_label(results: Results, metric: str) -> str:
+    """Return a metric's name with its unit."""
+    if metric in set(results.side_bias["question"]):
+        return f"{wording.metric_label(metric)}: wins (%)"
+    return wording.metric_label(metric) + (" (%)" if metric in _shares(results) else "")
+
+
+def score_digits(results: Results, metric: str) -> int:
+    return 1 if metric in _shares(results) else 2
+
+
+def summarise_counts(results: Results) -> str:
+    """Return a line such as "500 labels of 100 items by 12 raters"."""
+    counts = {name: results.counts.get(f"{name}s", 0) for name in ("label", "item", "rater")}
+    labels, items, raters = (wording.counted(count, noun) for noun, count in counts.items())
+    return f"{labels} of {items}" + (f" by {raters}" if counts["rater"] else "")
+
+
+def _shares(results: Results) -> set[str]:
+    return set(results.scores["metric"][results.scores["unit"] == "percent"])
+
+
+def _rank(row: Row) -> str:
+    return "–".join(dict.fromkeys(wording.plain(row[name]) for name in ("best_rank", "worst_rank")))
+
+
+def _rows(table: pd.DataFrame, results: Results) -> list[Row]:
+    shares = _shares(results)
+    if "difference" in table:  # pairwise bots are compared in log-odds
+        shares -= set(results.strengths["question"])
+    rows = [
+        {str(name): value for name, value in row.items()} for row in table.head(MAX_ROWS).to_dict("records")
+    ]
+    return [row | {"digits": 1 if row.get("metric") in shares else 2} for row in rows]
+
+
+def _display(name: str, layout: Layout, rows: Sequence[Row], total: int) -> Display:
+    """Write the cells, leaving out any column in which nothing is defined."""
+    written = [(column, [column.write(row) for row in rows]) for column in layout.columns]
+    kept = [(column, cells) for column, cells in written if set(cells) != {wording.UNDEFINED}]
+    cut = f" These are the first {len(rows):,} of {total:,} rows; {name}.csv has all." * (total > len(rows))
+    return Display(
+        name,
+        layout.title,
+        layout.caption + cut,
+        header=tuple(column.heading for column, _ in kept),
+        rows=list(zip(*(cells for _, cells in kept), strict=True)),
+        numeric=tuple(column.numeric for column, _ in kept),
+        detail=layout.detail,
+    )

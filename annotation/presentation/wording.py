@@ -1,0 +1,64 @@
+"""How metrics, figures and users' text are written, wherever results are shown."""
+
+import math
+import re
+from typing import Any
+
+UNDEFINED = "–"
+SIMULATED = "Simulated ratings: no person judged these replies, and the figures say nothing about the bots."
+METRIC_LABELS = {
+    "ssa": "SSA",
+    "sensible": "Sensibleness",
+    "specific": "Specificity",
+    "interesting": "Interestingness",
+    "humanlike": "Human-likeness",
+    "faithfulness": "Faithfulness",
+    "plausibility": "Plausibility",
+}
+BREAKDOWN_LABELS = {"context_turns": "Turns of context", "position": "Turn in the chat"}
+# Control codes, and the marks that reverse the direction of the text after them.
+UNPRINTABLE = re.compile("[\0-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
+
+
+def metric_label(metric: str) -> str:
+    if (raw := metric.removesuffix("_normalised")) != metric:
+        return f"{metric_label(raw)} (normalised per rater)"
+    return METRIC_LABELS.get(metric, printable(metric))
+
+
+def printable(text: object) -> str:
+    """Return text on one line, with any control code spelt out so that no terminal obeys it."""
+    return UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), str(text))
+
+
+def is_undefined(value: Any) -> bool:
+    return value is None or (isinstance(value, float) and not math.isfinite(value))
+
+
+def number(value: Any, digits: int) -> str:
+    return UNDEFINED if is_undefined(value) else f"{value:z,.{digits}f}"
+
+
+def interval(low: Any, high: Any, digits: int) -> str:
+    if is_undefined(low) or is_undefined(high):
+        return UNDEFINED
+    return f"{number(low, digits)} to {number(high, digits)}"
+
+
+def p_value(p: Any) -> str:
+    return "< 0.001" if not is_undefined(p) and p < 0.001 else number(p, 3)
+
+
+def plain(value: Any) -> str:
+    """Write a value of any type."""
+    if is_undefined(value):
+        return UNDEFINED
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, int | float):
+        return f"{value:,.0f}" if value == round(value) or abs(value) >= 1000 else f"{value:.4g}"
+    return ", ".join(map(plain, value)) or UNDEFINED if isinstance(value, list | tuple) else printable(value)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,104 @@
+"""From answers as people typed them to the answers of the judgements table."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+import pandas as pd
+
+from annotation.questions import BUILT_IN, SLIDER_MAXIMUM
+from botrunner.errors import InputError
+
+SCALES = ("binary", "choice", "likert", "slider", "text")
+MAX_CHOICES = 50
+MAX_LIKERT_POINTS = 11
+
+YES_NO = {
+    **dict.fromkeys(("yes", "y", "true", "1"), "yes"),
+    **dict.fromkeys(("no", "n", "false", "0"), "no"),
+}
+SIDES = ("left", "right", "tie")
+NO_ANSWER = re.compile(r"(#?n/a\b.*|n\.?a\.?|<na>|nan|null|\\n|[-–—.?]*)", re.IGNORECASE | re.DOTALL)
+# "4", "4.0", "3,5" and "5 - very good"; not "3-4" or "1,234".
+NUMBER = re.compile(
+    r"""( [+-]? (?: \d{1,15} (?: \.\d+ | ,\d\d? | ,\d{4,} )? | \.\d+ | 0,\d+ ) (?: [eE][+-]?\d\d? )? )
+        (?: \s* [-–—:=.)(] \s* [^\W\d] .* )?""",
+    re.DOTALL | re.VERBOSE,
+)
+
+
+def as_float(cell: str) -> float | None:
+    match = NUMBER.fullmatch(cell.replace("−", "-"))
+    return float(match[1].replace(",", ".")) + 0 if match else None  # adding 0 turns -0 into 0
+
+
+def as_number(answer: str) -> str | None:
+    """Return a number in one spelling, so that "4" and "4.0" agree."""
+    number = as_float(answer)
+    return None if number is None else repr(number).removesuffix(".0")
+
+
+def as_yes_no(answer: str) -> str | None:
+    return YES_NO.get(as_number(answer) or answer.lower())
+
+
+def infer_scale(question: str, answers: pd.Series, level: str | None = None) -> str:
+    """Return the type of question that most of these answers fit, so that a slip is refused, not scored."""
+    counts = answers.value_counts()
+    counts = counts[[not NO_ANSWER.fullmatch(answer) for answer in counts.index]]
+    words = counts[[as_number(answer) is None for answer in counts.index]]
+    yes_no = [as_yes_no(answer) is not None for answer in counts.index]
+    if all(yes_no):
+        return "binary"
+    if level == "nominal" and len(words):
+        return "choice"
+    if words.sum() <= counts.sum() / 2 and not any(map(as_yes_no, words.index)):
+        return _numeric_scale(counts.index)
+    if question in BUILT_IN or counts[yes_no].sum() >= 0.95 * counts.sum():
+        return "binary"
+    return "choice" if len(counts) <= MAX_CHOICES and max(map(len, counts.index)) <= 200 else "text"
+
+
+def _numeric_scale(answers: Iterable[str]) -> str:
+    numbers = {float(number) for number in map(as_number, answers) if number}
+    whole = all(number.is_integer() for number in numbers)
+    return "likert" if whole and max(numbers) - min(numbers) < MAX_LIKERT_POINTS else "slider"
+
+
+def looks_rated(answers: pd.Series, scale: str) -> bool:
+    """Tell a column of ratings from one of notes, dates, ids or measurements."""
+    distinct = [answer for answer in answers.unique() if not NO_ANSWER.fullmatch(answer)]
+    if scale in ("likert", "slider"):
+        return all(abs(float(number)) <= SLIDER_MAXIMUM for number in map(as_number, distinct) if number)
+    if scale == "choice":
+        repeats = 1 < len(distinct) <= (answers != "").sum() / 2
+        return repeats or all(answer.lower() in SIDES for answer in distinct)
+    return scale == "binary" and bool(distinct)
+
+
+def standardise(path: Path, question: str, rows: pd.DataFrame, scale: str, *, declared: bool) -> pd.Series:
+    """Return the `answer` of each row as it is scored, or "" where none was given.
+
+    On a declared scale of choices or text, every word is an answer, even "N/A".
+    """
+    if declared and scale in ("choice", "text"):
+        return rows["answer"]
+    spellings: dict[str, str] = {side: side for side in SIDES}
+    standard = {}
+    for answer in rows["answer"].value_counts().index:
+        if NO_ANSWER.fullmatch(answer):
+            standard[answer] = ""
+        elif scale in ("choice", "text"):
+            standard[answer] = spellings.setdefault(" ".join(answer.lower().split()), answer)
+        elif (value := as_yes_no(answer) if scale == "binary" else as_number(answer)) is not None:
+            standard[answer] = value
+        elif answer.lower() == "none":
+            standard[answer] = ""
+        else:
+            row = rows.loc[rows["answer"] == answer, "row"].iloc[0]
+            raise InputError(
+                f"{path}, row {row}: the answer {answer[:60]!r} to “{question}” is not "
+                f"{'yes or no' if scale == 'binary' else 'a number'}. Correct it or leave it empty; "
+                f"if it is a real choice, add --level {question}=nominal."
+            )
+    return rows["answer"].map(standard)

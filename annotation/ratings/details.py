@@ -1,0 +1,69 @@
+"""What a ratings file says about each row beside its answers: the item, bot, rater and so on."""
+
+from collections.abc import Callable, Mapping
+
+import pandas as pd
+
+from annotation.ratings import mturk
+from annotation.ratings.answers import NO_ANSWER, as_float, as_number, as_yes_no
+from annotation.ratings.columns import DETAILS, FLAGS, NUMBERS
+from botrunner.tables import Table
+
+SHOWN = ("prediction", "gold", "both")
+LARGEST_NUMBER = 1e9
+
+
+def read_details(table: Table, roles: Mapping[str, str]) -> pd.DataFrame:
+    """Return a row for each of the table's: its `row` number, `item`, `left_out` and any other details."""
+    cells = {role: table.column(column) for role, column in roles.items() if role in DETAILS}
+    details = pd.DataFrame({role: column for role, column in cells.items() if any(column)}, dtype=object)
+    details = details.reindex(range(len(table.rows))).assign(row=table.row_numbers)
+    for role in details.columns.intersection([*NUMBERS, *FLAGS, "shown", "left_out"]):
+        details[role] = _standardise(table, details[role], roles[role], *_rule(role))
+    if "left_out" not in details:
+        details["left_out"] = ""
+    details.loc[mturk.rejected(table), "left_out"] = "rejected on MTurk"
+    details["item"] = name_items(details)
+    return details
+
+
+def name_items(details: pd.DataFrame) -> pd.Series:
+    """Return ids that tell one bot's items apart, also where numbering restarts in each conversation."""
+    parts = details.columns.intersection(["item", "context"])
+    if parts.empty:
+        return pd.Series("", index=details.index)
+    items = details["item" if "item" in details else "context"]
+    bots = [details[role] for role in details.columns.intersection(["bot", "opponent"])]
+    for role in ("context", "position"):
+        if role in details and details[role].groupby([items, *bots]).nunique().max() > 1:
+            items = items.where((items == "") | (details[role] == ""), items + "/" + details[role])
+    return items
+
+
+def _rule(role: str) -> tuple[Callable[[str], str | None], str]:
+    if role in NUMBERS:
+        return _amount, "a number, 0 or more"
+    if role in FLAGS:
+        return as_yes_no, "yes or no"
+    if role == "shown":
+        return lambda cell: cell.lower() if cell.lower() in SHOWN else None, "prediction, gold or both"
+    return lambda cell: "" if as_yes_no(cell) == "no" else cell, "a reason"
+
+
+def _amount(cell: str) -> str | None:
+    number = as_float(cell)
+    return as_number(cell) if number is not None and 0 <= number < LARGEST_NUMBER else None
+
+
+def _standardise(
+    table: Table, cells: pd.Series, column: str, convert: Callable[[str], str | None], expected: str
+) -> pd.Series:
+    standard = {}
+    for cell in cells.unique():
+        standard[cell] = convert(cell)
+        if standard[cell] is None and not NO_ANSWER.fullmatch(cell):
+            raise table.error(
+                table.row_numbers[cells.eq(cell).argmax()],
+                f"“{column}” is {cell[:60]!r}, but must be {expected}. Correct it, or rename the column.",
+            )
+    return cells.map(standard).fillna("").astype(object)

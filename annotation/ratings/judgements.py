@@ -1,0 +1,129 @@
+"""From a ratings file to the judgements table and its questions."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from annotation.questions import Question
+from annotation.ratings import layouts
+from annotation.ratings.answers import SIDES
+from annotation.ratings.columns import assign_roles, open_ratings
+from annotation.ratings.details import read_details
+from annotation.ratings.layouts import Options
+from annotation.ratings.questions import read_question, sort_questions
+from botrunner.errors import InputError
+from botrunner.tables import Table
+
+ROWS_NAMED = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Ratings:
+    judgements: pd.DataFrame
+    questions: tuple[Question, ...]
+    columns: dict[str, str]  # the column that was read for each role
+    unread: tuple[str, ...]  # columns that were taken for neither a role nor a question
+    notes: tuple[str, ...]  # which answers were left out
+
+
+def read_ratings(path: Path | str, options: Options | None = None) -> Ratings:
+    """Read a long table, a wide one or an MTurk batch file."""
+    options = options or Options()
+    table = open_ratings(path, options.columns)
+    if not table.rows:
+        raise InputError(f"{path} has no ratings below its header.")
+    roles = assign_roles(table, options.columns)
+    details = read_details(table, roles)
+    unread: list[str] = []
+    if layouts.is_long(table, roles, options):
+        answers = layouts.long_answers(table, roles, options)
+    else:
+        answers, unread = layouts.wide_answers(table, roles, options)
+        # Without a rater's name, only the row says which answers were given together.
+        details["label"] = "" if "rater" in details or "rater" in answers else details["row"].astype(str)
+    rows = _chosen(table, answers.join(details).reset_index(drop=True), options)
+    _refuse_gaps(table, rows[rows["answer"] != ""])
+
+    questions = []
+    for name, own in rows.groupby("question", sort=False):
+        question, rows.loc[own.index, "answer"] = read_question(table.path, str(name), own, options)
+        questions.append(question)
+    given, repeated = rows["answer"] != "", _find_repeats(table, rows)
+    if not given.any():
+        raise InputError(f"{path} has no answers: every rating is empty or N/A.")
+    _refuse_other_than_sides(table, rows[given], questions)
+    notes = _describe_omissions(rows[~given & ~_implied(rows, questions)], rows[repeated])
+    judgements = rows[given & ~repeated].reset_index(drop=True)
+    ordered = tuple(questions) if "scale" in rows else sort_questions(questions)
+    return Ratings(judgements, ordered, roles, tuple(unread), tuple(notes))
+
+
+def _chosen(table: Table, rows: pd.DataFrame, options: Options) -> pd.DataFrame:
+    present = rows["question"].unique().tolist()
+    for name in (*options.questions, *options.levels, *options.renamed.values()):
+        if name not in present:
+            raise InputError(f"{table.path} has no question named “{name}”. It has: {', '.join(present)}.")
+    return rows[rows["question"].isin(options.questions)] if options.questions else rows
+
+
+def _refuse_gaps(table: Table, rows: pd.DataFrame) -> None:
+    for role in rows.columns.intersection(["item", "question", "bot", "rater"]):
+        if (gaps := (rows[role] == "") & ((rows["left_out"] == "") | (role == "question"))).any():
+            raise table.error(
+                rows["row"][gaps].iloc[0], f"the {role} is empty. Fill it in, or remove the row."
+            )
+
+
+def _refuse_other_than_sides(table: Table, rows: pd.DataFrame, questions: list[Question]) -> None:
+    if "opponent" not in rows:
+        return
+    scored = rows["question"].isin([question.name for question in questions if question.level])
+    paired = rows["question"].isin(rows["question"][rows["opponent"] != ""]) & scored
+    wrong = paired & (rows["left_out"] == "") & ((rows["opponent"] == "") | ~rows["answer"].isin(SIDES))
+    if wrong.any():
+        problem = "a comparison needs an opponent, and the answer left (the bot), right or tie."
+        raise table.error(rows["row"][wrong].iloc[0], problem)
+
+
+def _find_repeats(table: Table, rows: pd.DataFrame) -> pd.Series:
+    """Mark the rows that repeat a rater's earlier answer; refuse those that contradict one."""
+    if "rater" not in rows:
+        return pd.Series(False, index=rows.index)
+    keys = list(rows.columns.intersection(["item", "bot", "opponent", "rater", "question"]))
+    counted = rows[(rows["answer"] != "") & (rows["left_out"] == "")]
+    twice = counted[counted.duplicated(keys, keep=False)]
+    distinct = twice.drop_duplicates([*keys, "answer"])
+    if (conflicts := distinct.duplicated(keys)).any():
+        second = distinct[conflicts].iloc[0]
+        first = distinct[(distinct[keys] == second[keys]).all(axis="columns")].iloc[0]
+        raise InputError(
+            f"{table.path}, rows {first['row']} and {second['row']}: rater {first['rater']!r} answered "
+            f"“{first['question']}” for item {first['item']!r} with both {first['answer'][:60]!r} and "
+            f"{second['answer'][:60]!r} (conflicts in all: {conflicts.sum():,}). Remove one row; if they "
+            "are about different replies, name the column that tells them apart, as in --column bot=NAME."
+        )
+    return twice.duplicated(keys).reindex(rows.index, fill_value=False)
+
+
+def _implied(rows: pd.DataFrame, questions: list[Question]) -> pd.Series:
+    """Mark the questions that were not due: left empty, they count as "no"."""
+    implied = pd.Series(False, index=rows.index)
+    if (rows["answer"] != "").all():
+        return implied
+    keys = list(rows.columns.intersection(["item", "bot", "rater", "label"]))
+    label = rows.groupby(keys).ngroup()
+    for question in sort_questions(questions):
+        closed = (rows["question"] == question.requires) & ((rows["answer"] == "no") | implied)
+        implied |= (rows["question"] == question.name) & label.isin(label[closed])
+    return implied
+
+
+def _describe_omissions(missing: pd.DataFrame, repeated: pd.DataFrame) -> Iterator[str]:
+    for reason, rows in (("empty or N/A", missing), ("the same rater's answer again", repeated)):
+        if len(rows):
+            numbers = rows["row"].unique()
+            named = ", ".join(map(str, numbers[:ROWS_NAMED])) + (", …" if len(numbers) > ROWS_NAMED else "")
+            answers = f"{len(rows):,} answer{'s' * (len(rows) > 1)}"
+            yield f"Left out ({reason}): {answers}, in row{'s' * (len(numbers) > 1)} {named}."

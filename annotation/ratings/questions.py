@@ -1,0 +1,62 @@
+"""The questions that a ratings file answers."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import pandas as pd
+
+from annotation.questions import BUILT_IN, Question
+from annotation.ratings.answers import MAX_CHOICES, SCALES, SIDES, infer_scale, standardise
+from annotation.ratings.layouts import Options
+from botrunner.errors import InputError
+from botrunner.tables import parse_json
+
+
+def read_question(path: Path, name: str, rows: pd.DataFrame, options: Options) -> tuple[Question, pd.Series]:
+    """Return the question that these rows answer, and their answers as they are scored."""
+    level = options.levels.get(name)
+    declared = _declared(path, rows, "scale").lower()
+    if declared not in ("", *SCALES):
+        raise InputError(f"{path}, row {rows['row'].iloc[0]}: the scale must be one of {', '.join(SCALES)}.")
+    scale = declared or infer_scale(name, rows["answer"], level)
+    answers = standardise(path, name, rows, scale, declared=bool(declared))
+    choices = _choices(path, rows, answers) if scale == "choice" else ()
+    if scale == "choice" and not 2 <= len(choices) <= MAX_CHOICES:
+        scale, choices = "text", ()
+    if level and (scale == "text" or (scale == "choice" and level != "nominal" and not declared)):
+        raise InputError(
+            f"{path}: the answers to “{name}” are words or free text, so they have no {level} scale. "
+            "Write them as numbers, such as “1 - poor”, or drop --level."
+        )
+    # An export declares its scales, and already holds every "no" that an earlier answer implies.
+    requires = BUILT_IN[name].requires if name in BUILT_IN and scale == "binary" and not declared else None
+    # Other tools' questions may have names that a campaign file would not allow.
+    question = Question.model_construct(name=name, text=name, type=scale, choices=choices, requires=requires)
+    return question, answers
+
+
+def sort_questions(questions: Iterable[Question]) -> tuple[Question, ...]:
+    """Put the built-in questions first, each after the one that it depends on."""
+    places = {name: place for place, name in enumerate(BUILT_IN)}
+    return tuple(sorted(questions, key=lambda question: places.get(question.name, len(places))))
+
+
+def _declared(path: Path, rows: pd.DataFrame, column: str) -> str:
+    if column not in rows:
+        return ""
+    stated = rows[rows[column] != ""].drop_duplicates(column)
+    if len(stated) > 1:
+        first, second = stated["row"].iloc[:2]
+        raise InputError(f"{path}, rows {first} and {second}: one question has two values of “{column}”.")
+    return "".join(stated[column])
+
+
+def _choices(path: Path, rows: pd.DataFrame, answers: pd.Series) -> tuple[str, ...]:
+    given = sorted(set(answers.unique()) - {""})
+    if listed := _declared(path, rows, "choices"):
+        place = f"{path}, row {rows['row'][rows['choices'] == listed].iloc[0]}"
+        choices = parse_json(listed, place)
+        if not isinstance(choices, list) or not all(isinstance(choice, str) for choice in choices):
+            raise InputError(f'{place}: “choices” must be a list such as ["good", "bad"].')
+        return tuple(dict.fromkeys([*choices, *given]))
+    return SIDES if set(given) <= set(SIDES) else tuple(given)
