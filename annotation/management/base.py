@@ -22,3 +22,14 @@ class FileCommand(BaseCommand):
 
     def write_json(self, document: Any) -> None:
         self.stdout.write(json.dumps(document, indent=2, ensure_ascii=False, allow_nan=False))
+
+
+class SiteCommand(FileCommand):
+    """A command that works on the site's database, which it first brings up to date."""
+
+    def execute(self, *args: Any, **options: Any) -> Any:
+        from annotation.schema import database_errors_explained, migrate
+
+        with database_errors_explained():
+            migrate()
+            return super().execute(*args, **options)

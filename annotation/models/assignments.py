@@ -26,12 +26,16 @@ class Item(models.Model):
     key = models.CharField(max_length=64, help_text="Its id in exports; never sent to a rater")
     kind = models.CharField(max_length=16, choices=Kind, default=Kind.WORK)
     bot = models.ForeignKey(Bot, models.CASCADE, null=True, related_name="items")
-    other_bots = models.JSONField(default=list, help_text="Ids of bots that gave the same reply, or oppose it")
+    other_bots = models.JSONField(
+        default=list, help_text="Ids of bots that gave the same reply, or oppose it"
+    )
     order = models.PositiveIntegerField(default=0, help_text="Each bot's items are dealt lowest first")
     content = models.JSONField(help_text="What the task type's template shows")
     facts = models.JSONField(default=dict, help_text="What raters must not see, such as a check's answers")
     target = models.PositiveIntegerField(default=0, help_text="Labels that the full protocol wants")
-    allowed = models.PositiveIntegerField(default=0, help_text="Places on offer so far; less if stopped early")
+    allowed = models.PositiveIntegerField(
+        default=0, help_text="Places on offer so far; less if stopped early"
+    )
     taken = models.PositiveIntegerField(default=0, help_text="Live leases, and labels that count")
 
     class Meta:
@@ -81,7 +85,9 @@ class Assignment(models.Model):
     note = models.TextField(default="", help_text="Why the rater skipped it")
     seconds = models.FloatField(default=0, help_text="Time spent on it")
     leased_at = models.DateTimeField(default=timezone.now)
-    active_at = models.DateTimeField(default=timezone.now, help_text="When the rater last got something to do")
+    active_at = models.DateTimeField(
+        default=timezone.now, help_text="When the rater last got something to do"
+    )
     expires_at = models.DateTimeField()
     ended_at = models.DateTimeField(null=True)
 

@@ -112,6 +112,8 @@ class Reply(models.Model):
 
 class AuditEntry(models.Model):
     campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="audit_entries")
-    actor = models.CharField(max_length=150, help_text="A researcher's name; empty for the system or a command")
+    actor = models.CharField(
+        max_length=150, help_text="A researcher's name; empty for the system or a command"
+    )
     text = models.TextField()
     at = models.DateTimeField(default=timezone.now)

@@ -58,4 +58,6 @@ class Job(models.Model):
             models.UniqueConstraint(fields=("bot", "context"), name="one_job_per_context"),
             models.UniqueConstraint(fields=("conversation", "position"), name="one_job_per_turn"),
         )
-        indexes = (models.Index(fields=("bot", "kind"), condition=Q(ended_at__isnull=True), name="open_jobs"),)
+        indexes = (
+            models.Index(fields=("bot", "kind"), condition=Q(ended_at__isnull=True), name="open_jobs"),
+        )

@@ -1,0 +1,137 @@
+"""A rater's way from consent to the completion code. Call these with the campaign locked.
+
+Every request passes every gate: the stored stage decides what a form may do and which page follows.
+A form that is sent twice, or from a stale tab, does nothing.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from annotation.actions import screening
+from annotation.actions.dealing import choose_work, work_may_return
+from annotation.actions.leases import find_assignment, lease_next, reclaim, release
+from annotation.actions.raters import accept_consent, advance, finish
+from annotation.models import Assignment, Campaign, Rater
+from annotation.questions import MAX_TEXT_ANSWER
+
+Form = Mapping[str, str]
+Stage, Outcome, State = Rater.Stage, Rater.Outcome, Assignment.State
+
+
+@dataclass(frozen=True)
+class Page:
+    name: str
+    context: dict[str, Any] = field(default_factory=dict)
+
+
+HELD = Page("held", {"refresh_seconds": 5})
+PAUSED = Page("paused", {"refresh_seconds": 10})
+
+
+def apply_form(rater: Rater, form: Form) -> None:
+    """Do what the rater asks, or raise `AnswerError`."""
+    campaign = rater.campaign
+    match rater.stage, form.get("action", ""):
+        case Stage.CONSENT, "decline":
+            finish(rater, Outcome.NO_CONSENT)
+        case Stage.CONSENT, "consent":
+            accept_consent(rater, campaign.rules.consent_version)
+        case Stage.INSTRUCTIONS, "start":
+            advance(rater, Stage.SCREENING if screening.screening_steps(rater) else Stage.WORKING)
+        case Stage.SCREENING, "next" if form.get("step") == str(rater.screening_step):
+            screening.leave_step(rater)
+        case Stage.SCREENING, "" if form.get("step") == str(rater.screening_step):
+            screening.answer_step(rater, form)
+        case Stage.INSTRUCTIONS | Stage.SCREENING | Stage.WORKING, "leave":
+            finish(rater, Outcome.LEFT_EARLY)
+        case Stage.WORKING, "skip":
+            _skip(rater, form)
+        case Stage.WORKING, "":
+            _submit(rater, form)
+        case Stage.WORKING | Stage.FINISHED, "correct":
+            if (last := last_correctable(rater)) and last.number == _number(form, "assignment"):
+                campaign.task.correct(last, form)
+
+
+def _submit(rater: Rater, form: Form) -> None:
+    task = rater.campaign.task
+    assignment = find_assignment(rater, _number(form, "assignment"))
+    if not assignment:
+        return
+    if assignment.state == State.EXPIRED and task.outlives_lease:
+        reclaim(assignment)
+    elif assignment.state != State.LEASED:
+        return
+    for signal in ("pasted", "away"):
+        if count := _number(form, signal):
+            assignment.signals[signal] = assignment.signals.get(signal, 0) + count
+    task.submit(assignment, form)
+
+
+def _skip(rater: Rater, form: Form) -> None:
+    assignment = find_assignment(rater, _number(form, "assignment"))
+    if assignment and assignment.state in (State.LEASED, State.EXPIRED):
+        assignment.note = form.get("note", "").replace("\0", "").strip()[:MAX_TEXT_ANSWER]
+        release(assignment, State.SKIPPED)
+
+
+def _number(form: Form, name: str) -> int:
+    text = form.get(name, "")
+    return int(text) if text.isdecimal() and len(text) < 9 else 0
+
+
+def last_correctable(rater: Rater) -> Assignment | None:
+    campaign = rater.campaign
+    if not campaign.task.correctable or campaign.state == Campaign.State.CLOSED:
+        return None
+    done = rater.assignments.filter(state__in=(State.SUBMITTED, State.LATE))
+    return done.select_related("item").order_by("number").last()
+
+
+def correction_page(rater: Rater) -> Page | None:
+    """The rater's last answer, to be changed."""
+    if not (last := last_correctable(rater)):
+        return None
+    return Page("task", {"assignment": last, "correcting": True} | rater.campaign.task.show(last))
+
+
+def next_page(rater: Rater) -> Page:
+    """Find where the rater stands, leasing their next item or ending their part if that is due."""
+    if rater.stage == Stage.WORKING and (page := _work_page(rater)):
+        return page
+    if rater.stage == Stage.CONSENT and (page := _turn_away(rater)):
+        return page
+    if rater.stage == Stage.SCREENING:
+        return Page("screening", screening.describe_step(rater))
+    return Page(rater.stage)
+
+
+def _turn_away(rater: Rater) -> Page | None:
+    """Tell someone before they do any work if there is none for them."""
+    state = rater.campaign.state
+    if state not in (Campaign.State.OPEN, Campaign.State.CLOSED):
+        return PAUSED
+    if state == Campaign.State.CLOSED or not (choose_work(rater) or work_may_return(rater)):
+        finish(rater, Outcome.NO_PLACE)
+    return None
+
+
+def _work_page(rater: Rater) -> Page | None:
+    campaign = rater.campaign
+    assignment = find_assignment(rater, rater.leased)
+    if assignment and assignment.state == State.EXPIRED and campaign.task.outlives_lease:
+        reclaim(assignment)
+    if not assignment or assignment.state != State.LEASED:
+        if rater.submitted >= campaign.rules.items_per_rater or campaign.state == Campaign.State.CLOSED:
+            return _end_work(rater)
+        if campaign.state != Campaign.State.OPEN:
+            return PAUSED
+        if not (assignment := lease_next(rater)):
+            return HELD if work_may_return(rater) else _end_work(rater)
+    return Page("task", {"assignment": assignment} | campaign.task.show(assignment))
+
+
+def _end_work(rater: Rater) -> Page:
+    finish(rater, Outcome.COMPLETED if rater.leased else Outcome.NO_PLACE)
+    return Page(rater.stage)

@@ -1,0 +1,84 @@
+"""An assignment's life: leased, then submitted or given up. Call these with the campaign locked."""
+
+from datetime import datetime, timedelta
+
+from django.utils import timezone
+
+from annotation.actions.dealing import choose_check, choose_work
+from annotation.actions.places import recount_places, take_place
+from annotation.models import Assignment, Campaign, Item, Rater
+
+State = Assignment.State
+
+
+def find_assignment(rater: Rater, number: int) -> Assignment | None:
+    return next(iter(rater.assignments.select_related("item").filter(number=number)), None)
+
+
+def lease_next(rater: Rater) -> Assignment | None:
+    """Give the rater one more item, if any is free for them."""
+    item_id = choose_work(rater) or (expire_overdue(rater.campaign) and choose_work(rater))
+    if not item_id:
+        return None
+    if not (item := choose_check(rater)):
+        take_place(item_id)
+        item = Item.objects.get(pk=item_id)
+    rater.leased += 1
+    for bot_id in map(str, item.bot_ids):
+        rater.dealt[bot_id] = rater.dealt.get(bot_id, 0) + 1
+    rater.save(update_fields=("leased", "dealt"))
+    assignment = Assignment.objects.create(
+        item=item, rater=rater, number=rater.leased, expires_at=_expiry(rater.campaign)
+    )
+    rater.campaign.task.begin(assignment)
+    return assignment
+
+
+def renew(assignment: Assignment) -> None:
+    """Start the lease afresh, because the rater has done something or has been kept waiting."""
+    assignment.active_at = timezone.now()
+    assignment.expires_at = _expiry(assignment.rater.campaign)
+    assignment.save(update_fields=("active_at", "expires_at", "seconds", "signals"))
+
+
+def reclaim(assignment: Assignment) -> None:
+    """Lease an expired assignment to its rater again, if nobody has taken its place."""
+    if assignment.item.kind != Item.Kind.WORK or take_place(assignment.item_id):
+        assignment.state, assignment.ended_at = State.LEASED, None
+        assignment.expires_at = _expiry(assignment.rater.campaign)
+        assignment.save(update_fields=("state", "ended_at", "expires_at"))
+
+
+def complete(assignment: Assignment) -> None:
+    """Mark the work as done. It counts in the scores only if it still held its place."""
+    _end(assignment, State.SUBMITTED if assignment.state == State.LEASED else State.LATE)
+    assignment.rater.submitted += 1
+    assignment.rater.save(update_fields=("submitted",))
+
+
+def release(assignment: Assignment, state: Assignment.State) -> None:
+    """Take unfinished work back, and offer its place again."""
+    campaign = assignment.rater.campaign
+    _end(assignment, state)
+    campaign.task.abandon(assignment)
+    recount_places(campaign, Item.objects.filter(pk=assignment.item_id))
+
+
+def expire_overdue(campaign: Campaign) -> int:
+    """Free the places of leases that have run out, and return how many there were."""
+    overdue = Assignment.objects.filter(
+        ended_at=None, expires_at__lt=timezone.now(), rater__campaign=campaign
+    )
+    expired = list(overdue.select_related("rater__campaign", "item"))
+    for assignment in expired:
+        release(assignment, State.EXPIRED)
+    return len(expired)
+
+
+def _end(assignment: Assignment, state: Assignment.State) -> None:
+    assignment.state, assignment.ended_at = state, timezone.now()
+    assignment.save(update_fields=("state", "ended_at", "seconds", "signals", "note"))
+
+
+def _expiry(campaign: Campaign) -> datetime:
+    return timezone.now() + timedelta(minutes=campaign.rules.lease_minutes)

@@ -1,0 +1,23 @@
+"""How many places each item offers, and how many are taken. Call these with the campaign locked."""
+
+from django.db.models import Count, F, OuterRef, QuerySet, Subquery
+from django.db.models.functions import Coalesce, Greatest
+
+from annotation.models import Assignment, Campaign, Item
+
+
+def take_place(item_id: int) -> bool:
+    return bool(Item.objects.filter(pk=item_id, taken__lt=F("allowed")).update(taken=F("taken") + 1))
+
+
+def recount_places(campaign: Campaign, items: QuerySet[Item]) -> None:
+    """Work the items' places out afresh from their assignments and the campaign's rules."""
+    holders = Assignment.objects.filter(
+        item=OuterRef("pk"),
+        state__in=(Assignment.State.LEASED, Assignment.State.SUBMITTED),
+        rater__exclusion_reason="",
+    )
+    taken = Coalesce(Subquery(holders.values("item").annotate(count=Count("pk")).values("count")), 0)
+    wanted = campaign.task.labels_per_item(campaign.rules)
+    # Labels already bought stay, also when the cap is lowered or their rater is let back in.
+    items.filter(kind=Item.Kind.WORK).update(taken=taken, target=Greatest(taken, wanted), allowed=wanted)

@@ -1,0 +1,80 @@
+"""The tutorial and the qualification test. Answers are graded here and never reach the browser first."""
+
+import random
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from annotation.actions.raters import advance, finish
+from annotation.models import Item, Rater
+from annotation.questions import Question, clean_answers
+
+ATTEMPTS = 2
+
+
+@dataclass(frozen=True)
+class Step:
+    item: Item
+    attempt: int  # 0 in the tutorial
+    number: int
+    count: int
+    questions: list[Question]
+
+    @property
+    def ends_attempt(self) -> bool:
+        return self.attempt > 0 and self.number == self.count
+
+
+def screening_steps(rater: Rater) -> list[Step]:
+    """The tutorial's examples, then each attempt at the test with its own share of the test's."""
+    campaign = rater.campaign
+    examples = list(campaign.items.filter(bot=None).order_by("order"))
+    tutorial = [item for item in examples if item.kind == Item.Kind.TUTORIAL]
+    test = [item for item in examples if item.kind == Item.Kind.QUALIFICATION]
+    size = max(1, len(test) // ATTEMPTS)
+    attempts = [test[start : start + size] or test[:] for start in range(0, ATTEMPTS * size, size)]
+    for items in attempts:
+        random.Random(rater.pseudonym).shuffle(items)  # so that a list of answers cannot be passed on
+    asked = campaign.task.screening_questions(campaign.rules)
+    return [
+        Step(item, attempt, number, len(items), [ask for ask in asked if ask.name in item.facts["answers"]])
+        for attempt, items in enumerate([tutorial, *attempts])
+        for number, item in enumerate(items, start=1)
+    ]
+
+
+def describe_step(rater: Rater) -> dict[str, Any]:
+    """What the page shows: the step, and the verdict on it if it has been answered."""
+    step = screening_steps(rater)[rater.screening_step]
+    return {"step": step, "answered": rater.screening_answers.filter(step=rater.screening_step).first()}
+
+
+def answer_step(rater: Rater, form: Mapping[str, str]) -> None:
+    steps = screening_steps(rater)
+    step = steps[rater.screening_step]
+    answers = clean_answers(step.questions, form)
+    graded = {"answers": answers, "correct": step.item.is_answered_by(answers)}
+    _, is_new = rater.screening_answers.get_or_create(step=rater.screening_step, defaults=graded)
+    if not is_new or not step.attempt:
+        return  # the tutorial waits for its feedback to be read
+    if not step.ends_attempt:
+        leave_step(rater)
+    elif _passed(rater, step):
+        advance(rater, Rater.Stage.WORKING)
+    elif step.attempt == ATTEMPTS:
+        finish(rater, Rater.Outcome.SCREENED_OUT)
+
+
+def leave_step(rater: Rater) -> None:
+    """Move on from a step that has been answered."""
+    if not rater.screening_answers.filter(step=rater.screening_step).exists():
+        return
+    rater.screening_step += 1
+    rater.save(update_fields=("screening_step",))
+    if rater.screening_step == len(screening_steps(rater)):
+        advance(rater, Rater.Stage.WORKING)
+
+
+def _passed(rater: Rater, last: Step) -> bool:
+    right = rater.screening_answers.filter(step__gt=rater.screening_step - last.count, correct=True).count()
+    return right / last.count >= rater.campaign.task.pass_mark

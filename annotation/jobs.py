@@ -1,0 +1,136 @@
+"""A worker's side of a job: claim it, run the bot, record the outcome."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.db import connection
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from annotation.actions.campaigns import open_if_ready
+from annotation.actions.generation import wake
+from annotation.actions.locking import locked
+from annotation.loaded_bots import loaded, turn_at
+from annotation.models import Bot, Job, Worker
+from botrunner.errors import InputError
+from botrunner.protocol import BotError, Prompt, Reply
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Patience:
+    seconds: float
+    attempts: int
+
+
+PATIENCE = {
+    Job.Kind.LIVE.value: Patience(seconds=40, attempts=3),
+    Job.Kind.TRIAL.value: Patience(seconds=120, attempts=3),
+    Job.Kind.BULK.value: Patience(seconds=600, attempts=7),
+}
+GRACE = timedelta(seconds=10)
+
+
+def due_jobs() -> QuerySet[Job]:
+    return Job.objects.filter(ended_at=None, state=Job.State.WAITING, due_at__lte=timezone.now())
+
+
+def answer_batch(bot_id: int, kind: str, worker: str) -> None:
+    """Answer one batch of a bot's waiting jobs, and send for the next."""
+    if not (bot := Bot.objects.select_related("campaign").filter(pk=bot_id).first()):
+        return
+    due = due_jobs().filter(bot=bot, kind=kind)
+    _free_connection()
+    with turn_at(bot, kind) as is_ours:
+        if is_ours and due.exists() and not (kind == Job.Kind.BULK and _raters_are_waiting(bot)):
+            _answer(bot, due, PATIENCE[kind], worker)
+            if due.exists():
+                wake(bot, kind)
+            elif kind == Job.Kind.BULK:
+                open_if_ready(bot.campaign_id)
+
+
+def _free_connection() -> None:
+    """Hand the connection back to the pool before a long wait."""
+    if not connection.in_atomic_block:
+        connection.close()
+
+
+def _raters_are_waiting(bot: Bot) -> bool:
+    """Whether this bot would take the processor from a live chat."""
+    live = Job.objects.filter(ended_at=None, kind=Job.Kind.LIVE, bot__queue=bot.queue)
+    return not bot.settings.outside_service and live.exists()
+
+
+def _answer(bot: Bot, due: QuerySet[Job], patience: Patience, worker: str) -> None:
+    jobs: list[Job] = []
+    try:
+        runner = loaded(bot)
+        if not (jobs := claim(bot, due, runner.batch_size, patience, worker)):
+            return
+        _free_connection()
+        outcomes = runner.reply_to_all([Prompt(tuple(job.turns)) for job in jobs], patience.seconds)
+    except Exception as error:
+        # A bot that cannot even be loaded fails all that waits for it.
+        jobs = jobs or claim(bot, due, None, patience, worker)
+        outcomes = [_as_bot_error(bot, error)] * len(jobs)
+    record(bot, jobs, outcomes)
+
+
+def _as_bot_error(bot: Bot, error: Exception) -> BotError:
+    if isinstance(error, BotError):
+        return error
+    if isinstance(error, InputError):
+        return BotError(str(error))
+    logger.error("The bot %s failed", bot.name, exc_info=error)
+    return BotError(f"{type(error).__name__}; see the worker's log", retryable=True)
+
+
+def claim(bot: Bot, due: QuerySet[Job], most: int | None, patience: Patience, worker: str) -> list[Job]:
+    with locked(pk=bot.campaign_id):
+        jobs = list(due.order_by("pk")[:most])
+        for job in jobs:
+            job.bot, job.state, job.worker, job.attempt = bot, Job.State.RUNNING, worker, job.attempt + 1
+            job.due_at = timezone.now() + timedelta(seconds=patience.seconds) + GRACE
+            job.save(update_fields=("state", "worker", "attempt", "due_at"))
+    return jobs
+
+
+def record(bot: Bot, jobs: Sequence[Job], outcomes: Sequence[Reply | BotError]) -> None:
+    with locked(pk=bot.campaign_id) as campaign:
+        for job, outcome in zip(jobs, outcomes, strict=True):
+            # A slow worker can come back after its job was handed to another.
+            ours = Job.objects.filter(pk=job.pk, state=Job.State.RUNNING, attempt=job.attempt)
+            now = timezone.now()
+            if isinstance(outcome, Reply):
+                if ours.update(state=Job.State.DONE, ended_at=now, error=""):
+                    _freeze_settings(bot, job, outcome)
+                    campaign.task.take_reply(job, _storable(outcome))
+            elif outcome.retryable and job.attempt < PATIENCE[job.kind].attempts:
+                pause = timedelta(seconds=outcome.retry_after or 2 ** (job.attempt - 1))
+                ours.update(state=Job.State.WAITING, due_at=now + pause, error=str(outcome))
+            elif ours.update(state=Job.State.FAILED, ended_at=now, error=str(outcome)):
+                logger.warning("%s gave no reply: %s", bot.name, outcome)
+                campaign.task.take_failure(job)
+
+
+def _storable(reply: Reply) -> Reply:
+    """Databases take neither NUL nor half a surrogate pair, and a model can write both."""
+    return Reply(reply.text.encode(errors="replace").decode().replace("\0", "\ufffd"), reply.settings)
+
+
+def _freeze_settings(bot: Bot, job: Job, reply: Reply) -> None:
+    """Keep what only the bot's host knew, such as the model's exact revision."""
+    if job.kind == Job.Kind.TRIAL:
+        settings = bot.settings.completed_by(reply).model_dump(mode="json")
+        Bot.objects.filter(pk=bot.pk).update(stored_settings=settings)
+
+
+def recover_lost_jobs() -> None:
+    """Count a job as one failed attempt if its worker has died or has run far past the deadline."""
+    is_lost = Q(due_at__lt=timezone.now()) | ~Q(worker__in=Worker.objects.alive().values("name"))
+    for job in Job.objects.filter(is_lost, ended_at=None, state=Job.State.RUNNING).select_related("bot"):
+        record(job.bot, [job], [BotError("Its worker stopped answering", retryable=True, retry_after=0.01)])

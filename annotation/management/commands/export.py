@@ -1,0 +1,32 @@
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from annotation.actions.campaigns import find_campaign
+from annotation.management.base import SiteCommand
+from annotation.management.commands.results import add_analysis_arguments
+from annotation.reports.tables import raw_tables, write_tables
+
+
+class Command(SiteCommand):
+    help = "Write a campaign's CSV files, plots and report."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        add_analysis_arguments(parser)
+        parser.add_argument("--out", type=Path, required=True, metavar="DIR")
+        parser.add_argument("--raw", action="store_true", help="only the raw tables, without any analysis")
+
+    def handle(
+        self, *, name: str, others: list[str], metrics: Path | None, out: Path, raw: bool, **options: Any
+    ) -> None:
+        campaign = find_campaign(name)
+        if raw:
+            write_tables(raw_tables(campaign), out)
+        else:
+            from annotation.ratings import read_metrics
+            from annotation.reports.export import export_campaign
+
+            joined = [find_campaign(other) for other in others]
+            export_campaign(campaign, out, joined, read_metrics(metrics) if metrics else None)
+        self.stdout.write(f"Wrote {campaign.name} to {out}")

@@ -1,0 +1,30 @@
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from annotation.campaign_file import read_campaign
+from annotation.launching import launch_and_wait
+from annotation.management.base import SiteCommand
+from annotation.reports.replies import describe_missing_replies, missing_replies
+
+
+class Command(SiteCommand):
+    help = (
+        "Check a campaign file, try each bot, have the replies generated and open the campaign. "
+        "Run it again to go on after an interruption, to retry failed replies, or to add a bot."
+    )
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("file", type=Path, metavar="CAMPAIGN.yaml")
+        parser.add_argument("--json", action="store_true", help="print one JSON document")
+
+    def handle(self, *, file: Path, json: bool, **options: Any) -> None:
+        campaign = launch_and_wait(read_campaign(file))
+        for line in describe_missing_replies(campaign):
+            self.stderr.write(line)
+        if json:
+            summary = {"name": campaign.name, "rater_url": campaign.rater_url, "state": campaign.state}
+            self.write_json(summary | {"missing_replies": missing_replies(campaign)})
+        else:
+            self.stdout.write(f"{campaign.name} is {campaign.state}. Raters start at {campaign.rater_url}")

@@ -1,0 +1,43 @@
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from annotation.actions.campaigns import find_campaign
+from annotation.management.base import SiteCommand
+
+
+def add_analysis_arguments(parser: CommandParser) -> None:
+    parser.add_argument("name", help="the campaign")
+    parser.add_argument(
+        "--with",
+        dest="others",
+        action="append",
+        default=[],
+        metavar="OTHER",
+        help="another campaign on the same replies, such as a human-likeness run",
+    )
+    parser.add_argument("--metrics", type=Path, metavar="FILE", help="automatic metrics to correlate")
+
+
+class Command(SiteCommand):
+    help = "Show a campaign's scores so far."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        add_analysis_arguments(parser)
+        parser.add_argument("--json", action="store_true", help="print one JSON document")
+
+    def handle(
+        self, *, name: str, others: list[str], metrics: Path | None, json: bool, **options: Any
+    ) -> None:
+        from annotation.presentation.terminal import print_results
+        from annotation.ratings import read_metrics
+        from annotation.reports.results import campaign_results, results_document, with_gaps_noted
+
+        campaign = find_campaign(name)
+        joined = [find_campaign(other) for other in others]
+        results = campaign_results(campaign, joined, read_metrics(metrics) if metrics else None)
+        if json:
+            self.write_json(results_document(results, campaign))
+        else:
+            print_results(with_gaps_noted(results, campaign), file=self.stdout)

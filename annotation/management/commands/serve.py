@@ -1,0 +1,55 @@
+import signal
+import socket
+import time
+from contextlib import ExitStack
+from typing import Any
+
+from django.conf import settings
+from django.core.management.base import CommandParser
+from django.db import connection
+
+from annotation.addresses import site_url
+from annotation.management.base import SiteCommand
+from annotation.processes import running
+from botrunner.errors import InputError
+
+
+class Command(SiteCommand):
+    help = "Run the web server and a worker, until Ctrl-C."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (%(default)s)")
+        parser.add_argument("--port", type=int, default=8000, help="the port to listen on (%(default)s)")
+        parser.add_argument("--processes", type=int, default=2, help="how many answer requests (%(default)s)")
+        parser.add_argument("--no-worker", action="store_true", help="leave the worker out")
+
+    def handle(self, *, host: str, port: int, processes: int, no_worker: bool, **options: Any) -> None:
+        address = _free_address(host, port)
+        settings.LOCAL_URL_FILE.write_text(f"http://{'[::1]' if ':' in address else '127.0.0.1'}:{port}")
+        connection.close()
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        with ExitStack() as stack:
+            children = [stack.enter_context(running("web", address, str(port), str(processes)))]
+            if not no_worker:
+                children.append(stack.enter_context(running("worker")))
+            self.stdout.write(f"Serving {site_url()}/ until Ctrl-C.")
+            self.stdout.flush()
+            try:
+                while True:
+                    time.sleep(0.5)
+                    for child in children:
+                        child.keep_alive()
+            except KeyboardInterrupt:
+                self.stdout.write("Stopping.")
+
+
+def _free_address(host: str, port: int) -> str:
+    """Return the host's numeric address. The web server would share a port that is in use, so try it."""
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        with socket.create_server((host, port), family=family) as trial:
+            return trial.getsockname()[0]
+    except (OSError, OverflowError) as error:
+        raise InputError(
+            f"Cannot listen on {host}:{port} ({error}). Choose another --host or --port."
+        ) from None

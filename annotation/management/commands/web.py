@@ -1,0 +1,39 @@
+from typing import Any
+
+from django.core.management.base import CommandParser
+from granian import Granian
+from granian.constants import HTTPModes, Interfaces
+from granian.log import LogLevels
+
+from annotation.management.base import FileCommand
+from annotation.processes import end_with_parent
+
+THREADS = 8
+OPEN_CONNECTIONS = 4_096
+
+
+class Command(FileCommand):
+    help = "The web server alone, as `serve` starts it."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("address")
+        parser.add_argument("port", type=int)
+        parser.add_argument("processes", type=int)
+        parser.add_argument("--supervised", action="store_true")
+
+    def handle(self, *, address: str, port: int, processes: int, supervised: bool, **options: Any) -> None:
+        if supervised:
+            end_with_parent()
+        Granian(
+            "evalsite.wsgi:application",
+            address=address,
+            port=port,
+            interface=Interfaces.WSGI,
+            http=HTTPModes.http1,
+            workers=processes,
+            blocking_threads=THREADS,
+            backlog=OPEN_CONNECTIONS,
+            backpressure=OPEN_CONNECTIONS,
+            workers_kill_timeout=5,
+            log_level=LogLevels.error,
+        ).serve()

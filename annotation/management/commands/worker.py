@@ -1,0 +1,41 @@
+import argparse
+import os
+from typing import Any
+
+from celery import current_app
+from django.core.management.base import CommandParser
+
+from annotation.management.base import SiteCommand
+from annotation.models.campaigns import DEFAULT_QUEUE
+from annotation.processes import end_with_parent
+from annotation.upkeep import keeping_up
+
+THREADS = 48
+
+
+class Command(SiteCommand):
+    help = "Run a Celery worker alone, as on a GPU host."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--queue", default=DEFAULT_QUEUE, help="serve the bots that have `queue: QUEUE`")
+        parser.add_argument("--supervised", action="store_true", help=argparse.SUPPRESS)
+
+    def handle(self, *, queue: str, supervised: bool, **options: Any) -> None:
+        if supervised:
+            end_with_parent()
+        # Messages hold only ids, as JSON, so Celery's warning about root does not apply.
+        os.environ.setdefault("C_FORCE_ROOT", "1")
+        # Threads share one copy of each model, and CUDA does not survive a fork.
+        worker = current_app.Worker(
+            pool="threads",
+            concurrency=THREADS,
+            queues=[queue],
+            quiet=True,
+            loglevel="WARNING",
+            without_mingle=True,
+            without_gossip=True,
+            without_heartbeat=True,
+            redirect_stdouts=False,
+        )
+        with keeping_up(queue):
+            worker.start()

@@ -1,0 +1,47 @@
+"""What a recruiting platform provides."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from annotation.models import Campaign, Rater
+from annotation.rules import Rules
+
+
+@dataclass(frozen=True)
+class Arrival:
+    external_id: str
+    submission_id: str = ""
+    proven: bool = False  # more than a claim, so it may resume work begun in another browser
+
+
+@dataclass(frozen=True)
+class Exit:
+    code: str = ""
+    url: str = ""
+
+
+class Refusal(Exception):
+    """Someone cannot be let in. Both texts are for them."""
+
+    def __init__(self, title: str, advice: str) -> None:
+        super().__init__(title)
+        self.title = title
+        self.advice = advice
+
+
+class Platform(ABC):
+    def check(self, rules: Rules) -> None:  # noqa: B027
+        """Raise `InputError` if the rules do not suit this platform."""
+
+    @abstractmethod
+    def claimed_id(self, rules: Rules, query: Mapping[str, str]) -> str:
+        """Return the id that an entry link carries, unchecked; empty if none."""
+
+    @abstractmethod
+    def admit(self, campaign: Campaign, query: Mapping[str, str], browser_id: str) -> Arrival:
+        """Say who is arriving, or raise `Refusal`. May call the platform."""
+
+    @abstractmethod
+    def exit_for(self, rater: Rater) -> Exit:
+        """Return the code and the way back for a rater who has finished."""

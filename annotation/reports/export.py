@@ -1,0 +1,41 @@
+"""The files that leave the site: raw tables, result tables, plots and the report."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from annotation.models import Campaign
+from annotation.presentation.files import write_result_tables
+from annotation.presentation.plots import write_plots
+from annotation.presentation.report import ItemText, items_to_quote, render_report
+from annotation.reports.judgements import subjects_in_chunks
+from annotation.reports.methods import campaign_methods
+from annotation.reports.results import campaign_results, judgements_frame, with_gaps_noted
+from annotation.reports.tables import raw_tables, write_tables
+from annotation.stats.results import Results
+
+
+def export_campaign(
+    campaign: Campaign, folder: Path, others: Sequence[Campaign] = (), metrics: pd.DataFrame | None = None
+) -> None:
+    # One reading serves the file and the figures, so they agree also while raters work.
+    judgements = judgements_frame(campaign)
+    results = with_gaps_noted(campaign_results(campaign, others, metrics, judgements), campaign)
+    tables = raw_tables(campaign)
+    tables["judgements"] = lambda: (list(judgements.columns), judgements.itertuples(index=False, name=None))
+    write_tables(tables, folder)
+    write_result_tables(results, folder)
+    write_plots(results, folder / "plots")
+    (folder / "report.html").write_text(campaign_report(campaign, results), encoding="utf-8")
+
+
+def campaign_report(campaign: Campaign, results: Results) -> str:
+    quoted = items_to_quote(results)
+    texts = {
+        (subject.key, subject.bot): ItemText(tuple(subject.turns), subject.reply)
+        for subjects in subjects_in_chunks(campaign)
+        for subject in subjects
+        if (subject.key, subject.bot) in quoted
+    }
+    return render_report(results, campaign.name, texts, campaign_methods(campaign))

@@ -1,0 +1,62 @@
+"""The report's methods section, from what really happened."""
+
+from collections import Counter
+
+from django.db.models import Max, Min
+
+from annotation.models import Assignment, Campaign, Item, Rater, Reply
+from annotation.presentation.methods import Methods
+
+
+def campaign_methods(campaign: Campaign) -> Methods:
+    facts = _protocol(campaign) | _raters(campaign) | _pay(campaign)
+    return Methods(
+        task=campaign.rules.task,
+        questions=campaign.rules.all_questions,
+        facts={label: text for label, text in facts.items() if text},
+        bots={bot.name: bot.stored_settings or _settings_of_replies(bot.pk) for bot in campaign.bots.all()},
+    )
+
+
+def _settings_of_replies(bot_id: int) -> dict[str, object]:
+    """For a bot that came with a source: the settings that made its replies there."""
+    settings = Reply.objects.filter(bot=bot_id).values_list("settings", flat=True).first() or {}
+    return {key: value for key, value in settings.items() if key != "seed"}
+
+
+def _protocol(campaign: Campaign) -> dict[str, str]:
+    rules = campaign.rules
+    examples = Counter(campaign.items.filter(bot=None).values_list("kind", flat=True))
+    done = Assignment.objects.filter(rater__campaign=campaign, state=Assignment.State.SUBMITTED)
+    first, last = done.aggregate(Min("ended_at"), Max("ended_at")).values()
+    screening = [kind for kind in (Item.Kind.TUTORIAL, Item.Kind.QUALIFICATION) if examples[kind]]
+    checks = rules.checks
+    return {
+        "Dates": f"{first:%Y-%m-%d} to {last:%Y-%m-%d}" if first else "",
+        "Contexts": f"{contexts:,}" if (contexts := campaign.contexts.count()) else "",
+        "Raters per item": str(campaign.task.labels_per_item(rules)),
+        "Items per rater": f"at most {rules.items_per_rater:,}",
+        "Stopping rule": rules.stop + (f", with a margin of {rules.margin:g} points" if rules.margin else ""),
+        "Screening": " and ".join(screening) or "none",
+        "Checks": f"{checks.gold:.0%} gold items and {checks.attention} attention checks per rater"
+        if checks.gold or checks.attention
+        else "none",
+        "Consent": f"version {rules.consent_version}",
+    }
+
+
+def _raters(campaign: Campaign) -> dict[str, str]:
+    raters = list(campaign.raters.exclude(consented_at=None))
+    failed = sum(rater.outcome == Rater.Outcome.SCREENED_OUT for rater in raters)
+    reasons = Counter(rater.exclusion_reason for rater in raters if rater.exclusion_reason)
+    who = "simulated raters" if campaign.rules.simulated else "people"
+    return {
+        "Recruitment": f"{len(raters):,} {who} consented, through {campaign.rules.recruit.platform}; "
+        f"{sum(bool(rater.submitted) for rater in raters):,} gave labels and {failed:,} failed the test",
+        "Excluded raters": "; ".join(f"{count} ({reason})" for reason, count in reasons.items()) or "none",
+    }
+
+
+def _pay(campaign: Campaign) -> dict[str, str]:
+    pay = campaign.rules.pay
+    return {"Pay": f"{pay.hourly:.2f} {pay.currency} an hour" if pay else "none recorded"}

@@ -1,0 +1,38 @@
+"""What each bot replied, and what it failed to."""
+
+import json
+
+from django.db.models import Count
+
+from annotation.models import Campaign, Job, Reply
+from annotation.tasktypes.base import Table
+
+
+def missing_replies(campaign: Campaign) -> dict[str, int]:
+    """Count, for each bot, the contexts to which it has no reply."""
+    if not campaign.task.answers_contexts:
+        return {}
+    contexts = campaign.contexts.count()
+    counts = campaign.bots.annotate(answered=Count("replies__context")).order_by("pk")
+    return {bot.name: contexts - bot.answered for bot in counts}
+
+
+def describe_missing_replies(campaign: Campaign) -> list[str]:
+    contexts = campaign.contexts.count()
+    failures = Job.objects.filter(bot__campaign=campaign, kind=Job.Kind.BULK, state=Job.State.FAILED)
+    errors = dict(failures.values_list("bot__name", "error"))
+    return [
+        f"{bot} has no reply to {count:,} of {contexts:,} contexts."
+        + (f" The last error: {errors[bot]}" if bot in errors else "")
+        for bot, count in missing_replies(campaign).items()
+        if count
+    ]
+
+
+def replies_table(campaign: Campaign) -> Table:
+    """Every reply, with the settings that made it."""
+    replies = Reply.objects.filter(context__campaign=campaign).values_list(
+        "context__key", "bot__name", "text", "settings"
+    )
+    rows = ((*reply, json.dumps(settings, ensure_ascii=False)) for *reply, settings in replies.iterator())
+    return ("id", "bot", "reply", "settings"), rows

@@ -1,0 +1,24 @@
+// Which of a form's questions are due and which are answered. The server checks the same.
+
+function answerTo(question) {
+  const input = question.querySelector(":checked, textarea, [type=range]:not([data-untouched])");
+  return question.disabled ? "" : (input?.value.trim() ?? "");
+}
+
+export function showDueQuestions(form) {
+  for (const question of form.querySelectorAll("[data-requires]")) {
+    const earlier = form.querySelector(`[data-name="${question.dataset.requires}"]`);
+    const isDue = question.dataset.when.split("\n").includes(answerTo(earlier));
+    question.hidden = question.disabled = !isDue;
+    if (!isDue) for (const chosen of question.querySelectorAll(":checked")) chosen.checked = false;
+  }
+}
+
+export function firstOpenQuestion(form, filter = "") {
+  return [...form.querySelectorAll(`.question:enabled${filter}`)].find((question) => !answerTo(question));
+}
+
+// Whether the last tap can send the form. A correction starts full, so it waits for the button.
+export function isInstant(form) {
+  return !form.querySelector(".text, .slider, [data-optional], [value=correct]");
+}

@@ -1,0 +1,110 @@
+// Makes the plain forms quick: one key or tap per answer, and the next item without a page load.
+
+import { deliver, fetchPage, unsent } from "./outbox.js";
+import { firstOpenQuestion, isInstant, showDueQuestions } from "./questions.js";
+
+const page = document.getElementById("page");
+const signals = { pasted: 0, away: 0 };
+let sending = false;
+let refreshTimer;
+
+function prepare() {
+  for (const form of page.querySelectorAll("form:has(.question)")) {
+    showDueQuestions(form);
+    form.toggleAttribute("data-instant", isInstant(form));
+  }
+  clearTimeout(refreshTimer);
+  const waiting = page.querySelector("[data-refresh]");
+  if (waiting) refreshTimer = setTimeout(refresh, 1000 * waiting.dataset.refresh);
+  page.dispatchEvent(new CustomEvent("shown", { bubbles: true }));
+}
+
+function show(html) {
+  page.innerHTML = html;
+  // Moving the focus has a screen reader start on the new item.
+  const start = page.querySelector("[autofocus]") ?? page.querySelector("h1");
+  start?.focus({ preventScroll: true });
+  (page.querySelector("[data-scroll-here]") ?? document.body).scrollIntoView();
+  prepare();
+}
+
+async function refresh() {
+  const html = await fetchPage();
+  if (sending) return;
+  const isNew = html && !(html.includes("data-refresh") && textOf(html) === page.textContent.trim());
+  if (isNew) show(html);
+  else prepare();
+}
+
+function textOf(html) {
+  return new DOMParser().parseFromString(html, "text/html").body.textContent.trim();
+}
+
+async function send(fields) {
+  sending = true;
+  clearTimeout(refreshTimer);
+  const html = await deliver(fields);
+  sending = false;
+  history.replaceState(null, "", location.pathname);
+  show(html);
+}
+
+function choose(input) {
+  input.checked = true;
+  showDueQuestions(input.form);
+  const next = firstOpenQuestion(input.form);
+  if (next) next.scrollIntoView({ block: "nearest" });
+  else if (isInstant(input.form)) input.form.requestSubmit();
+}
+
+page.addEventListener("submit", (event) => {
+  const form = event.target;
+  if (!form.hasAttribute("data-quick")) return;
+  event.preventDefault();
+  if (sending) return;
+  const open = firstOpenQuestion(form, ":not([data-optional])");
+  if (open) return open.querySelector("input, textarea").focus();
+  const fields = new URLSearchParams(new FormData(form, event.submitter));
+  for (const slider of form.querySelectorAll("[data-untouched]")) fields.delete(slider.name);
+  for (const name in signals) {
+    fields.set(name, signals[name]);
+    signals[name] = 0;
+  }
+  form.setAttribute("aria-busy", "true");
+  send(fields.toString());
+});
+
+page.addEventListener("click", (event) => {
+  if (event.target.type !== "radio") return;
+  // The second half of a double click would land on the next item.
+  if (sending || event.detail > 1) event.preventDefault();
+  else if (event.detail === 1) choose(event.target);
+  // Arrow keys and screen readers pass through options, so they confirm with the button.
+  else event.target.form.querySelector("button").classList.add("needed");
+});
+
+for (const type of ["input", "pointerdown"]) {
+  page.addEventListener(type, ({ target }) => {
+    target.removeAttribute("data-untouched");
+    if (target.form) showDueQuestions(target.form);
+  });
+}
+
+document.addEventListener("keydown", (event) => {
+  const isTyping = event.target.matches("textarea, input[type=text]");
+  if (sending || isTyping || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.key === "Enter" && event.target.matches("a, button, summary")) return;
+  const keyed = `[data-key="${CSS.escape(event.key.toLowerCase())}"]`;
+  const form = page.querySelector("form:has(.question)");
+  const question = form && (firstOpenQuestion(form) ?? form.querySelector(".question"));
+  const option = question?.querySelector(keyed);
+  if (option) choose(option);
+  else page.querySelector(`:is(a, button)${keyed}`)?.click();
+});
+
+page.addEventListener("paste", () => signals.pasted++);
+window.addEventListener("blur", () => signals.away++);
+
+document.documentElement.classList.add("scripted");
+prepare();
+if (unsent()) send(unsent());

@@ -1,0 +1,119 @@
+"""What a task type provides. The defaults suit any task that asks its questions once about each item."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from annotation.actions.judgements import record_answers, replace_answers
+from annotation.actions.leases import complete
+from annotation.actions.sources import load_contexts_and_replies
+from annotation.campaign_file import CampaignFile
+from annotation.examples import reply_examples
+from annotation.models import Assignment, Campaign, Item, Job
+from annotation.questions import Question, clean_answers
+from annotation.rules import Rules, Section
+from botrunner.errors import InputError
+from botrunner.protocol import Reply
+
+Table = tuple[Sequence[str], Iterable[Sequence[Any]]]
+"""A header and rows."""
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What a label is about, as the exports name it."""
+
+    item: Item
+    key: str
+    context: str
+    bot: str
+    turns: Sequence[str] = ()
+    reply: str = ""
+    turn: int = 0  # as in `Judgement.turn`
+    assignment_id: int | None = None  # where it differs from rater to rater
+    columns: Mapping[str, Any] = field(default_factory=dict)  # values for `TaskType.columns`
+
+
+class TaskType(ABC):
+    template: str
+    """Draws `content`. The page adds the form for `questions` beneath it."""
+    instructions = "annotation/tasktypes/static_instructions.html"
+    example_template = "annotation/tasktypes/static.html"
+    noun = "reply"
+    defaults: Mapping[str, Any] = {}
+    """Rules that this task type sets unless the campaign file does."""
+    Options: type[Section] = Section
+    """What may stand under `options` in the campaign file."""
+    columns: Sequence[str] = ()
+    """Further columns of judgements.csv."""
+    pass_mark = 0.75
+    takes_checks = False
+    correctable = True
+    outlives_lease = True
+    """Whether a rater who comes back late can go on with the same item."""
+    answers_contexts = True
+    """Whether the bots reply to every context before the campaign opens."""
+
+    # Launch
+
+    def check(self, file: CampaignFile) -> None:
+        """Raise `InputError` if the file does not suit this task type."""
+        if not file.bots and not file.source:
+            raise InputError("There is nothing to rate. Add `bots`, or a `source`.")
+
+    def load(self, campaign: Campaign, file: CampaignFile) -> None:
+        """Store the bots and all that the file points to. A second launch calls this again."""
+        load_contexts_and_replies(campaign, file)
+
+    def examples(self, file: CampaignFile, rules: Rules) -> Iterable[Item]:
+        return reply_examples(file, rules)
+
+    @abstractmethod
+    def items(self, campaign: Campaign) -> Iterable[Item]:
+        """Yield the work, unsaved, once the bots have replied. The same material gives the same keys."""
+
+    def labels_per_item(self, rules: Rules) -> int:
+        return rules.raters_per_item
+
+    # Workers
+
+    def take_reply(self, job: Job, reply: Reply) -> None:
+        job.bot.replies.create(context_id=job.context_id, text=reply.text, settings=reply.settings)
+
+    def take_failure(self, job: Job) -> None:  # noqa: B027
+        """Called when a job has failed for good."""
+
+    # Raters
+
+    def screening_questions(self, rules: Rules) -> Sequence[Question]:
+        return rules.questions
+
+    def begin(self, assignment: Assignment) -> None:  # noqa: B027
+        """Called when an item has been leased."""
+
+    def show(self, assignment: Assignment) -> dict[str, Any]:
+        """Return what the page needs, which must not reveal the bot."""
+        done = assignment.judgements.values_list("question", "answer") if assignment.ended_at else ()
+        questions = assignment.rater.campaign.rules.questions
+        return {"content": assignment.item.content, "questions": questions, "answers": dict(done)}
+
+    def submit(self, assignment: Assignment, form: Mapping[str, str]) -> None:
+        record_answers(assignment, clean_answers(assignment.rater.campaign.rules.questions, form))
+        complete(assignment)
+
+    def correct(self, assignment: Assignment, form: Mapping[str, str]) -> None:
+        replace_answers(assignment, clean_answers(assignment.rater.campaign.rules.questions, form))
+
+    def abandon(self, assignment: Assignment) -> None:  # noqa: B027
+        """Called when unfinished work has been taken back; its state says why."""
+
+    # Results
+
+    @abstractmethod
+    def subjects(self, items: Sequence[Item], bot_names: Mapping[int, str]) -> Iterable[Subject]:
+        """Yield what can be labelled in these items: one subject for each bot that a label speaks for."""
+
+    def tables(self) -> Mapping[str, Callable[[Campaign], Table]]:
+        """Further CSV files: by name, the function that reads each."""
+        return {}

@@ -1,0 +1,79 @@
+"""What every worker does every few seconds: say that it lives, and pick up whatever was dropped."""
+
+import logging
+import secrets
+import socket
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache, partial
+
+from django.db import close_old_connections
+from django.utils import timezone
+
+from annotation.actions.campaigns import open_if_ready
+from annotation.actions.generation import wake
+from annotation.actions.leases import expire_overdue
+from annotation.actions.locking import locked
+from annotation.jobs import due_jobs, recover_lost_jobs
+from annotation.loaded_bots import unload_idle
+from annotation.models import Assignment, Bot, Campaign, Worker
+
+INTERVAL_SECONDS = 2
+
+logger = logging.getLogger(__name__)
+
+
+@cache
+def worker_name() -> str:
+    return f"{socket.gethostname()}-{secrets.token_hex(3)}"
+
+
+@contextmanager
+def keeping_up(queue: str) -> Iterator[None]:
+    stopped = threading.Event()
+    _report_alive(queue)
+    # Two threads, so that a long sweep does not make the worker look dead.
+    for chores in ([partial(_report_alive, queue)], sweeps(queue)):
+        threading.Thread(target=_repeat, args=(chores, stopped), daemon=True).start()
+    try:
+        yield
+    finally:
+        stopped.set()
+        Worker.objects.filter(name=worker_name()).delete()
+
+
+def sweeps(queue: str) -> list[Callable[[], object]]:
+    return [recover_lost_jobs, partial(wake_for_due_jobs, queue), expire_leases, open_prepared, unload_idle]
+
+
+def _repeat(chores: list[Callable[[], object]], stopped: threading.Event) -> None:
+    while not stopped.is_set():
+        for chore in chores:
+            try:
+                chore()
+            except Exception:
+                logger.exception("Upkeep failed, and will be tried again")
+            close_old_connections()
+        stopped.wait(INTERVAL_SECONDS)
+
+
+def _report_alive(queue: str) -> None:
+    Worker.objects.update_or_create(name=worker_name(), defaults={"queue": queue, "seen_at": timezone.now()})
+
+
+def wake_for_due_jobs(queue: str) -> None:
+    for bot_id, kind in due_jobs().filter(bot__queue=queue).values_list("bot", "kind").distinct():
+        wake(Bot(pk=bot_id, queue=queue), kind)
+
+
+def expire_leases() -> None:
+    overdue = Assignment.objects.filter(ended_at=None, expires_at__lt=timezone.now())
+    for campaign_id in set(overdue.values_list("rater__campaign", flat=True)):
+        with locked(pk=campaign_id) as campaign:
+            expire_overdue(campaign)
+
+
+def open_prepared() -> None:
+    for campaign_id in Campaign.objects.filter(state=Campaign.State.PREPARING).values_list("pk", flat=True):
+        open_if_ready(campaign_id)

@@ -1,0 +1,1 @@
+"""Thin edges: rater pages, console and API."""

@@ -1,0 +1,81 @@
+"""The one address at which a rater does everything."""
+
+from typing import Any
+
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_http_methods
+
+from annotation.actions import flow
+from annotation.actions.locking import locked
+from annotation.actions.raters import find_rater
+from annotation.models import Campaign, Item, Rater
+from annotation.questions import AnswerError
+from annotation.recruiting import load_platform
+from annotation.recruiting.base import Refusal
+from annotation.views.arrival import arrive, keep_cookies
+from annotation.views.errors import csrf_failure, problem
+
+
+@require_http_methods(["GET", "POST"])
+def rate(request: HttpRequest, token: str) -> HttpResponse:
+    try:
+        response = _post(request, token) if request.method == "POST" else _get(request, token)
+    except Campaign.DoesNotExist:
+        raise Http404 from None
+    except Refusal as refusal:
+        response = problem(request, refusal.title, refusal.advice, 403)
+    response["Cache-Control"] = "no-store"
+    return response
+
+
+def _get(request: HttpRequest, token: str) -> HttpResponse:
+    campaign = get_object_or_404(Campaign.objects.exclude(state=Campaign.State.DRAFT), token=token)
+    secret, cookies = arrive(request, campaign)
+    return keep_cookies(_show(request, token, secret), cookies)
+
+
+def _post(request: HttpRequest, token: str) -> HttpResponse:
+    """Store the form. For a script, lease the next item in the same transaction and answer with it."""
+    secret, form = request.COOKIES.get("rater", ""), request.POST.dict()
+    try:
+        with locked(token=token) as campaign:
+            if not (rater := find_rater(campaign, secret)):
+                return csrf_failure(request)
+            flow.apply_form(rater, form)
+            if not _wants_fragment(request):
+                return redirect(campaign.rater_path)
+            page = flow.next_page(rater)
+    except AnswerError as error:
+        return _show(request, token, secret, error=str(error), answers=form)
+    return render_page(request, rater, page)
+
+
+def _show(request: HttpRequest, token: str, secret: str, **complaint: Any) -> HttpResponse:
+    is_correcting = "correct" in request.GET or request.POST.get("action") == "correct"
+    with locked(token=token) as campaign:
+        if not (rater := find_rater(campaign, secret)):
+            return csrf_failure(request)
+        page = (is_correcting and flow.correction_page(rater)) or flow.next_page(rater)
+    return render_page(request, rater, flow.Page(page.name, page.context | complaint))
+
+
+def render_page(request: HttpRequest, rater: Rater, page: flow.Page) -> HttpResponse:
+    campaign = rater.campaign
+    context = {
+        "page": f"annotation/rater/{page.name}.html",
+        "rater": rater,
+        "rules": campaign.rules,
+        "task": campaign.task,
+        "path": campaign.rater_path,
+        # Called only by the pages that show them.
+        "examples": lambda: campaign.items.filter(bot=None, kind=Item.Kind.INSTRUCTIONS).order_by("order"),
+        "notices": lambda: campaign.notices,
+        "exit": lambda: load_platform(rater.platform).exit_for(rater),
+    }
+    template = str(context["page"]) if _wants_fragment(request) else "annotation/rater/frame.html"
+    return render(request, template, context | page.context, status=422 if "error" in page.context else 200)
+
+
+def _wants_fragment(request: HttpRequest) -> bool:
+    return "HTTP_X_FRAGMENT" in request.META

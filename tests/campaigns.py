@@ -1,0 +1,44 @@
+"""Small campaigns for tests."""
+
+import csv
+
+import yaml
+
+from annotation.actions import campaigns
+from annotation.campaign_file import read_campaign
+from annotation.jobs import answer_batch, due_jobs
+
+
+def write_table(path, header, rows):
+    with path.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows([header, *rows])
+    return path
+
+
+def write_campaign(folder, contexts=3, ready=("alpha", "beta"), **keys):
+    """Write a campaign file. Each bot in `ready` answers context `c0` with "<its initial> says 0"."""
+    ids = [f"c{number}" for number in range(contexts)]
+    write_table(folder / "contexts.csv", ["id", "turn1"], [(key, f"What about {key}?") for key in ids])
+    for bot in ready:
+        write_table(
+            folder / f"{bot}.csv", ["id", "reply"], [(key, f"{bot[0]} says {key[1:]}") for key in ids]
+        )
+    bots = {bot: {"backend": "replies", "file": f"{bot}.csv"} for bot in ready} | keys.pop("bots", {})
+    document = {"name": "pilot", "task": "static", "contexts": "contexts.csv", "bots": bots} | keys
+    path = folder / f"{document['name']}.yaml"
+    path.write_text(yaml.safe_dump({key: value for key, value in document.items() if value is not None}))
+    return path
+
+
+def run_jobs():
+    """Do here what a worker would, until no job is due."""
+    while job := due_jobs().order_by("-kind").first():
+        answer_batch(job.bot_id, job.kind, "test")
+
+
+def launch_file(path, owner=None):
+    campaign = campaigns.create_draft(read_campaign(path), owner)
+    campaigns.launch(campaign)
+    run_jobs()
+    campaign.refresh_from_db()
+    return campaign

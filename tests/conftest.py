@@ -1,0 +1,35 @@
+import os
+import shutil
+
+import pytest
+
+from tests.campaigns import launch_file, write_campaign
+from tests.site import Site
+
+# torch's threads spin while they wait, which starves the servers that tests start.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+@pytest.fixture
+def launch(db, tmp_path):
+    """Launch a small campaign in the test database; takes what `write_campaign` does."""
+    return lambda owner=None, **keys: launch_file(write_campaign(tmp_path, **keys), owner)
+
+
+@pytest.fixture
+def site(tmp_path):
+    """A real site that is not yet serving."""
+    site = Site(tmp_path)
+    yield site
+    site.stop()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    if not program:
+        pytest.skip("needs Chromium on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
