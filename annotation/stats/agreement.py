@@ -32,7 +32,7 @@ def mean_distances(unit: Codes, value: Floats, level: Level) -> Floats:
     if level == "nominal":
         kind = pd.factorize(value)[0]
         cell = pd.factorize(unit * (kind.max(initial=0) + 1) + kind)[0]
-        total = size - np.bincount(cell)[cell]
+        total = (size - np.bincount(cell)[cell]).astype(float)
     else:
         square = (value - np.bincount(unit, value)[unit] / size) ** 2
         total = size * square + np.bincount(unit, square)[unit]
@@ -55,7 +55,7 @@ def krippendorff_alpha(
         return Alpha()
     if level == "ordinal":
         # The ordinal metric is the interval metric on mid-ranks.
-        value = pd.Series(value).rank().to_numpy()
+        value = pd.Series(value).rank().to_numpy().astype(np.float64)
     observed, expected = mean_distances(unit, value, level), mean_distances(unit * 0, value, level)
     ratio = float(observed.mean() / expected.mean())
     if ratio < 1e-12:

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -11,7 +10,7 @@ import pandas as pd
 from annotation.questions import Level, Question
 from annotation.stats import agreement, comparisons, correlations, pairwise, raters, scores
 from annotation.stats.drift import measure_drift
-from annotation.stats.intervals import ANONYMOUS, ERROR_RATE
+from annotation.stats.intervals import ANONYMOUS
 from annotation.stats.notes import write_notes
 from annotation.stats.progress import count_left_out, count_work, find_unfinished
 from annotation.stats.rationales import measure_rationales
@@ -58,9 +57,10 @@ def analyse(
         {**study.rows, **study.frames(), "left_out": count_left_out(everything)},
         headline=ranked[0] if ranked else None,
         simulated=bool(everything["simulated"].any()),
-        counts=count_work(study.votes) | {"unfinished_items": study.unfinished["unit"].nunique()},
+        counts=count_work(study.votes)
+        | {"unfinished_items": int(study.units["once"][study.units.index.isin(study.unfinished)].sum())},
     )
-    return replace(results, notes=(*write_notes(results, study.votes, study.looks), *study.notes))
+    return replace(results, notes=(*write_notes(results, study.votes), *study.notes))
 
 
 class _Study:
@@ -71,10 +71,8 @@ class _Study:
         self.by_question = split_by_question(votes, questions)
         self.rationales = measure_rationales(self.by_question)
         self.metrics = self.rationales.metrics + scores.build_metrics(self.by_question)
-        self.unfinished = find_unfinished(votes, self.by_question)
+        self.unfinished = find_unfinished(self.by_question)
         self.units = votes.drop_duplicates("unit").set_index("unit")
-        self.looks = int(votes["looks"].max()) if (votes["looks"] >= 1).any() else 0
-        self.error_rate = ERROR_RATE / max(1, self.looks)
         self.rows: dict[str, list[Row]] = defaultdict(list)
         self.notes = list(self.rationales.notes)
         self._raters: list[pd.DataFrame] = []
@@ -113,21 +111,21 @@ class _Study:
     def measure_metric(self, metric: Metric) -> None:
         """Score, compare and rank the bots."""
         parts = scores.SSA_PARTS if metric.name == "ssa" else (metric.name,)
-        weighted = [self._weighted.get(part, {}) for part in parts]
-        unfinished = self.unfinished[self.unfinished["unit"].isin(metric.votes["unit"])]
-        unfinished_by_bot = unfinished.groupby("bot")["unit"].nunique()
-        for row in scores.score_bots(metric, self.error_rate):
+        weighted = [self._weighted.get(part, pd.Series(dtype=float)) for part in parts]
+        for row in scores.score_bots(metric):
             row["unit"] = "percent" if metric.is_share else "points"
             row["mean_vote"] = scores.mean_vote(metric, row["bot"])
             row["dawid_skene"] = np.mean([shares.get(row["bot"], np.nan) for shares in weighted])
-            row["unfinished"] = int(unfinished_by_bot.get(row["bot"], 0))
+            row["unfinished"] = int(
+                np.isin(metric.by_bot[row["bot"]]["unit"].unique(), self.unfinished).sum()
+            )
             self.rows["scores"].append(row)
         if 1 < len(metric.samples) <= comparisons.MOST_BOTS:
             self._compare(metric)
         if not metric.is_derived:
             self._items[metric.name] = scores.score_items(metric)
             for by in ("context_turns", "position"):
-                self.add("breakdowns", scores.break_down(metric, by, self.error_rate))
+                self.add("breakdowns", scores.break_down(metric, by))
 
     def score_without_flags(self) -> None:
         for flag, without in _FLAGS.items():
@@ -135,7 +133,7 @@ class _Study:
                 continue
             by_question = split_by_question(self.votes[~self.votes[flag]], self.questions)
             for metric in measure_rationales(by_question).metrics + scores.build_metrics(by_question):
-                self.add("scores_without", scores.score_bots(metric, self.error_rate), without=without)
+                self.add("scores_without", scores.score_bots(metric), without=without)
             for question, votes in by_question.items():
                 if is_pairwise(votes):
                     rates = pairwise.overall_win_rates(pairwise.orient(votes, question.name))
@@ -151,7 +149,11 @@ class _Study:
         names: list[str] = []
         if automatic is not None:
             of_systems, of_replies = correlations.join_metrics(automatic, self.units, systems)
-            systems, replies, names = systems.join(of_systems), replies.join(of_replies), list(of_systems)
+            systems, replies, names = (
+                systems.join(of_systems),
+                replies.join(of_replies),
+                of_systems.columns.tolist(),
+            )
             for name in names:
                 values = of_systems[name].dropna().items()
                 self.add("metrics", ({"bot": bot, "value": value} for bot, value in values), metric=name)
@@ -173,20 +175,8 @@ class _Study:
         return frames
 
     def _compare(self, metric: Metric) -> None:
-        samples = metric.samples
-        if self.looks:
-            # The tests hold at the planned looks, so labels past a bot's last complete look wait.
-            seen = {bot: votes[votes["look"].notna()] for bot, votes in metric.by_bot.items()}
-            looked = {bot: scores.sample_of(votes) for bot, votes in seen.items() if len(votes)}
-            pairs = [
-                comparisons.compare(a, b, looked[a], looked[b])
-                if a in looked and b in looked
-                else replace(comparisons.compare(a, b, samples[a], samples[b]), testable=False)
-                for a, b in combinations(samples, 2)
-            ]
-        else:
-            pairs = comparisons.compare_all(samples)
-        judged = comparisons.judge(pairs, metric.name, metric.scale, max(1, self.looks))
+        samples, pairs = metric.samples, list(comparisons.compare_bots(metric))
+        judged = comparisons.judge(pairs, metric.name, metric.scale, max(1, metric.looks))
         self.add("comparisons", judged)
         means = {bot: sample.mean for bot, sample in samples.items()}
         self.add("ranking", comparisons.rank(means, judged, metric.name))

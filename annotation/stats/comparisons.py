@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
@@ -10,6 +10,7 @@ import pandas as pd
 
 from annotation.stats.intervals import ERROR_RATE, Estimate, Floats, Sample
 from annotation.stats.results import Row
+from annotation.stats.scores import Metric, sample_of
 
 MOST_BOTS = 100
 SPLITS = 100
@@ -27,8 +28,11 @@ class Comparison:
     testable: bool = True
 
 
-def compare(a: str, b: str, first: Sample, second: Sample) -> Comparison:
-    """Compare two bots on the contexts that they share, or on all if they share under half of either's."""
+def compare(a: str, b: str, first: Sample, second: Sample, step: float = 1.0) -> Comparison:
+    """Compare two bots on the contexts that they share, or on all if that is under half of the fewer.
+
+    `step` is the least by which two votes differ.
+    """
     shared = np.intersect1d(first.contexts, second.contexts, assume_unique=True)
     contexts = len(first.contexts) + len(second.contexts) - len(shared)
     paired = len(shared) >= max(2, min(len(first.contexts), len(second.contexts)) / 2)
@@ -36,12 +40,20 @@ def compare(a: str, b: str, first: Sample, second: Sample) -> Comparison:
         first, second = (sample.where(np.isin(sample.context, shared)) for sample in (first, second))
         contexts = len(shared)
     # A handful of contexts that all agree show no spread: allow that one of them might not have.
-    floor = 1 / min(len(first.contexts), len(second.contexts))
+    floor = step / min(len(first.contexts), len(second.contexts))
     return Comparison(a, b, first.estimate(minus=second).at_least(floor), paired, contexts)
 
 
-def compare_all(samples: Mapping[str, Sample]) -> list[Comparison]:
-    return [compare(a, b, samples[a], samples[b]) for a, b in combinations(samples, 2)]
+def compare_bots(metric: Metric) -> Iterator[Comparison]:
+    """Compare every pair. A sequential study's tests hold only at its looks, so any later labels wait."""
+    looked = metric.samples
+    if metric.looks:
+        seen = {bot: votes[votes["look"].notna()] for bot, votes in metric.by_bot.items()}
+        looked = {bot: sample_of(votes) for bot, votes in seen.items() if len(votes)}
+    for a, b in combinations(metric.samples, 2):
+        testable = a in looked and b in looked
+        samples = looked if testable else metric.samples
+        yield replace(compare(a, b, samples[a], samples[b], metric.step), testable=testable)
 
 
 def holm(p_values: Floats) -> Floats:
@@ -101,7 +113,7 @@ def split_half(samples: Mapping[str, Sample], rng: np.random.Generator) -> Row:
     for split in means:
         side = rng.permutation(len(contents))[place] % 2 * len(cells) + bot
         totals, weights = (np.bincount(side, column, split.size) for column in (total, weight))
-        split.flat = totals / np.where(weights > 0, weights, np.nan)
+        split[:] = (totals / np.where(weights > 0, weights, np.nan)).reshape(split.shape)
     complete = means[~np.isnan(means).any(axis=(1, 2))].round(10)
     one, other = (pd.DataFrame(complete[:, half]).rank(axis="columns") for half in (0, 1))
     one, other = (ranks - (len(cells) + 1) / 2 for ranks in (one, other))

@@ -41,7 +41,7 @@ def _compare_rounds(before: Metric, after: Metric) -> Iterator[Row]:
         return
     rounds = (metric.votes[metric.votes["unit"].isin(shared)] for metric in (before, after))
     earlier, later = (Sample.of(own["vote"], own["context"], own["rater"], own["weight"]) for own in rounds)
-    change = compare("later", "earlier", later, earlier).estimate
+    change = compare("later", "earlier", later, earlier, before.step).estimate
     low, high = change.interval()
     figures = {
         "earlier": earlier.mean,

@@ -42,7 +42,8 @@ class Estimate:
         if math.isnan(self.error):
             return math.nan, math.nan
         # Unanimous data show no spread, which is no proof that there is none.
-        size = share * (1 - share) / self.error**2 if self.error > 1e-9 else contexts
+        variance = share * (1 - share)
+        size = variance / self.error**2 if min(variance, self.error) > 1e-9 else contexts
         prior = self._critical(error_rate) ** 2 / size
         reach = math.sqrt(prior * share * (1 - share) + prior**2 / 4)
         low, high = ((share + prior / 2 + side * reach) / (1 + prior) for side in (-1, 1))
@@ -135,10 +136,13 @@ class Sample:
     def mean(self) -> float:
         return float(self.total.sum() / self.weight.sum()) if len(self.cell) else math.nan
 
-    @property
-    def raters(self) -> int:
-        """The number of named raters, or 0 where there is only one to tell apart."""
-        return len(self._by_rater[0].keys)
+    @cached_property
+    def rater(self) -> Codes:
+        """The rater of each cell."""
+        return (self.cell & ((1 << _RATER_BITS) - 1)) + ANONYMOUS
+
+    def count_raters(self) -> int:
+        return int(np.count_nonzero(np.bincount(self.rater[self.rater != ANONYMOUS])))
 
     def where(self, keep: Mask) -> Self:
         """Return the sample of the chosen cells."""
@@ -172,13 +176,14 @@ class Sample:
     def _by_context(self) -> _Influence:
         shares = self._context_shares
         moves = self.context_sums[0] / self.weight.sum() - shares * self.mean
-        return _Influence(self.contexts, moves / np.sqrt(1 - shares), max(1.0, 1 / (shares @ shares) - 1))
+        return _Influence(
+            self.contexts, moves / np.sqrt(1 - shares), max(1.0, 1 / float(shares @ shares) - 1)
+        )
 
     @cached_property
     def _by_rater(self) -> tuple[_Influence, _Influence]:
         """The influence of each named rater, and of each of their cells."""
-        rater = (self.cell & ((1 << _RATER_BITS) - 1)) + ANONYMOUS
-        named = rater != ANONYMOUS
+        rater, named = self.rater, self.rater != ANONYMOUS
         share = self.weight / self.weight.sum()
         shares = _sum(rater[named], share[named])
         present = np.flatnonzero(shares)

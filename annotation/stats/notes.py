@@ -10,14 +10,14 @@ from annotation.stats.results import Results
 FEW_RATERS = 10
 
 
-def write_notes(results: Results, votes: pd.DataFrame, looks: int) -> Iterator[str]:
+def write_notes(results: Results, votes: pd.DataFrame) -> Iterator[str]:
     if results.simulated:
         yield "These ratings are simulated. They say nothing about the bots."
     if votes.empty:
         yield "There are no judgements to score yet."
     else:
         yield from _on_raters(results.counts["raters"])
-        yield from _on_stopping(results, votes, looks)
+        yield from _on_stopping(results, votes)
     for reason, labels in results.left_out.groupby("reason")["labels"].sum().items():
         yield f"Left out ({reason}): {_count(labels, 'label')}."
     for row in results.agreement.dropna(subset="undefined").itertuples():
@@ -42,22 +42,22 @@ def _on_raters(raters: int) -> Iterator[str]:
     elif raters == 1:
         yield "There is one rater, so intervals describe that rater's opinion, not raters in general."
     elif raters < FEW_RATERS:
-        yield f"With only {raters} raters, intervals are rough: other raters might score the bots differently."
+        yield f"With only {raters} raters, intervals are rough: others might score the bots differently."
 
 
-def _on_stopping(results: Results, votes: pd.DataFrame, looks: int) -> Iterator[str]:
+def _on_stopping(results: Results, votes: pd.DataFrame) -> Iterator[str]:
     if unfinished := results.counts["unfinished_items"]:
         yield f"Unfinished items ({unfinished:,}) count like the others, by the labels that they have so far."
     if not votes["in_full"].all():
         in_full = votes["unit"][votes["in_full"] & votes["once"]].nunique()
         yield (
-            "Items stopped taking labels once their majorities were decided. Agreement, mean votes and raters' "
-            f"label mix come from the {_count(in_full, 'item')} rated in full."
+            "Items stopped taking labels once their majorities were decided. Agreement, mean votes and "
+            f"raters' label mix come from the {_count(in_full, 'item')} rated in full."
         )
-    if looks:
+    if (looks := votes["looks"].max()) >= 1:
         yield (
-            f"Bots could stop at {_count(looks, 'planned look')}, and intervals and tests are widened to stay valid. "
-            "Two bots are compared on the contexts of the last look that both completed."
+            f"Bots could stop at {_count(int(looks), 'planned look')}. Intervals and tests are widened to "
+            "stay valid. Two bots are tested on the contexts of the last look that both completed."
         )
     if not votes["once"].all():
         yield "Identical replies were rated once. They count in each bot's score, but once in agreement."

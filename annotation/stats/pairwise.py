@@ -11,7 +11,7 @@ from scipy.special import expit
 from annotation.stats.comparisons import Comparison, judge
 from annotation.stats.intervals import Estimate, Floats, Sample
 from annotation.stats.results import Row
-from annotation.stats.votes import SIDES, code_answers, number_groups
+from annotation.stats.votes import SIDES, code_answers
 
 _NEWTON_STEPS = 100
 
@@ -21,14 +21,13 @@ def orient(votes: pd.DataFrame, question: str) -> pd.DataFrame:
     left, right = votes["bot"].astype(str), votes["opponent"].astype(str)
     left_win = 1 - code_answers(votes, question, SIDES) / 2
     a_is_left = left <= right
-    oriented = votes.assign(
+    return votes.assign(
         a=left.where(a_is_left, right),
         b=right.where(a_is_left, left),
         a_is_left=a_is_left,
         left_win=left_win,
         number=np.where(a_is_left, left_win, 1 - left_win),
     )
-    return oriented.assign(unit=number_groups(oriented, "item", "a", "b"))
 
 
 def _share(votes: pd.DataFrame, won: pd.Series, weight: pd.Series | float = 1.0) -> tuple[Row, Estimate]:

@@ -49,15 +49,13 @@ class Pilot:
         """Assume raters who agree as Meena's did and, unless told, bots about as good as Meena base."""
         systems = systems or {str(gap): System().better_by(gap) for gap in (3, 0, -3)}
         raters = max(design.raters, design.raters_per_item)
-        simulated = replace(
-            design, contexts=_SIMULATED_CONTEXTS, stop="never", raters=raters, items_per_rater=100
-        )
+        simulated = replace(design, contexts=_SIMULATED_CONTEXTS, stop="never", raters=raters)
         trial = Trial(systems, simulated, np.random.default_rng(0))
         return cls.measure(trial.judgements(), design)
 
     @classmethod
     def measure(cls, judgements: pd.DataFrame, design: Design) -> Self:
-        """Measure a pilot. If its items have fewer labels than planned, the saving is assumed to be Meena's."""
+        """Measure a pilot. If its items have fewer labels than planned, Meena's saving is assumed."""
         votes = read_votes(judgements, design.questions)
         votes = votes[votes["left_out"] == ""]
         target = 1 if design.chat else design.raters_per_item
@@ -71,7 +69,7 @@ class Pilot:
             )
         # A lone bot stands for two whose scores are unrelated.
         variances = [
-            compare(a, b, samples[a], samples[b]).estimate.error ** 2
+            compare(a, b, samples[a], samples[b], metrics[0].step).estimate.error ** 2
             * min(len(samples[a].contexts), len(samples[b].contexts))
             for a, b in pairwise(samples)
         ] or [2 * sample.estimate().error ** 2 * len(sample.contexts) for sample in samples.values()]
@@ -80,14 +78,14 @@ class Pilot:
             metric=metrics[0].name,
             scores=tuple(metrics[0].scale * sample.mean for sample in samples.values()),
             spread=metrics[0].scale * math.sqrt(np.mean(variances)),
-            items_per_context=votes.groupby(["bot", "context"])["unit"].nunique().mean(),
+            items_per_context=float(votes.groupby(["bot", "context"])["unit"].nunique().mean()),
             share_needed=share_needed or cls.like_meena(design).share_needed,
         )
 
 
 @dataclass(frozen=True)
 class Forecast:
-    """The expected labels, and the chance that two neighbours in the ranking are told apart (NaN for one bot)."""
+    """The expected labels, and the chance that two neighbouring bots are told apart (NaN for one bot)."""
 
     labels: int
     power: float
@@ -98,7 +96,7 @@ def evenly_spaced(bots: int, gap: float) -> list[float]:
 
 
 def forecast(design: Design, pilot: Pilot, scores: Sequence[float]) -> Forecast:
-    """Forecast a campaign under `design.stop`, if the bots' true scores are these. Only their gaps matter."""
+    """Forecast a campaign under `design.stop`, given the bots' true scores. Only their gaps matter."""
     sizes = np.array(plan_looks(design.contexts) if design.stop == "ranking" else [design.contexts])
     contexts, power = _walk(design, pilot, np.sort(scores)[::-1], sizes)
     labels = contexts * pilot.items_per_context * (1 if design.chat else design.raters_per_item)
@@ -108,7 +106,7 @@ def forecast(design: Design, pilot: Pilot, scores: Sequence[float]) -> Forecast:
 
 
 def detectable_gap(design: Design, pilot: Pilot, bots: int, power: float = POWER) -> float:
-    """Return the smallest gap between evenly spaced bots at which neighbours are told apart with this power."""
+    """Return the least gap at which evenly spaced bots are told from their neighbours with this power."""
     error = pilot.spread / math.sqrt(design.contexts)
     return _least(
         lambda gap: forecast(design, pilot, evenly_spaced(bots, gap)).power >= power, error, 50 * error

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from annotation.questions import Question
-from annotation.stats.intervals import ANONYMOUS
+from annotation.stats.intervals import ANONYMOUS, Codes
 from annotation.stats.results import Row
 from annotation.stats.scores import count_votes
 
@@ -30,18 +30,18 @@ def count_left_out(votes: pd.DataFrame) -> Iterator[Row]:
         yield {"reason": reason, "bot": bot, "items": own["unit"].nunique(), **counts}
 
 
-def find_unfinished(votes: pd.DataFrame, by_question: Mapping[Question, pd.DataFrame]) -> pd.DataFrame:
-    """Return a row (`unit`, `bot`) per item that lacks labels, unless it stopped early with all decided."""
-    labels = votes.drop_duplicates("label")
-    wanted = labels.groupby("unit")["wanted"].transform("max")
-    remaining = wanted - labels.groupby("unit")["unit"].transform("size")
-    short = labels.assign(remaining=remaining)[remaining > 0].drop_duplicates("unit")
-    open_ = short["in_full"].to_numpy(copy=True)
-    for question, own in by_question.items():
-        if question.level == "nominal" and not open_.all():
-            unit, units = pd.factorize(own["unit"])
-            answer, answers = pd.factorize(own["answer"])
-            counts = np.sort(count_votes(unit, answer, len(answers) + 1), axis=1)
-            lead = short["unit"].map(pd.Series(counts[:, -1] - counts[:, -2], index=units))
-            open_ |= (lead <= short["remaining"]).to_numpy()
-    return short.loc[open_, ["unit", "bot"]]
+def find_unfinished(by_question: Mapping[Question, pd.DataFrame]) -> Codes:
+    """Return the units that lack labels, except those that stopped early with every majority decided."""
+    unfinished = np.zeros(0, dtype=np.int64)
+    for question, votes in by_question.items():
+        # Other questions can rightly have fewer answers than their item has labels.
+        if question.optional or (question.requires and question.type != "binary"):
+            continue
+        unit, answer = (pd.factorize(votes[name])[0] for name in ("unit", "answer"))
+        remaining = votes["wanted"].to_numpy() - np.bincount(unit)[unit]
+        is_open = remaining > 0
+        if question.level == "nominal":
+            counts = np.sort(count_votes(unit, answer, answer.max() + 2), axis=1)
+            is_open &= votes["in_full"].to_numpy() | ((counts[:, -1] - counts[:, -2])[unit] <= remaining)
+        unfinished = np.union1d(unfinished, votes["unit"][is_open])
+    return unfinished

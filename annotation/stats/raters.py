@@ -28,7 +28,7 @@ class Consensus:
         if is_nominal and ANONYMOUS not in raters and np.median(np.bincount(unit)) > 1:
             fit = dawid_skene(unit, rater, answer, len(self.classes))
             self.weighted = verdicts(fit.posterior.round(9))
-            self.skill = pd.Series(100 * fit.skill, index=raters)
+            self.skill = pd.Series((100 * fit.skill).round(2), index=raters)
 
     def weighted_shares(self, votes: pd.DataFrame, number: float) -> pd.Series:
         """Return each bot's share of Dawid-Skene labels of one class; `votes` include shared judgements."""

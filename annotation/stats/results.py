@@ -107,7 +107,9 @@ class Results:
     def from_rows(cls, tables: Mapping[str, Iterable[Row] | pd.DataFrame], **summary: Any) -> Self:
         """Build results, giving each table its documented columns in order."""
         columns = _columns()
-        frames = {name: pd.DataFrame(rows).reindex(columns=columns[name]) for name, rows in tables.items()}
+        frames: dict[str, Any] = {
+            name: pd.DataFrame(rows).reindex(columns=columns[name]) for name, rows in tables.items()
+        }
         return cls(**summary, **frames)
 
     @classmethod
@@ -130,7 +132,11 @@ class Results:
 
 @cache
 def _columns() -> dict[str, list[str]]:
-    return {name: list(table) for name, table in vars(Results()).items() if isinstance(table, pd.DataFrame)}
+    return {
+        name: table.columns.tolist()
+        for name, table in vars(Results()).items()
+        if isinstance(table, pd.DataFrame)
+    }
 
 
 def _records(table: pd.DataFrame) -> list[Row]:

@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from annotation.questions import Question
-from annotation.stats.intervals import ANONYMOUS, Codes, Floats, Sample
+from annotation.stats.intervals import ANONYMOUS, ERROR_RATE, Codes, Floats, Sample
 from annotation.stats.results import Row
 from annotation.stats.votes import code_answers, is_pairwise, number_answers
 
 SSA_PARTS = ("sensible", "specific")
 NORMALISED = "_normalised"
-_CARRIED = ["bot", "unit", "context", "rater", "in_full", "position", "context_turns", "look"]
+_CARRIED = ["bot", "unit", "context", "rater", "in_full", "position", "context_turns", "look", "looks"]
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,17 @@ class Metric:
         return 100.0 if self.is_share else 1.0
 
     @cached_property
+    def step(self) -> float:
+        """The least by which two votes differ."""
+        gaps = np.diff(np.unique(self.votes["vote"].round(9)))
+        return float(gaps.min()) if len(gaps) else 1.0
+
+    @cached_property
+    def looks(self) -> int:
+        """The number of looks that `stop: ranking` planned, or 0 for a study that could not stop."""
+        return int(self.votes["looks"].fillna(0).clip(lower=0).max())
+
+    @cached_property
     def by_bot(self) -> dict[str, pd.DataFrame]:
         """Each bot's votes, best bot first."""
         groups = {str(bot): own for bot, own in self.votes.groupby("bot")}
@@ -45,13 +56,13 @@ class Metric:
     def samples(self) -> dict[str, Sample]:
         return {bot: sample_of(own) for bot, own in self.by_bot.items()}
 
-    def summarise(self, sample: Sample, error_rate: float) -> Row:
-        """Return `value`, `low`, `high` and `items`."""
-        estimate = sample.estimate()
+    def summarise(self, sample: Sample, error_rate: float = ERROR_RATE) -> Row:
+        """Return `value`, `low`, `high` and `items`. The interval holds at whichever look a bot stopped."""
+        estimate, error_rate = sample.estimate(), error_rate / max(1, self.looks)
         if self.is_share:
             low, high = estimate.share_interval(len(sample.contexts), error_rate)
         else:
-            low, high = estimate.at_least(1 / len(sample.contexts)).interval(error_rate)
+            low, high = estimate.at_least(self.step / len(sample.contexts)).interval(error_rate)
         figures = {"value": estimate.value, "low": low, "high": high}
         return {name: self.scale * x for name, x in figures.items()} | {"items": round(sample.weight.sum())}
 
@@ -71,30 +82,32 @@ def verdicts(counts: np.ndarray) -> Floats:
     return winners / winners.sum(axis=1, keepdims=True)
 
 
-def weigh_majorities(counts: Codes, unbought: Codes) -> tuple[Codes, Floats, Floats]:
-    """Return each unit's pattern, then by pattern its verdicts and the pull of each answer on them.
+def weigh_majorities(
+    unit: Codes, answer: Codes, options: int, unbought: Codes
+) -> tuple[Codes, Floats, Floats]:
+    """Sort votes into cases, and return each vote's case, then by case and option the verdict and the pull.
 
-    A vote's pull is how the verdict would differ without it. Only close votes have any, which is how a strict
-    rater moves a majority score. An item that stopped early would have been close only if every `unbought`
-    vote had gone to the runner-up, so its pull is weighted by the chance of that (Laplace's rule).
+    A vote's pull is how its item's verdict would differ without it. Only close votes have any, which is how a
+    strict rater moves a majority score. An item that stopped early would have been close only if all its
+    `unbought` votes had gone to the runner-up, so its pull is scaled by the chance of that (Laplace's rule).
     """
-    table = np.column_stack([counts, unbought])
-    pattern = np.zeros(len(table), dtype=np.int64)
-    for column in table.T:
+    counts = count_votes(unit, answer, options)
+    pattern = np.zeros(len(counts), dtype=np.int64)
+    for column in counts.T:
         pattern = pd.factorize(pattern * (column.max() + 1) + column)[0]
-    distinct = np.empty((pattern.max() + 1, table.shape[1]), dtype=np.int64)
-    distinct[pattern] = table
-    counts, unbought = distinct[:, :-1], distinct[:, -1]
+    case, cases = pd.factorize((pattern[unit] * options + answer) * (unbought.max() + 1) + unbought)
+    example = np.empty(len(cases), dtype=np.int64)
+    example[case] = np.arange(len(case))
+    closest, answer, unbought = counts[unit[example]], answer[example], unbought[example]
 
-    rows, (second, first) = np.arange(len(counts)), np.argsort(counts, axis=1, kind="stable")[:, -2:].T
-    unbought = np.where(counts[rows, first] - counts[rows, second] > unbought, unbought, 0)
-    closest, chance = counts.copy(), np.ones(len(counts))
+    rows, (second, first) = np.arange(len(cases)), np.argsort(closest, axis=1, kind="stable")[:, -2:].T
+    unbought = np.where(closest[rows, first] - closest[rows, second] > unbought, unbought, 0)
+    chance = np.ones(len(cases))
     for step in range(unbought.max()):
         chance *= np.where(step < unbought, (closest[rows, second] + 1) / (closest.sum(axis=1) + 2), 1)
         closest[rows, second] += step < unbought
     credit = verdicts(closest)
-    without = np.stack([verdicts(closest - one) for one in np.eye(counts.shape[1], dtype=int)], axis=1)
-    return pattern, credit, chance[:, None, None] * (credit[:, None, :] - without)
+    return case, credit, chance[:, None] * (credit - verdicts(closest - np.eye(options)[answer]))
 
 
 def normalise_per_rater(values: pd.Series, raters: pd.Series) -> pd.Series:
@@ -129,27 +142,16 @@ def share_names(question: Question) -> dict[str, int]:
     return {f"{question.name}={option}": place for place, option in enumerate(question.options)}
 
 
-def count_unbought(votes: pd.DataFrame, cast: Codes) -> Codes:
-    """Return for each vote how many its item did without by stopping early, given how many were cast."""
-    wanted = votes["wanted"].fillna(cast.max()).to_numpy(dtype=np.int64)
-    return np.where(votes["in_full"], 0, (wanted - cast).clip(0, cast))
-
-
 def _majorities(question: Question, votes: pd.DataFrame) -> Iterator[Metric]:
     unit, answer = pd.factorize(votes["unit"])[0], code_answers(votes, question.name, question.options)
-    counts = count_votes(unit, answer, len(question.options))
     cast = np.bincount(unit)[unit]
-    unbought = np.zeros(len(counts), dtype=np.int64)
-    np.maximum.at(unbought, unit, count_unbought(votes, cast))
-    pattern, credit, pull = weigh_majorities(counts, unbought)
+    wanted = votes["wanted"].fillna(cast.max()).to_numpy()
+    unbought = np.where(votes["in_full"], 0, (wanted - cast).clip(0, cast)).astype(np.int64)
+    case, credit, pull = weigh_majorities(unit, answer, len(question.options), unbought)
     for name, option in share_names(question).items():
-        scored = votes[_CARRIED].assign(
-            vote=(answer == option).astype(float),
-            value=credit[pattern[unit], option],
-            weight=1 / cast,
-            pull=pull[pattern[unit], answer, option],
-        )
-        yield Metric(name, scored, is_share=True)
+        vote = (answer == option).astype(float)
+        scored = {"vote": vote, "value": credit[case, option], "weight": 1 / cast, "pull": pull[case, option]}
+        yield Metric(name, votes[_CARRIED].assign(**scored), is_share=True)
 
 
 def _means(question: Question, votes: pd.DataFrame) -> Iterator[Metric]:
@@ -167,9 +169,9 @@ def _averaged(votes: pd.DataFrame, numbers: pd.Series) -> pd.DataFrame:
     return votes[_CARRIED].assign(vote=numbers, value=value, weight=weight, pull=numbers * weight)
 
 
-def score_bots(metric: Metric, error_rate: float) -> Iterator[Row]:
+def score_bots(metric: Metric) -> Iterator[Row]:
     for bot, sample in metric.samples.items():
-        yield {"bot": bot, "metric": metric.name, **metric.summarise(sample, error_rate)}
+        yield {"bot": bot, "metric": metric.name, **metric.summarise(sample)}
 
 
 def mean_vote(metric: Metric, bot: str) -> float:
@@ -179,7 +181,7 @@ def mean_vote(metric: Metric, bot: str) -> float:
     return metric.scale * float(np.average(votes["vote"], weights=weight)) if weight.any() else np.nan
 
 
-def break_down(metric: Metric, by: str, error_rate: float) -> Iterator[Row]:
+def break_down(metric: Metric, by: str) -> Iterator[Row]:
     """Score each bot at each context length or turn position."""
     if metric.votes[by].nunique() < 2:
         return
@@ -187,7 +189,7 @@ def break_down(metric: Metric, by: str, error_rate: float) -> Iterator[Row]:
         columns = [votes[name].to_numpy() for name in ("value", "context", "rater", "weight", "pull")]
         groups = votes.groupby(by).indices
         for level in np.unique(votes[by].dropna()):
-            summary = metric.summarise(Sample.of(*(column[groups[level]] for column in columns)), error_rate)
+            summary = metric.summarise(Sample.of(*(column[groups[level]] for column in columns)))
             yield {"bot": bot, "metric": metric.name, "by": by, "level": int(level), **summary}
 
 

@@ -48,9 +48,9 @@ def plan_looks(contexts: int) -> list[int]:
 
 
 def look_of(place: int, completed: int, looks: Sequence[int]) -> int | None:
-    """Return the `look` of a row: the first look (from 1) that includes its context, if the bot has reached it.
+    """Return a row's `look`: the first (from 1) that includes its context, if the bot has reached it.
 
-    `place` is the context's, from 0, in the random order. The bot has finished the first `completed` contexts.
+    `place` is the context's in the random order, from 0. The bot has finished the first `completed` contexts.
     """
     index = bisect_right(looks, place)
     return index + 1 if looks[index] <= completed else None
@@ -63,26 +63,31 @@ def assess_ranking(
     looks: int,
     margin: float | None = None,
 ) -> Standing:
-    """Apply the rule to the headline metric of a judgements table with a `look` column. `margin` is in points."""
+    """Apply the rule to the headline metric of judgements with a `look` column. `margin` is in points."""
     votes = read_votes(judgements, questions)
     votes = votes[(votes["left_out"] == "") & votes["look"].notna()]
     metrics = build_metrics(split_by_question(votes, questions))
-    reached = dict.fromkeys(bots, 0) | votes.groupby("bot")["look"].max().astype(int).to_dict()
+    reached = {bot: int(votes["look"][votes["bot"] == bot].to_numpy().max(initial=0)) for bot in bots}
     if not metrics:
         return settle({}, reached, looks)
-    return settle(metrics[0].samples, reached, looks, margin and margin / metrics[0].scale)
+    headline = metrics[0]
+    return settle(headline.samples, reached, looks, margin and margin / headline.scale, headline.step)
 
 
 def settle(
-    samples: Mapping[str, Sample], reached: Mapping[str, int], looks: int, margin: float | None = None
+    samples: Mapping[str, Sample],
+    reached: Mapping[str, int],
+    looks: int,
+    margin: float | None = None,
+    step: float = 1.0,
 ) -> Standing:
     """Apply the rule, given the look that each bot has `reached` and its sample up to that look."""
     bots, pairs = list(reached), list(combinations(reached, 2))
-    ready = {bot for bot, sample in samples.items() if sample.raters >= MINIMUM_RATERS}
+    ready = {bot for bot, sample in samples.items() if sample.count_raters() >= MINIMUM_RATERS}
     difference, p_zero, p_margin = np.full((3, len(pairs)), math.nan)
     for index, (a, b) in enumerate(pairs):
         if {a, b} <= ready:
-            estimate = compare(a, b, samples[a], samples[b]).estimate
+            estimate = compare(a, b, samples[a], samples[b], step).estimate
             difference[index], p_zero[index] = estimate.value, estimate.p_value()
             if margin and abs(estimate.value) < margin:
                 p_margin[index] = estimate.p_value(math.copysign(margin, estimate.value))
@@ -102,7 +107,7 @@ def settle(
 def decide(p_zero: Floats, p_margin: Floats, reached: Codes, looks: int) -> tuple[Mask, Mask, Mask]:
     """Return which pairs differ, which others are within the margin, and which bots go on.
 
-    The last axis runs over pairs (in the order of `itertools.combinations`) or bots; earlier axes over studies.
+    The last axis runs over bots, or pairs in the order of `itertools.combinations`; any others over studies.
     The p-values are against no difference and against the nearer end of the margin.
     """
     bots = reached.shape[-1]

@@ -1,8 +1,8 @@
 """Simulated raters and systems, for plans, rehearsals and benchmarks.
 
 A rater's opinion of a reply is the system's level, plus the reply's own quality, less the rater's strictness,
-plus noise. The shares of these are set so that raters agree as Meena's did (Adiwardana et al., 2020): an alpha
-of about 0.42 for sensibleness and 0.30 for specificity. A question that depends on another behaves like
+plus noise. The shares of these are set so that raters agree as Meena's did (Adiwardana et al., 2020): an
+alpha of about 0.42 for sensibleness and 0.30 for specificity. A question that depends on another behaves like
 specificity; any other like sensibleness.
 """
 
@@ -85,7 +85,7 @@ class Crowd:
         raters: tuple[Floats, np.ndarray],
         rng: np.random.Generator,
     ) -> Codes:
-        """Return each answer's place among its question's options, or `NOT_ASKED`, as (question, item, rater).
+        """Return each answer's place among its options, or `NOT_ASKED`, as (question, item, rater).
 
         `quality` is standard normal, as (question, item); `raters` is a `draw`, arranged as (item, rater).
         """
@@ -116,7 +116,7 @@ class Rater:
         self._traits = (strictness + (kind == "strict") * 2 * self._crowd.strictness)[None], careless[None]
 
     def answer(self, questions: Sequence[Question], key: str, system: System) -> dict[str, str]:
-        """Return the answers as a form would send them. `key` names the reply: its context and text will do."""
+        """Return answers as a form would send them. `key` names the reply: its context and text will do."""
         quality = np.random.default_rng(zlib.crc32(key.encode())).standard_normal((len(questions), 1))
         places = self._crowd.answer(questions, self._crowd.levels(system), quality, self._traits, self._rng)
         return {

@@ -10,7 +10,7 @@ import pandas as pd
 from annotation.questions import BUILT_IN, Question
 from annotation.stats.intervals import Codes, Mask, Sample
 from annotation.stats.majority import is_rated_in_full, votes_to_decide
-from annotation.stats.scores import SSA_PARTS, count_votes, weigh_majorities
+from annotation.stats.scores import SSA_PARTS, weigh_majorities
 from annotation.stats.sequential import Standing, look_of, plan_looks, settle
 from annotation.stats.simulation import CHAT_SHARE, CONTEXT_SHARE, NOT_ASKED, Crowd, System
 
@@ -22,10 +22,10 @@ CHAT_REPLIES = range(7, 15)
 
 @dataclass(frozen=True)
 class Design:
-    """A campaign's shape. With `chat`, `contexts` are chats per bot, each labelled by the rater who held it.
+    """A campaign's shape. With `chat`, `contexts` are chats per bot, each labelled by its own rater.
 
-    `raters` work at once. Each is replaced after `items_per_rater` labels on average, or with None stays to the
-    end. `unevenness` is the standard deviation of the logarithm of their speed.
+    `raters` work at once. Each is replaced after `items_per_rater` labels on average, or with None stays to
+    the end. `unevenness` is the standard deviation of the logarithm of their speed.
     """
 
     contexts: int = 1_477
@@ -52,7 +52,7 @@ class _Batch:
 
 
 def count_labels_needed(answers: Codes) -> Codes:
-    """Return how many votes each item takes under `stop: majority`, from answers as (question, item, vote)."""
+    """Return the votes that each item takes under `stop: majority`. `answers` are (question, item, vote)."""
     target = answers.shape[-1]
     counts = np.stack([(answers == option).cumsum(axis=-1) for option in range(max(2, answers.max() + 1))])
     second, first = np.sort(counts, axis=0)[-2:]
@@ -87,11 +87,9 @@ class Trial:
         cast = batch.bought.sum(axis=1)
         value, pull = np.zeros((2, len(item)))
         for answers in batch.answers[:, batch.bought]:
-            pattern, credit, pulls = weigh_majorities(
-                count_votes(item, answers, 2), batch.bought.shape[1] - cast
-            )
-            value += credit[pattern[item], 0] / len(batch.answers)
-            pull += pulls[pattern[item], answers, 0] / len(batch.answers)
+            case, credit, pulls = weigh_majorities(item, answers, 2, batch.bought.shape[1] - cast[item])
+            value += credit[case, 0] / len(batch.answers)
+            pull += pulls[case, 0] / len(batch.answers)
         return Sample.of(value, batch.context[item], batch.rater[batch.bought], 1 / cast[item], pull)
 
     def judgements(self) -> pd.DataFrame:

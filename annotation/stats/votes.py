@@ -42,17 +42,20 @@ def read_votes(judgements: pd.DataFrame, questions: Sequence[Question]) -> pd.Da
     votes = votes[votes["answer"] != ""]
     if unknown := sorted(set(votes["question"].unique()) - {question.name for question in questions}):
         raise InputError(f"The judgements answer “{unknown[0]}”, which is not one of the questions. Add it.")
-    votes = votes.assign(unit=number_groups(votes, "item", "bot", "opponent"))
+    votes = votes.assign(unit=_number_units(votes))
     votes["label"] = _number_labels(votes, questions)
     for question in questions:
         if question.type == "binary" and question.requires:
             votes = _force_no(votes, question)
-    return votes.assign(once=_first_of_each_judgement(votes)).reset_index(drop=True)
+    # One order, whatever the rows' own, makes every sum come out the same to the last bit.
+    place = votes["unit"] * (len(votes["rater_name"].cat.categories) + 1) + votes["rater"]
+    votes = votes.iloc[np.lexsort((_codes(votes["answer"]), place))].reset_index(drop=True)
+    return votes.assign(once=_first_of_each_judgement(votes))
 
 
 def number_groups(table: pd.DataFrame, *columns: str) -> Codes:
     """Number the distinct combinations of the columns' values, from 0."""
-    return table.groupby(list(columns), sort=False, dropna=False).ngroup().to_numpy(dtype=np.int64)
+    return table.groupby(list(columns), sort=False, dropna=False).ngroup().to_numpy().astype(np.int64)
 
 
 def is_pairwise(votes: pd.DataFrame) -> bool:
@@ -69,7 +72,7 @@ def code_answers(votes: pd.DataFrame, question: str, options: Sequence[str]) -> 
 def number_answers(votes: pd.DataFrame, question: str) -> np.ndarray:
     """Return each answer as a number. A scale need not be this platform's, so any number will do."""
     numbers = _to_numbers(votes["answer"])
-    _refuse_any(votes, ~np.isfinite(numbers), question, "a number")
+    _refuse_any(votes, np.isnan(numbers), question, "a number")
     return numbers
 
 
@@ -98,7 +101,7 @@ def _refuse_any(votes: pd.DataFrame, wrong: np.ndarray, question: str, expected:
 def _typed(judgements: pd.DataFrame) -> pd.DataFrame:
     votes = pd.DataFrame({name: _text(judgements, name) for name in _TEXTS})
     for name in _NUMBERS:
-        votes[name] = _to_numbers(_text(judgements, name))
+        votes[name] = _to_numbers(judgements[name]) if name in judgements else np.nan
     for name, default in _FLAGS.items():
         column = _text(judgements, name)
         said = column.cat.categories.str.lower().isin(("no", "false") if default else ("yes", "true"))
@@ -126,12 +129,22 @@ def _text(judgements: pd.DataFrame, name: str) -> pd.Series:
 
 
 def _codes(column: pd.Series) -> Codes:
-    return column.cat.codes.to_numpy(dtype=np.int64)
+    return column.cat.codes.to_numpy().astype(np.int64)
 
 
 def _to_numbers(column: pd.Series) -> np.ndarray:
-    used = column.cat.remove_unused_categories()
-    return pd.to_numeric(used.cat.categories, errors="coerce").to_numpy(dtype=float)[used.cat.codes]
+    """Return NaN for whatever is not a finite number."""
+    seen, values = pd.factorize(column)
+    numbers = pd.to_numeric(np.append(values.to_numpy(dtype=object), np.nan), errors="coerce").astype(float)
+    return np.where(np.isfinite(numbers), numbers, np.nan)[seen]
+
+
+def _number_units(votes: pd.DataFrame) -> Codes:
+    """Number each item of each bot, or of each pair of bots whichever side they were shown on."""
+    names = votes["bot"].cat.categories.union(votes["opponent"].cat.categories)
+    left, right = (_codes(votes[side].cat.set_categories(names)) for side in ("bot", "opponent"))
+    pair = np.minimum(left, right) * len(names) + np.maximum(left, right)
+    return pd.factorize(_codes(votes["item"]) * len(names) ** 2 + pair, sort=True)[0]
 
 
 def _number_labels(votes: pd.DataFrame, questions: Sequence[Question]) -> Codes:
@@ -162,10 +175,7 @@ def _force_no(votes: pd.DataFrame, question: Question) -> pd.DataFrame:
 def _first_of_each_judgement(votes: pd.DataFrame) -> np.ndarray:
     if (votes["judgement"] == "").all():
         return np.ones(len(votes), dtype=bool)
-    order = np.argsort(_codes(votes["bot"]), kind="stable")
-    repeated = np.empty(len(votes), dtype=bool)
-    repeated[order] = votes[["judgement", "question", "left_out"]].iloc[order].duplicated()
-    return ~repeated | (votes["judgement"] == "").to_numpy()
+    return (~votes.duplicated(["judgement", "question", "left_out"]) | (votes["judgement"] == "")).to_numpy()
 
 
 def split_by_question(votes: pd.DataFrame, questions: Sequence[Question]) -> Mapping[Question, pd.DataFrame]:
