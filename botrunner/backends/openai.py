@@ -34,6 +34,8 @@ NEUTRAL = {
     "repetition_penalty": 1,  # vLLM
     "repeat_penalty": 1,  # llama.cpp
 }
+TOO_LONG = re.compile(r"context[ _](length|size|window)|prompt is too long", re.IGNORECASE)
+USER_FIRST = re.compile(r"must alternate|first message must", re.IGNORECASE)
 REMEDIES = {
     401: "Check the key that key_env names.",
     403: "Check the key that key_env names.",
@@ -117,8 +119,9 @@ class OpenAIBot(Bot):
     def ask(self, prompt: Prompt, seed: int, deadline: float) -> tuple[Completion, dict[str, Any]]:
         """Request one completion, and say which fields the request had."""
         deadline = deadline if deadline < math.inf else time.monotonic() + USUAL_TIMEOUT
-        messages = as_messages(prompt.turns, self.settings.system)
+        turns = prompt.turns
         while True:
+            messages = as_messages(turns, self.settings.system)
             sent = self.fields_to_send(seed % SEEDS)
             response, body = self.post({"model": self.settings.model, "messages": messages, **sent}, deadline)
             if response.is_success:
@@ -127,7 +130,13 @@ class OpenAIBot(Bot):
                 except ValidationError:
                     message = f"The server's answer is not a chat completion: {self.excerpt(body)}"
                     raise BotError(message, retryable=True) from None
-            if response.status_code not in (400, 422) or not self.give_up_fields(sent, body):
+            if response.status_code not in (400, 422):
+                raise self.explain(response, body)
+            if TOO_LONG.search(body) and len(turns) > 1:
+                turns = turns[1 + len(turns) % 2 :]  # from the user's next turn
+            elif USER_FIRST.search(body) and len(turns) % 2 == 0:
+                turns = ("…", *turns)
+            elif not self.give_up_fields(sent, body):
                 raise self.explain(response, body)
 
     def fields_to_send(self, seed: int) -> dict[str, Any]:

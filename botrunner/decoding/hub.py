@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors import SafetensorError
 from transformers import AutoConfig, AutoTokenizer
 from transformers.utils import cached_file, extract_commit_hash, logging
 
@@ -28,6 +27,8 @@ def find_commit(name: str, revision: str | None) -> str | None:
     """The commit that a hub model's revision now stands for. A folder has none."""
     if Path(name).is_dir():
         return None
+    if Path(name).is_absolute():
+        raise InputError(f"Cannot load the model {name}: this host has no such folder. Check the path.")
     with explained(name):
         return extract_commit_hash(cached_file(name, "config.json", revision=revision), None)
 
@@ -72,7 +73,7 @@ def explained(name: str) -> Iterator[None]:
     try:
         with LOADING:
             yield
-    except (OSError, ValueError, RuntimeError, ImportError, SafetensorError) as error:
+    except Exception as error:  # a damaged file can surface as any type, the bare one included
         if "trust_remote_code" in str(error):
             remedy = f"It runs code of its own. If you trust that, set {TRUST_VARIABLE}={name} on this host."
         else:

@@ -42,14 +42,14 @@ class CausalBatch(Batch):
         # A model that keeps no cache of the usual kind reads everything again.
         unread = slice(None) if self.cache is None else slice(-1, None)
         optional = {
+            # Recurrent models misread a mask that covers the cache too; they are never padded.
+            "attention_mask": self.mask if accepts(self.model, "position_ids") else None,
             "position_ids": (self.mask.cumsum(1) - 1).clamp(min=0)[:, unread],
             "logits_to_keep": 1,
             "cache": self.cache,
         }
         arguments = {name: value for name, value in optional.items() if accepts(self.model, name)}
-        output = self.model(
-            input_ids=self.tokens[:, unread], attention_mask=self.mask, use_cache=True, **arguments
-        )
+        output = self.model(input_ids=self.tokens[:, unread], use_cache=True, **arguments)
         self.logits = output.logits[:, -1]
         self.cache = output.get("cache") if "cache" in arguments else None
 

@@ -34,9 +34,9 @@ class Weights:
         ends = [*(ends if isinstance(ends, list) else [ends]), tokenizer.eos_token_id]
         self.end_tokens = [token for token in ends if token is not None]
         network = build_network(model, device)
-        self.fast = network is not None
-        if network is not None:
-            self.start = partial(SharedPromptBatch, PromptReader(network))
+        self.reader = network and PromptReader(network)
+        if self.reader:
+            self.start = partial(SharedPromptBatch, self.reader)
         else:
             self.start = partial(CausalBatch if self.causal else EncoderDecoderBatch, model.to(device))
 

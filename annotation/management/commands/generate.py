@@ -81,5 +81,6 @@ class Command(FileCommand):
 
 
 def describe(row: dict[str, Any]) -> str:
-    written = f"{row['replies']:,} replies in {row['file']}" if row["file"] else "nothing written"
-    return f"{row['bot']}: {written}" + (f", {row['missing']:,} missing" if row["missing"] else "")
+    if not row["file"]:
+        return f"{row['bot']}: nothing written"
+    return f"{row['bot']}: {row['replies']:,} of {row['replies'] + row['missing']:,} replies in {row['file']}"

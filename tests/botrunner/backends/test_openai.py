@@ -1,0 +1,204 @@
+import threading
+import time
+from email.utils import formatdate
+
+import pytest
+
+from botrunner import load_bot
+from botrunner.errors import InputError
+from botrunner.protocol import BotError, Prompt
+from tests.botrunner.chat_server import chat_server, completion, echo
+
+KEY = "sk-test-0123456789"
+
+
+@pytest.fixture
+def server():
+    with chat_server() as server:
+        yield server
+
+
+def ask(server, timeout=None, **settings):
+    return load_bot(server.settings | settings).reply_to_all([Prompt(("Hi!", "Yo"), seed=5)], timeout)[0]
+
+
+def refusal(status, message="No", **headers):
+    return status, {"error": {"message": message}}, {k.replace("_", "-"): v for k, v in headers.items()}
+
+
+def test_every_sampling_value_is_sent_and_recorded(server):
+    reply = ask(server, system="Be kind", temperature=0.7, extra={"reasoning_effort": "low"})
+    sent = {
+        "temperature": 0.7,
+        "top_p": 1,
+        "top_k": 0,
+        "min_p": 0,
+        "frequency_penalty": 0,
+        "presence_penalty": 0,
+        "repetition_penalty": 1,
+        "repeat_penalty": 1,
+        "max_tokens": 128,
+        "reasoning_effort": "low",
+        "seed": 5,
+    }
+    messages = [
+        {"role": "system", "content": "Be kind"},
+        {"role": "assistant", "content": "Hi!"},
+        {"role": "user", "content": "Yo"},
+    ]
+    assert server.last.path == "/v1/chat/completions"
+    assert server.requests == [{"model": "echo", "messages": messages, **sent}]
+    assert (reply.text, reply.settings["sent"], reply.settings["served_by"]) == (
+        "You said: Yo",
+        sent,
+        "echo-1",
+    )
+
+
+def strict(request):
+    if unknown := request.keys() & {"top_k", "min_p", "repetition_penalty", "repeat_penalty"}:
+        return refusal(400, f"Unknown parameter: '{min(unknown)}'.")
+    if "max_tokens" in request:
+        return refusal(400, "'max_tokens' is not supported with this model. Use 'max_completion_tokens'.")
+    return echo(request)
+
+
+def test_a_strict_server_is_spared_the_fields_that_change_nothing(server):
+    server.answer = strict
+    bot = load_bot(server.settings)
+    sent = bot.reply(["Yo"]).settings["sent"]
+    assert "top_k" not in sent and sent["max_completion_tokens"] == 128
+    server.requests.clear()
+    bot.reply(["Again"])
+    assert len(server.requests) == 1
+
+
+def test_a_value_that_matters_is_never_dropped(server):
+    server.answer = strict
+    failure = ask(server, top_k=40)
+    assert "Unknown parameter: 'top_k'" in str(failure) and not failure.retryable
+
+
+def test_a_server_that_wants_the_user_first_still_sees_the_opener(server):
+    alternate = refusal(400, "Conversation roles must alternate user/assistant/user/assistant/...")
+    server.answer = lambda request: echo(request) if request["messages"][0]["role"] == "user" else alternate
+    assert ask(server).text == "You said: Yo"
+    assert [message["content"] for message in server.requests[-1]["messages"]][1:] == ["Hi!", "Yo"]
+
+
+def test_a_history_too_long_for_the_server_loses_its_oldest_turns(server):
+    too_long = refusal(400, "This model's maximum context length is 512 tokens.")
+    server.answer = lambda request: echo(request) if len(request["messages"]) <= 4 else too_long
+    load_bot(server.settings | {"system": "S"}).reply(list("abcdefg"))
+    assert [message["content"] for message in server.requests[-1]["messages"]] == list("Sefg")
+    server.answer = lambda request: too_long
+    assert not ask(server).retryable
+
+
+@pytest.mark.parametrize(
+    ("answer", "retryable", "wait"),
+    [
+        (refusal(429, retry_after="7"), True, 7),
+        (refusal(429, retry_after="7", retry_after_ms="250"), True, 0.25),
+        (refusal(503, retry_after="Wed, 21 Oct 2015 07:28:00 GMT"), True, 0),
+        (refusal(503, retry_after="soon"), True, None),
+        (refusal(500), True, None),
+        (refusal(429, "insufficient_quota"), False, None),
+        (refusal(400), False, None),
+        (refusal(401), False, None),
+        (refusal(404), False, None),
+        (refusal(307, location="/elsewhere"), False, None),
+        (completion(" \n"), True, None),
+        (completion(None), True, None),
+        (completion("<think>Let me see", "length"), False, None),
+        ((200, {"choices": []}, {}), True, None),
+        ((200, [b"<html>"], {}), True, None),
+        ((200, [b" " * 2**20] * 17, {}), False, None),
+    ],
+)
+def test_failures_say_whether_and_when_to_retry_and_are_not_retried_here(server, answer, retryable, wait):
+    server.answer = lambda request: answer
+    failure = ask(server)
+    assert isinstance(failure, BotError)
+    assert (failure.retryable, failure.retry_after, len(server.requests)) == (retryable, wait, 1)
+
+
+def test_a_wait_can_be_given_as_a_date(server):
+    server.answer = lambda request: refusal(429, retry_after=formatdate(time.time() + 3600, usegmt=True))
+    assert ask(server).retry_after == pytest.approx(3600, abs=300)
+
+
+@pytest.mark.parametrize("trickles", [False, True])
+def test_a_silent_or_trickling_server_runs_into_the_deadline(server, trickles):
+    def endless():
+        while not server.closing.wait(0.01):
+            yield b" " * trickles
+
+    server.answer = lambda request: (200, endless(), {})
+    failure = ask(server, timeout=0.2)
+    assert "in time" in str(failure) and failure.retryable
+
+
+def test_a_server_that_hangs_up_can_be_retried(server):
+    server.answer = lambda request: (200, [b"{"], {"Content-Length": "100"})
+    assert ask(server).retryable
+
+
+def test_requests_run_side_by_side_and_one_failure_spares_the_rest(server):
+    together = threading.Barrier(3, timeout=30)
+
+    def answer(request):
+        together.wait()
+        return refusal(500) if request["messages"][0]["content"] == "b" else echo(request)
+
+    server.answer = answer
+    first, second, third = load_bot(server.settings).reply_to_all([Prompt((text,)) for text in "abc"])
+    assert (first.text, second.retryable, third.text) == ("You said: a", True, "You said: c")
+
+
+def test_samples_are_ranked_by_log_probability_per_token(server):
+    samples = {5: ("short", [-2.0]), 6: ("long", [-1.0] * 9), 7: ("", [-0.1])}
+    server.answer = lambda request: completion(
+        samples[request["seed"]][0], "stop", samples[request["seed"]][1]
+    )
+    assert ask(server, samples=3).text == "long"
+    server.answer = echo
+    assert "Set samples: 1" in str(ask(server, samples=3))
+
+
+def test_thinking_is_not_part_of_the_reply(server):
+    server.answer = lambda request: completion("<think>\nHm.\n</think>\n\nHello!")
+    assert ask(server).text == "Hello!"
+
+
+def test_only_the_named_key_is_sent(server, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "ambient")
+    monkeypatch.setenv("OPENAI_ORG_ID", "ambient")
+    monkeypatch.setenv("MY_KEY", KEY + "\n")
+    ask(server)
+    assert "ambient" not in str(server.last.headers) and "Authorization" not in server.last.headers
+    ask(server, key_env="MY_KEY")
+    assert server.last.headers["Authorization"] == f"Bearer {KEY}"
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        refusal(401, f"Bad key {KEY[:10]}***"),
+        refusal(500, "x" * 268 + KEY),
+        (200, {"a": KEY}, {}),
+        completion(KEY),
+    ],
+)
+def test_the_key_is_in_no_message_or_record(server, monkeypatch, answer):
+    monkeypatch.setenv("MY_KEY", KEY)
+    server.answer = lambda request: answer
+    assert KEY[:8] not in repr(ask(server, key_env="MY_KEY"))
+
+
+@pytest.mark.parametrize("value", ["", "two\nlines"])
+def test_an_unusable_key_is_reported_on_loading(server, monkeypatch, value):
+    monkeypatch.setenv("MY_KEY", value)
+    with pytest.raises(InputError, match="MY_KEY") as caught:
+        load_bot(server.settings | {"key_env": "MY_KEY"})
+    assert "lines" not in str(caught.value)
