@@ -188,6 +188,7 @@ class Migration(migrations.Migration):
                     models.PositiveIntegerField(help_text="Its place in the campaign's one random order"),
                 ),
                 ("turns", models.JSONField()),
+                ("facts", models.JSONField(default=dict, help_text="What neither bots nor raters may see")),
                 (
                     "campaign",
                     models.ForeignKey(

@@ -92,6 +92,7 @@ class Context(models.Model):
     key = models.TextField()
     order = models.PositiveIntegerField(help_text="Its place in the campaign's one random order")
     turns = models.JSONField()
+    facts = models.JSONField(default=dict, help_text="What neither bots nor raters may see")
 
     class Meta:
         constraints = (models.UniqueConstraint(fields=("campaign", "key"), name="context_key_once"),)
