@@ -1,5 +1,6 @@
 """The `evalsite` command. It loads only what the chosen subcommand needs, so that it starts quickly."""
 
+import io
 import os
 import sys
 from importlib import import_module
@@ -35,6 +36,9 @@ MODELS_EXTRA = {"accelerate", "safetensors", "sentencepiece", "tokenizers", "tor
 
 
 def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
     try:
         run(sys.argv[1:])
     except (InputError, OSError) as error:

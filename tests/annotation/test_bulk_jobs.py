@@ -1,0 +1,71 @@
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from annotation import jobs
+from annotation.actions import campaigns
+from annotation.campaign_file import read_campaign
+from annotation.models import Job, Reply
+from annotation.reports.replies import describe_missing_replies
+from botrunner import protocol
+from botrunner.backends.generic import GenericBot
+from tests.campaigns import run_jobs, write_campaign
+
+
+@pytest.fixture
+def campaign(db, tmp_path):
+    """A campaign whose two jobs are waiting."""
+    path = write_campaign(tmp_path, contexts=2, ready=[], bots={"plain": {"backend": "generic"}})
+    campaign = campaigns.create_draft(read_campaign(path))
+    campaigns.launch(campaign)
+    return campaign
+
+
+def script(monkeypatch, answer):
+    monkeypatch.setattr(GenericBot, "reply_to_all", lambda _, prompts, *rest: list(map(answer, prompts)))
+
+
+def run_with_no_pauses():
+    while Job.objects.filter(ended_at=None).update(due_at=timezone.now() - timedelta(seconds=1)):
+        run_jobs()
+
+
+def test_each_reply_is_stored_with_its_settings_and_the_campaign_opens(campaign):
+    run_jobs()
+    campaign.refresh_from_db()
+    assert campaign.state == "open"
+    assert list(Reply.objects.values_list("text", "settings__backend")) == [("I don't know", "generic")] * 2
+
+
+def test_a_passing_failure_is_retried(campaign, monkeypatch):
+    script(monkeypatch, lambda _: protocol.BotError("busy", retryable=True))
+    run_jobs()
+    monkeypatch.undo()
+    run_with_no_pauses()
+    assert list(Job.objects.values_list("state", "attempt")) == [("done", 2)] * 2
+
+
+@pytest.mark.parametrize("retryable", [True, False])
+def test_an_error_is_reported_and_never_rated(campaign, monkeypatch, retryable):
+    error, reply = protocol.BotError("too long", retryable=retryable), protocol.Reply("Fine", {})
+    script(monkeypatch, lambda prompt: error if "c0" in prompt.turns[0] else reply)
+    run_with_no_pauses()
+    assert [item.content["reply"] for item in campaign.items.filter(kind="work")] == ["Fine"]
+    assert describe_missing_replies(campaign) == [
+        "plain has no reply to 1 of 2 contexts. The last error: too long"
+    ]
+
+    monkeypatch.undo()
+    campaigns.launch(campaign)
+    run_jobs()
+    assert campaign.items.filter(kind="work").count() == 2
+
+
+def test_a_dead_workers_jobs_are_taken_over_and_it_can_no_longer_write(campaign):
+    bot = campaign.bots.get()
+    stale = jobs.claim(bot, jobs.due_jobs(), None, jobs.PATIENCE["bulk"], "a worker that died")
+    jobs.recover_lost_jobs()
+    run_with_no_pauses()
+    jobs.record(bot, stale, [protocol.Reply("Too late", {})] * 2)
+    assert list(Reply.objects.values_list("text", flat=True)) == ["I don't know"] * 2
