@@ -1,5 +1,6 @@
 """One training run, from the user's options to `metrics.json`."""
 
+import time
 from argparse import Namespace
 from typing import Any
 
@@ -22,7 +23,8 @@ def train(run: Run, options: Namespace) -> dict[str, Any] | None:
     accelerator.end_training()
     if not accelerator.is_main_process:
         return None
-    metrics = {"family": run.family, "preset": run.preset, "minutes": run.seconds_spent / 60, **figures}
+    times = {"minutes": run.seconds_spent / 60, "processor_minutes": time.process_time() / 60}
+    metrics = {"family": run.family, "preset": run.preset, **times, **figures}
     with checkpoint.staged(run.out) as scratch:
         checkpoint.write_json(scratch / checkpoint.METRICS, metrics)
     return metrics

@@ -1,0 +1,29 @@
+"""A checkpoint written by `evalsite train`."""
+
+from pathlib import Path
+
+import torch
+
+from botrunner.errors import InputError
+from botrunner.families import find_family
+from botrunner.families.bot import FamilyBot
+from botrunner.families.dialogue import DialogueFamily
+from botrunner.families.model import TrainedModel
+from botrunner.registry import TrainedSettings
+from botrunner.training.checkpoint import read_manifest
+
+
+class TrainedBot(FamilyBot):
+    def __init__(self, settings: TrainedSettings) -> None:
+        model = load_model(settings.path, settings.family)
+        super().__init__(model, settings, settings.for_record() | {"family": model.family})
+
+
+def load_model(folder: Path, family_name: str | None = None) -> TrainedModel:
+    """Open a dialogue model on the fastest device there is."""
+    name = read_manifest(folder, family_name)["family"]
+    family = find_family(name)
+    if not isinstance(family, DialogueFamily):
+        raise InputError(f"{folder} holds a {name} model, which does not chat. Give a dialogue model.")
+    device = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+    return family.model_class.load(folder).to(device)

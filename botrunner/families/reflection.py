@@ -1,0 +1,160 @@
+"""A reflection generator, after alineberry/youper_challenge: frozen RoBERTa and an attentive LSTM.
+
+It is a research model, which imitates how counsellors begin their answers. It gives no counselling.
+"""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import torch
+from pydantic import Field, PositiveInt
+from tokenizers import Tokenizer
+from torch import Tensor, nn
+
+from botrunner.decoding.model import Tokens
+from botrunner.families.dialogue import Course, DialogueFamily, Preset
+from botrunner.families.model import TrainedModel
+from botrunner.families.network import Config, Context, Network, Tensors, continue_lstm
+from botrunner.families.roberta import FrozenEncoder
+from botrunner.families.vocabulary import subword_tokenizer
+from botrunner.training.engine import start_accelerator
+from botrunner.training.recipe import Recipe, adam, warm_up_and_decay
+from botrunner.training.run import Run
+
+ROBERTA = "FacebookAI/roberta-base"
+ENCODER_FOLDER = "encoder"
+
+
+class ReflectionConfig(Config):
+    encoder: str  # where it came from; the checkpoint has its own copy
+    encoder_width: PositiveInt
+    width: PositiveInt
+    hidden: PositiveInt
+    dropout: float = Field(ge=0, lt=1)
+
+
+class ReflectionDecoder(Network):
+    def __init__(self, config: ReflectionConfig) -> None:
+        super().__init__()
+        outer, width = config.encoder_width, config.width
+        self.drop = nn.Dropout(config.dropout)
+        self.first_hidden = nn.Linear(outer, width)
+        self.first_cell = nn.Linear(outer, width)
+        self.embedding = nn.Embedding(config.vocabulary, outer)
+        self.lstm = nn.LSTM(outer, width, batch_first=True)
+        # s·(We) is (Wᵀs)·e. Replies are shorter than questions, so projecting s is the cheaper way round.
+        self.query = nn.Linear(width, outer, bias=False)
+        self.output = nn.Sequential(
+            self.drop,
+            nn.Linear(width + outer, config.hidden),
+            nn.ReLU(),
+            self.drop,
+            nn.Linear(config.hidden, config.vocabulary),
+        )
+
+    def read(self, context: Context) -> tuple[Tensors, Tensors]:
+        encoded, mask = context  # (rows, length, encoder width)
+        pooled = encoded.masked_fill(~mask[:, :, None], -torch.inf).amax(1)
+        state = {"hidden": self.first_hidden(pooled), "cell": self.first_cell(pooled)}
+        return {"encoded": encoded.to(state["cell"].dtype), "mask": mask}, state
+
+    def write(self, memory: Tensors, state: Tensors, tokens: Tensor) -> tuple[Tensor, Tensors]:
+        outputs, state = continue_lstm(self.lstm, self.drop(self.embedding(tokens)), state)
+        scores = self.query(outputs) @ memory["encoded"].transpose(1, 2)  # (rows, steps, length)
+        weights = scores.masked_fill(~memory["mask"][:, None], -torch.inf).softmax(-1)
+        return torch.cat([outputs, weights @ memory["encoded"]], -1), state
+
+    def predict(self, features: Tensor) -> Tensor:
+        return self.output(features)
+
+
+class ReflectionModel(TrainedModel):
+    family = "reflection"
+    config_class = ReflectionConfig
+    network_class = ReflectionDecoder
+
+    def __init__(self, config: Any, tokenizer: Tokenizer, network: Any, encoder: FrozenEncoder) -> None:
+        super().__init__(config, tokenizer, network)
+        self.encoder, self.encoder_saved = encoder, False
+
+    def to(self, device: torch.device) -> Self:
+        self.encoder.network.to(device)
+        return super().to(device)
+
+    def encode_context(self, turns: Sequence[str]) -> Tokens:
+        return self.encoder.encode(turns[-1], self.config.context_tokens)
+
+    def present(self, contexts: Sequence[Tokens]) -> Context:
+        return self.encoder(contexts)
+
+    def save(self, folder: Path) -> None:
+        super().save(folder)
+        # The encoder is large and never changes, so it is written only the first time.
+        if not self.encoder_saved:
+            self.encoder.save(folder / ENCODER_FOLDER)
+            self.encoder_saved = True
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        return cls(*cls.read_parts(folder), FrozenEncoder.load(folder / ENCODER_FOLDER))
+
+
+PAPER = ReflectionConfig(
+    vocabulary=50265,
+    context_turns=1,
+    context_tokens=512,
+    reply_tokens=500,
+    encoder=ROBERTA,
+    encoder_width=768,
+    width=512,
+    hidden=1000,
+    dropout=0.0,
+)
+SMALL = PAPER.resized(vocabulary=2048, reply_tokens=80, width=256, hidden=256, dropout=0.4)
+TINY = SMALL.resized(
+    vocabulary=512, context_tokens=64, encoder="untrained", encoder_width=24, width=32, hidden=32, dropout=0.0
+)
+
+
+class Reflection(DialogueFamily):
+    model_class = ReflectionModel
+    presets = {
+        "paper": Preset(PAPER, Recipe(100, 8, 3e-4, accumulation=4, clip=None)),
+        "small": Preset(SMALL, Recipe(24, 16, 2e-3, adam(0.1), warm_up_and_decay(0.02, 0.2), patience=5)),
+        "tiny": Preset(TINY, Recipe(6, 16, 1e-2)),
+    }
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument(
+            "--encoder",
+            metavar="NAME",
+            help=f"a RoBERTa's hub name or folder (default: {ROBERTA}; with --preset tiny, a random one)",
+        )
+
+    def build(self, texts: Sequence[str], preset: str, options: Namespace) -> ReflectionModel:
+        config = self.presets[preset].config
+        name = options.encoder or config.encoder
+        if name == TINY.encoder:
+            encoder = FrozenEncoder.untrained(texts, config.encoder_width, config.context_tokens)
+        else:
+            encoder = FrozenEncoder.pretrained(name)
+        # Scoring RoBERTa's 50,265 entries would take nearly all of a small model's time.
+        tokenizer = encoder.tokenizer if preset == "paper" else subword_tokenizer(texts, config.vocabulary)
+        vectors = encoder.embed_vocabulary(tokenizer)
+        config = config.resized(encoder=name, vocabulary=len(vectors), encoder_width=vectors.shape[1])
+        decoder = ReflectionDecoder(config)
+        decoder.embedding.load_state_dict({"weight": vectors})
+        return ReflectionModel(config, tokenizer, decoder, encoder)
+
+    def prepare(self, run: Run, options: Namespace) -> Course:
+        course = super().prepare(run, options)
+        with start_accelerator(run.mixed_precision).autocast():
+            course.model.encoder.remember(example.context for example in course.training)
+        # Held-out questions are encoded as they will be when the model is served.
+        course.model.encoder.remember(example.context for example in course.held_out)
+        return course
+
+
+FAMILY = Reflection()
