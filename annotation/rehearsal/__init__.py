@@ -1,0 +1,1 @@
+"""Simulated raters who work through a campaign over real HTTP."""

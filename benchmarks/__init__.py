@@ -1,0 +1,1 @@
+"""The product timed beside its peers. `make bench` runs them all."""

@@ -1,0 +1,49 @@
+"""Real sites for benchmarks, with the default set-up. All their ratings are simulated."""
+
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+import yaml
+
+from annotation.campaign_file import FIXTURES
+from botrunner.readers import read_contexts
+from botrunner.tables import write_csv
+from tests.site import Site
+
+
+@contextmanager
+def scratch_site():
+    with tempfile.TemporaryDirectory(prefix="evalsite-bench-") as folder:
+        site = Site(Path(folder))
+        try:
+            yield site
+        finally:
+            site.stop()
+
+
+def ready_replies(bots, copies=1):
+    """Return contexts, and each bot's replies to them: the built-in benchmark, `copies` times over."""
+    built_in = list(read_contexts(FIXTURES / "benchmark.csv").values())
+    contexts = {f"c{number}": turns for number, turns in enumerate(built_in * copies)}
+    replies = {
+        f"bot{bot}": {
+            key: f"{built_in[(number + bot + 1) % len(built_in)][-1]} ({bot})"
+            for number, key in enumerate(contexts)
+        }
+        for bot in range(bots)
+    }
+    return contexts, replies
+
+
+def write_ready_campaign(folder, bots=5, copies=1, **keys):
+    """Write a campaign of 1,477 × bots × copies ready replies, called `bench`."""
+    contexts, replies = ready_replies(bots, copies)
+    rows = ((key, *turns) for key, turns in contexts.items())
+    write_csv(folder / "contexts.csv", ["id", "turn1", "turn2", "turn3"], rows)
+    for bot, texts in replies.items():
+        write_csv(folder / f"{bot}.csv", ["id", "reply"], texts.items())
+    document = {"name": "bench", "task": "static", "contexts": "contexts.csv", "simulated": True}
+    document["bots"] = {bot: {"backend": "replies", "file": f"{bot}.csv"} for bot in replies}
+    (folder / "bench.yaml").write_text(yaml.safe_dump(document | keys))
+    return folder / "bench.yaml"
