@@ -233,6 +233,32 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="FlagReview",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("mark", models.CharField(default="", help_text="How far the work had got", max_length=100)),
+                (
+                    "due_at",
+                    models.DateTimeField(
+                        default=django.utils.timezone.now, help_text="No sooner than this is it done again"
+                    ),
+                ),
+                (
+                    "campaign",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="flag_review",
+                        to="annotation.campaign",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Item",
             fields=[
                 (
@@ -495,6 +521,7 @@ class Migration(migrations.Migration):
                             ("no_place", "No Place"),
                             ("bot_failed", "Bot Failed"),
                             ("returned", "Returned"),
+                            ("vanished", "Vanished"),
                             ("withdrew", "Withdrew"),
                         ],
                         default="",
@@ -518,9 +545,50 @@ class Migration(migrations.Migration):
                         default=dict, help_text="How many items of each bot they were given, by its id"
                     ),
                 ),
+                (
+                    "flags",
+                    models.JSONField(
+                        default=dict, help_text="Reasons to look at their work, by kind; a worker keeps it"
+                    ),
+                ),
+                ("stored_terms", models.JSONField(help_text="The pay that they agreed to", null=True)),
+                (
+                    "quota",
+                    models.PositiveIntegerField(
+                        default=0, help_text="The items that the budget holds money for"
+                    ),
+                ),
+                (
+                    "earned",
+                    models.PositiveBigIntegerField(default=0, help_text="In minor units, as last settled"),
+                ),
+                (
+                    "top_up",
+                    models.PositiveBigIntegerField(default=0, help_text="Added because the work took longer"),
+                ),
+                (
+                    "committed",
+                    models.PositiveBigIntegerField(
+                        default=0, help_text="What they have cost or may yet cost"
+                    ),
+                ),
+                (
+                    "resume_hash",
+                    models.CharField(
+                        default="", help_text="Of the secret in their resume link", max_length=64
+                    ),
+                ),
+                ("resume_until", models.DateTimeField(null=True)),
+                (
+                    "seen_at",
+                    models.DateTimeField(
+                        default=django.utils.timezone.now, help_text="Kept up only while they hold no item"
+                    ),
+                ),
                 ("arrived_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("consented_at", models.DateTimeField(null=True)),
                 ("finished_at", models.DateTimeField(null=True)),
+                ("erased_at", models.DateTimeField(null=True)),
                 (
                     "campaign",
                     models.ForeignKey(

@@ -6,6 +6,7 @@ from django.db import models
 from django.utils import timezone
 
 from annotation.models.campaigns import Campaign
+from annotation.pay import Terms
 
 
 def new_pseudonym() -> str:
@@ -34,6 +35,7 @@ class Rater(models.Model):
         NO_PLACE = "no_place"
         BOT_FAILED = "bot_failed"
         RETURNED = "returned"
+        VANISHED = "vanished"
         WITHDREW = "withdrew"
 
     campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="raters")
@@ -52,14 +54,47 @@ class Rater(models.Model):
     leased = models.PositiveIntegerField(default=0, help_text="The number of their latest assignment")
     submitted = models.PositiveIntegerField(default=0)
     dealt = models.JSONField(default=dict, help_text="How many items of each bot they were given, by its id")
+    flags = models.JSONField(default=dict, help_text="Reasons to look at their work, by kind; a worker keeps it")
+    stored_terms = models.JSONField(null=True, help_text="The pay that they agreed to")
+    quota = models.PositiveIntegerField(default=0, help_text="The items that the budget holds money for")
+    earned = models.PositiveBigIntegerField(default=0, help_text="In minor units, as last settled")
+    top_up = models.PositiveBigIntegerField(default=0, help_text="Added because the work took longer")
+    committed = models.PositiveBigIntegerField(default=0, help_text="What they have cost or may yet cost")
+    resume_hash = models.CharField(max_length=64, default="", help_text="Of the secret in their resume link")
+    resume_until = models.DateTimeField(null=True)
+    seen_at = models.DateTimeField(default=timezone.now, help_text="Kept up only while they hold no item")
     arrived_at = models.DateTimeField(default=timezone.now)
     consented_at = models.DateTimeField(null=True)
     finished_at = models.DateTimeField(null=True)
+    erased_at = models.DateTimeField(null=True)
 
     class Meta:
         constraints = (
             models.UniqueConstraint(fields=("campaign", "platform", "external_id"), name="rater_joins_once"),
         )
+
+    @property
+    def terms(self) -> Terms | None:
+        return Terms(**self.stored_terms) if self.stored_terms else None
+
+    @property
+    def ending(self) -> str:
+        """The outcome as a recruiting platform sees it: one of `ENDINGS`."""
+        if self.outcome in COMPLETE:
+            return "completed"
+        return str(self.outcome) if self.outcome in ENDINGS else "partial"
+
+
+COMPLETE = (Rater.Outcome.COMPLETED, Rater.Outcome.BOT_FAILED)
+ENDINGS = ("completed", "partial", "screened_out", "no_consent", "no_place")
+
+
+class FlagReview(models.Model):
+    """When a campaign's flags were last worked out."""
+
+    campaign = models.OneToOneField(Campaign, models.CASCADE, related_name="flag_review")
+    mark = models.CharField(max_length=100, default="", help_text="How far the work had got")
+    due_at = models.DateTimeField(default=timezone.now, help_text="No sooner than this is it done again")
 
 
 class ScreeningAnswer(models.Model):
