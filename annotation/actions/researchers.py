@@ -1,22 +1,84 @@
-"""Researchers' accounts."""
+"""Researchers' accounts, their API tokens, and which campaigns they can see."""
 
+import hashlib
 import secrets
 
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
+from django.db.models import Q, QuerySet
+from django.utils import timezone
 
+from annotation.actions.locking import locked
+from annotation.models import Campaign
+from annotation.models.researchers import ApiToken
 from botrunner.errors import InputError
+
+MAX_TOKENS = 50
 
 
 def give_password(name: str, *, superuser: bool = False) -> str:
-    """Add the researcher if they are new, and return their new password."""
+    """Add the researcher if they are new, let them sign in, and return their new password."""
     user = User.objects.filter(username=name).first() or User(username=name)
     password = secrets.token_urlsafe(12)
     user.set_password(password)
     user.is_superuser |= superuser
+    user.is_active = True
     try:
         user.full_clean()
     except ValidationError as error:
         raise InputError(f"{name!r} cannot be a researcher's name. {' '.join(error.messages)}") from None
     user.save()
     return password
+
+
+def find_researcher(name: str) -> User:
+    if user := User.objects.filter(username=name, is_active=True).first():
+        return user
+    raise InputError(f"No researcher is called {name}. Check the spelling, or have a superuser add them.")
+
+
+def visible_campaigns(user: User) -> QuerySet[Campaign]:
+    if user.is_superuser:
+        return Campaign.objects.all()
+    shared = Campaign.members.through.objects.filter(user=user).values("campaign")
+    return Campaign.objects.filter(Q(owner=user) | Q(pk__in=shared))
+
+
+def governs(user: User, campaign: Campaign) -> bool:
+    """Whether the user may choose the campaign's members, and discard it while it is a draft."""
+    return user.is_superuser or campaign.owner_id == user.pk
+
+
+def add_member(campaign: Campaign, name: str, actor: str) -> None:
+    with locked(pk=campaign.pk) as campaign:
+        campaign.members.add(find_researcher(name))
+        campaign.audit_entries.create(actor=actor, text=f"Added the member {name}")
+
+
+def remove_member(campaign: Campaign, name: str, actor: str) -> None:
+    with locked(pk=campaign.pk) as campaign:
+        if member := campaign.members.filter(username=name).first():
+            campaign.members.remove(member)
+            campaign.audit_entries.create(actor=actor, text=f"Removed the member {name}")
+
+
+def issue_token(user: User, label: str) -> str:
+    """Return a new API token. Only its hash is stored."""
+    if ApiToken.objects.filter(researcher=user).count() >= MAX_TOKENS:
+        raise InputError(f"You have {MAX_TOKENS} tokens, which is the limit. Revoke one first.")
+    secret = f"evs_{secrets.token_urlsafe(32)}"
+    ApiToken.objects.create(researcher=user, label=label, secret_hash=_hash(secret))
+    return secret
+
+
+def holder_of_token(secret: str) -> User | None:
+    tokens = ApiToken.objects.filter(secret_hash=_hash(secret), researcher__is_active=True)
+    if not (token := tokens.select_related("researcher").first()):
+        return None
+    if token.used_on != (today := timezone.localdate()):
+        ApiToken.objects.filter(pk=token.pk).update(used_on=today)
+    return token.researcher
+
+
+def _hash(secret: str) -> str:
+    return hashlib.sha256(secret.encode()).hexdigest()

@@ -1,0 +1,67 @@
+"""Pieces that the console's pages share."""
+
+from datetime import datetime
+from typing import Any
+
+from django import template
+from django.urls import NoReverseMatch, reverse
+from django.utils import timezone
+from django.utils.html import format_html
+
+from annotation.models import Campaign
+from annotation.redaction import without_folders
+
+register = template.Library()
+register.filter(without_folders)
+
+# By the name of their address.
+TABS = {
+    "overview": "Overview",
+    "results": "Results",
+    "browse": "Browse",
+    "raters": "Raters",
+    "bots": "Bots",
+    "plan": "Plan",
+    "recruiting": "Recruiting",
+    "pay": "Pay",
+    "exports": "Exports",
+    "settings": "Settings",
+}
+
+
+@register.simple_tag
+def campaign_tabs(campaign: Campaign, path: str) -> list[dict[str, Any]]:
+    """The current tab is the last whose address begins the page's."""
+    links = {}
+    for name, label in TABS.items():
+        try:
+            links[reverse(name, args=[campaign.name])] = label
+        except NoReverseMatch:
+            continue
+    current = max(filter(path.startswith, links), key=len, default="")
+    return [{"href": href, "label": label, "is_current": href == current} for href, label in links.items()]
+
+
+@register.filter
+def ago(moment: datetime | None) -> str:
+    if not moment:
+        return "–"
+    seconds = (timezone.now() - moment).total_seconds()
+    text = "just now" if seconds < 10 else f"{duration(seconds)} ago"
+    exact = f"{moment:%Y-%m-%d %H:%M:%S} UTC"
+    return format_html('<time datetime="{}" title="{}">{}</time>', moment.isoformat(), exact, text)
+
+
+@register.filter
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return "–"
+    for unit, size in (("days", 86_400), ("h", 3_600), ("min", 60)):
+        if seconds >= 2 * size:
+            return f"{seconds / size:,.0f} {unit}"
+    return f"{seconds:.{0 if seconds >= 10 else 1}f} s"
+
+
+@register.filter
+def words(name: str) -> str:
+    return name.replace("_", " ")

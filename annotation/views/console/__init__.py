@@ -1,0 +1,1 @@
+"""The pages on which researchers run their studies."""
