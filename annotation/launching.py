@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 
+from django.contrib.auth.models import User
 from django.db.models import Count
 from rich.console import Console
 from rich.markup import escape
@@ -20,15 +21,15 @@ from botrunner.errors import InputError
 SECONDS_TO_FIND_A_WORKER = 15
 
 
-def launch_and_wait(file: CampaignFile) -> Campaign:
+def launch_and_wait(file: CampaignFile, owner: User | None = None) -> Campaign:
     """Launch the campaign, or go on with it if it was launched before. A failed trial undoes the launch."""
-    Campaign.objects.filter(name=file.name, state=Campaign.State.DRAFT, owner=None).delete()
+    Campaign.objects.filter(name=file.name, state=Campaign.State.DRAFT, owner=owner).delete()
     campaign = Campaign.objects.filter(name=file.name).first()
     earlier_bots = list(campaign.bots.values_list("pk", flat=True)) if campaign else []
     if campaign:
         campaigns.amend(campaign, file)
     else:
-        campaign = campaigns.create_draft(file)
+        campaign = campaigns.create_draft(file, owner)
     new_bots = campaign.bots.exclude(pk__in=earlier_bots)
 
     with ExitStack() as stack, Progress(*_columns(), console=Console(stderr=True)) as progress:

@@ -4,8 +4,9 @@ import hashlib
 from decimal import Decimal
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, model_validator
 
+from annotation.money import check_currency
 from annotation.questions import BUILT_IN, Question
 
 MAX_RATERS_PER_ITEM = 1_000
@@ -40,6 +41,7 @@ def _look_up_question(question: Any) -> Any:
 Questions = Annotated[
     tuple[Annotated[Question, BeforeValidator(_look_up_question)], ...], Field(max_length=50)
 ]
+Code = Annotated[str, Field(min_length=1, max_length=100)]
 Word = Annotated[str, BeforeValidator(lambda word: str(word).lower())]
 
 
@@ -49,15 +51,21 @@ class Section(BaseModel):
 
 class Recruit(Section):
     platform: Word = "link"
-    completion_code: str | None = Field(None, max_length=100)
+    completion_code: Code | None = None
     id_parameter: str | None = Field(None, pattern=r"^[\w.-]{1,64}$")
     return_url: str | None = Field(None, pattern=r"^https?://", max_length=2_000)
+    codes: dict[Literal["partial", "screened_out", "no_consent", "no_place"], Code] = Field(
+        {}, description="Codes for those who do not complete"
+    )
+    signed: bool = Field(False, description="Let in only links that Prolific has signed")
 
 
 class Pay(Section):
-    currency: str = Field(pattern=r"^[A-Z]{3}$")
+    currency: Annotated[str, AfterValidator(check_currency)]
     hourly: Decimal = Field(gt=0, le=1_000_000)
     budget: Decimal | None = Field(None, gt=0, le=1_000_000_000)
+    seconds_per_item: int | None = Field(None, ge=1, le=86_400, description="The time paid for an item")
+    fee: Decimal | None = Field(None, ge=0, le=1_000, description="The platform's fee with tax, in percent")
 
 
 class Screening(Section):
@@ -87,6 +95,7 @@ class Rules(Section):
     questions: Questions = Field((BUILT_IN["sensible"], BUILT_IN["specific"]), min_length=1)
     raters_per_item: int = Field(5, ge=1, le=MAX_RATERS_PER_ITEM)
     items_per_rater: int = Field(100, ge=1, le=1_000_000)
+    places: int | None = Field(None, ge=1, le=1_000_000, description="The most raters at work or finished")
     lease_minutes: float = Field(10, gt=0, le=1_440)
     stop: Literal["never", "majority", "ranking"] = "never"
     margin: float | None = Field(None, gt=0, lt=100, description="In points; for `stop: ranking`")

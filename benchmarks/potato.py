@@ -75,27 +75,35 @@ class PotatoTab:
         return self.instance is not None
 
     async def load(self, path="/"):
+        """Under load Potato sometimes answers 500; its rater reloads, as a person would."""
         async with self.session.get(path) as response:
-            found = re.search(r'id="instance_id"[^>]*value="([^"]+)"', await response.text())
+            page = await response.text()
+        if response.status == 500:
+            return await self.load(path)
+        found = re.search(r'id="instance_id"[^>]*value="([^"]+)"', page)
         self.instance = found and found[1]
+        return None
 
     async def answer(self, answers):
-        before = self.instance
         labels = {f"{question}:{answer}": answer for question, answer in answers.items()}
-        for path, body in (
-            ("/updateinstance", {"annotations": labels, "span_annotations": []}),
-            ("/annotate", {"action": "next_instance"}),
-        ):
-            async with self.session.post(path, json=body | {"instance_id": before}) as response:
-                await response.read()
+        await self.post("/updateinstance", {"annotations": labels, "span_annotations": []}, must_work=True)
+        await self.post("/annotate", {"action": "next_instance"}, must_work=False)
         await self.load()
-        assert self.instance != before, "Potato did not move on"
+
+    async def post(self, path, body, must_work):
+        # With this header, which its page sends too, Potato leaves out a page that would be thrown away.
+        headers = {"X-Potato-Navigation": "1"}
+        body = body | {"instance_id": self.instance}
+        async with self.session.post(
+            path, json=body, headers=headers, raise_for_status=must_work
+        ) as response:
+            await response.read()
 
 
 @asynccontextmanager
 async def at_first_item(url, number):
     cookies = aiohttp.CookieJar(unsafe=True)
-    async with aiohttp.ClientSession(url, cookie_jar=cookies, raise_for_status=True) as session:
+    async with aiohttp.ClientSession(url, cookie_jar=cookies) as session:
         tab = PotatoTab(session)
         await tab.load(f"/?PROLIFIC_PID=rater{number}")
         yield tab

@@ -15,6 +15,7 @@ SITE_COMMANDS = {
     "results": "Show a campaign's scores so far",
     "export": "Write a campaign's CSV files and report",
     "researcher": "Add a researcher, or give one a new password",
+    "register": "Offer bots to the console's and the API's users",
     "demo": "Launch and serve sample campaigns",
     "doctor": "Check the database, broker, workers, bots, GPU and public address",
     "backup": "Save the whole site to one file, also while a study runs",
@@ -29,6 +30,7 @@ FILE_COMMANDS = {
     "generate": "Write each bot's replies to a file",
     "train": "Train a model",
     "perplexity": "Measure local bots' perplexity on held-out dialogues",
+    "attention": "Draw what a GRU bot attends to",
     "rationales": "Have a trained model predict and explain",
     "las": "Compute leakage-adjusted simulatability",
 }

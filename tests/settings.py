@@ -7,6 +7,9 @@ import tempfile
 
 os.environ["EVALSITE_HOME"] = tempfile.mkdtemp(prefix="evalsite-test-")
 os.environ.pop("EVALSITE_URL", None)
+# So that no test can reach the real Prolific.
+os.environ["EVALSITE_PROLIFIC_URL"] = ""
+os.environ.pop("PROLIFIC_API_TOKEN", None)
 atexit.register(shutil.rmtree, os.environ["EVALSITE_HOME"], ignore_errors=True)
 
 from evalsite.settings import *  # noqa: E402, F403

@@ -2,9 +2,13 @@ from annotation.models.assignments import Assignment, Bar, Item, Judgement, Revi
 from annotation.models.campaigns import AuditEntry, Bot, Campaign, Context, Reply
 from annotation.models.conversations import Conversation, Turn
 from annotation.models.jobs import Job, Worker
-from annotation.models.raters import Rater, ScreeningAnswer
+from annotation.models.payments import Payment, Study
+from annotation.models.raters import FlagReview, Rater, ScreeningAnswer
+from annotation.models.researchers import ApiToken, Launch, RegisteredBot
+from annotation.models.snapshots import Snapshot, SnapshotFile
 
 __all__ = [
+    "ApiToken",
     "Assignment",
     "AuditEntry",
     "Bar",
@@ -12,13 +16,20 @@ __all__ = [
     "Campaign",
     "Context",
     "Conversation",
+    "FlagReview",
     "Item",
     "Job",
     "Judgement",
+    "Launch",
+    "Payment",
     "Rater",
+    "RegisteredBot",
     "Reply",
     "Revision",
     "ScreeningAnswer",
+    "Snapshot",
+    "SnapshotFile",
+    "Study",
     "Turn",
     "Worker",
 ]

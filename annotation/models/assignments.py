@@ -96,7 +96,10 @@ class Assignment(models.Model):
             models.UniqueConstraint(fields=("item", "rater"), name="item_once_per_rater"),
             models.UniqueConstraint(fields=("rater", "number"), name="assignment_number_once"),
         )
-        indexes = (models.Index(fields=("expires_at",), condition=Q(ended_at__isnull=True), name="leases"),)
+        indexes = (
+            models.Index(fields=("expires_at",), condition=Q(ended_at__isnull=True), name="leases"),
+            models.Index(fields=("rater",), condition=Q(state="skipped"), name="skips"),
+        )
 
 
 class Judgement(models.Model):

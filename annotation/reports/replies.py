@@ -5,6 +5,7 @@ import json
 from django.db.models import Count
 
 from annotation.models import Campaign, Job, Reply
+from annotation.redaction import settings_without_folders, without_folders
 from annotation.tasktypes.base import Table
 
 
@@ -23,7 +24,7 @@ def describe_missing_replies(campaign: Campaign) -> list[str]:
     errors = dict(failures.values_list("bot__name", "error"))
     return [
         f"{bot} has no reply to {count:,} of {contexts:,} contexts."
-        + (f" The last error: {errors[bot]}" if bot in errors else "")
+        + (f" The last error: {without_folders(errors[bot])}" if bot in errors else "")
         for bot, count in missing_replies(campaign).items()
         if count
     ]
@@ -34,5 +35,8 @@ def replies_table(campaign: Campaign) -> Table:
     replies = Reply.objects.filter(context__campaign=campaign).values_list(
         "context__key", "bot__name", "text", "settings"
     )
-    rows = ((*reply, json.dumps(settings, ensure_ascii=False)) for *reply, settings in replies.iterator())
+    rows = (
+        (*reply, json.dumps(settings_without_folders(settings), ensure_ascii=False))
+        for *reply, settings in replies.iterator()
+    )
     return ("id", "bot", "reply", "settings"), rows

@@ -3,9 +3,11 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from annotation.actions.researchers import find_researcher
 from annotation.campaign_file import read_campaign
 from annotation.launching import launch_and_wait
 from annotation.management.base import SiteCommand
+from annotation.pay import pay_warnings
 from annotation.reports.replies import describe_missing_replies, missing_replies
 
 
@@ -17,11 +19,14 @@ class Command(SiteCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("file", type=Path, metavar="CAMPAIGN.yaml")
+        parser.add_argument(
+            "--owner", metavar="RESEARCHER", help="who sees it in the console, besides superusers"
+        )
         parser.add_argument("--json", action="store_true", help="print one JSON document")
 
-    def handle(self, *, file: Path, json: bool, **options: Any) -> None:
-        campaign = launch_and_wait(read_campaign(file))
-        for line in describe_missing_replies(campaign):
+    def handle(self, *, file: Path, owner: str | None, json: bool, **options: Any) -> None:
+        campaign = launch_and_wait(read_campaign(file), find_researcher(owner) if owner else None)
+        for line in (*describe_missing_replies(campaign), *pay_warnings(campaign.rules)):
             self.stderr.write(line)
         if json:
             summary = {"name": campaign.name, "rater_url": campaign.rater_url, "state": campaign.state}
