@@ -64,6 +64,23 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="RegisteredBot",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=64, unique=True)),
+                ("description", models.CharField(default="", max_length=200)),
+                ("settings", models.JSONField()),
+            ],
+            options={
+                "ordering": ("name",),
+            },
+        ),
+        migrations.CreateModel(
             name="Worker",
             fields=[
                 (
@@ -75,6 +92,29 @@ class Migration(migrations.Migration):
                 ("name", models.CharField(max_length=200, unique=True)),
                 ("queue", models.CharField(max_length=64)),
                 ("seen_at", models.DateTimeField(default=django.utils.timezone.now)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="ApiToken",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("label", models.CharField(max_length=100)),
+                ("secret_hash", models.CharField(max_length=64, unique=True)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("used_on", models.DateField(null=True)),
+                (
+                    "researcher",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(
@@ -472,6 +512,28 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Launch",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("actor", models.CharField(max_length=150)),
+                ("trials", models.JSONField(help_text="The ids of their jobs")),
+                ("error", models.TextField(default="")),
+                (
+                    "campaign",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="launches",
+                        to="annotation.campaign",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Rater",
             fields=[
                 (
@@ -599,6 +661,87 @@ class Migration(migrations.Migration):
                 ),
             ],
         ),
+        migrations.CreateModel(
+            name="Payment",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("platform", models.CharField(max_length=32)),
+                ("worker", models.CharField(max_length=200)),
+                ("submission", models.CharField(max_length=200)),
+                (
+                    "kind",
+                    models.CharField(choices=[("reward", "Reward"), ("direct", "Direct")], max_length=8),
+                ),
+                (
+                    "number",
+                    models.PositiveSmallIntegerField(
+                        default=1, help_text="Counts a submission's sums of one kind"
+                    ),
+                ),
+                (
+                    "amount",
+                    models.PositiveBigIntegerField(help_text="In minor units, without the platform's fee"),
+                ),
+                ("currency", models.CharField(max_length=3)),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("owed", "Owed"),
+                            ("queued", "Confirmed; waiting for a worker"),
+                            ("sending", "Sending"),
+                            ("sent", "Sent; waiting for the platform"),
+                            ("in_file", "In a payment file"),
+                            ("unknown", "Outcome unknown"),
+                            ("paid", "Paid"),
+                            ("waived", "Not to be paid"),
+                        ],
+                        default="owed",
+                        max_length=8,
+                    ),
+                ),
+                (
+                    "batch",
+                    models.CharField(
+                        default="", help_text="The same for sums confirmed together", max_length=24
+                    ),
+                ),
+                (
+                    "bonuses_before",
+                    models.PositiveBigIntegerField(
+                        default=0,
+                        help_text="What the platform showed for the submission before this was sent",
+                    ),
+                ),
+                ("note", models.TextField(default="")),
+                ("changed_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "campaign",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="payments",
+                        to="annotation.campaign",
+                    ),
+                ),
+                (
+                    "rater",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="payments",
+                        to="annotation.rater",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ("pk",),
+            },
+        ),
         migrations.AddField(
             model_name="assignment",
             name="rater",
@@ -700,6 +843,110 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Snapshot",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "joined",
+                    models.CharField(
+                        help_text="Ids of the campaigns joined to it, as in ,3,7,", max_length=200
+                    ),
+                ),
+                (
+                    "is_wanted",
+                    models.BooleanField(default=False, help_text="Whether a worker is to compute it afresh"),
+                ),
+                (
+                    "worker",
+                    models.CharField(default="", help_text="The one that is computing it", max_length=200),
+                ),
+                (
+                    "fingerprint",
+                    models.CharField(
+                        default="", help_text="Of the data that it was made from", max_length=64
+                    ),
+                ),
+                ("computed_at", models.DateTimeField(help_text="When that data was read", null=True)),
+                ("seconds", models.FloatField(default=0, help_text="How long it took")),
+                ("error", models.TextField(default="")),
+                (
+                    "campaign",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="snapshots",
+                        to="annotation.campaign",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="SnapshotFile",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=200)),
+                ("compressed", models.BinaryField()),
+                (
+                    "snapshot",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="files",
+                        to="annotation.snapshot",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Study",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "uses_token",
+                    models.BooleanField(default=False, help_text="Set by the operator or a superuser"),
+                ),
+                ("external_id", models.CharField(default="", max_length=64)),
+                ("codes", models.JSONField(help_text="Completion codes, by `Rater.ending`")),
+                (
+                    "reward",
+                    models.PositiveBigIntegerField(
+                        default=0, help_text="In minor units; 0 until it is fixed"
+                    ),
+                ),
+                ("places", models.PositiveIntegerField(default=0)),
+                ("status", models.CharField(default="", help_text="As Prolific last gave it", max_length=32)),
+                (
+                    "paused_because",
+                    models.TextField(default="", help_text="Empty unless the site paused it by itself"),
+                ),
+                ("error", models.TextField(default="", help_text="Why the last poll failed")),
+                ("polled_at", models.DateTimeField(null=True)),
+                ("poll_due_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "campaign",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="study",
+                        to="annotation.campaign",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Turn",
             fields=[
                 (
@@ -788,11 +1035,21 @@ class Migration(migrations.Migration):
                 fields=("campaign", "platform", "external_id"), name="rater_joins_once"
             ),
         ),
+        migrations.AddConstraint(
+            model_name="payment",
+            constraint=models.UniqueConstraint(
+                fields=("campaign", "platform", "worker", "submission", "kind", "number"), name="paid_once"
+            ),
+        ),
         migrations.AddIndex(
             model_name="assignment",
             index=models.Index(
                 condition=models.Q(("ended_at__isnull", True)), fields=["expires_at"], name="leases"
             ),
+        ),
+        migrations.AddIndex(
+            model_name="assignment",
+            index=models.Index(condition=models.Q(("state", "skipped")), fields=["rater"], name="skips"),
         ),
         migrations.AddConstraint(
             model_name="assignment",
@@ -809,6 +1066,14 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="screeninganswer",
             constraint=models.UniqueConstraint(fields=("rater", "step"), name="screening_step_once"),
+        ),
+        migrations.AddConstraint(
+            model_name="snapshot",
+            constraint=models.UniqueConstraint(fields=("campaign", "joined"), name="snapshot_once"),
+        ),
+        migrations.AddConstraint(
+            model_name="snapshotfile",
+            constraint=models.UniqueConstraint(fields=("snapshot", "name"), name="snapshot_file_once"),
         ),
         migrations.AddConstraint(
             model_name="turn",
