@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from botrunner.errors import InputError
 from botrunner.messages import parse_messages
-from botrunner.tables import holds_json, parse_json_lines, read_text, split_lines
+from botrunner.tables import holds_json, name_key, parse_json_lines, read_text, split_lines
 
 HEADING = re.compile(r"[^:]{0,60}\bconversation\s+\d+:?", re.IGNORECASE)
 TURN = re.compile(r"([^:]{1,40}):(.*)")
@@ -59,13 +59,15 @@ def read_transcripts(path: Path | str) -> list[Transcript]:
 
 
 def _from_json(text: str, path: Path) -> Iterator[tuple[int, Transcript]]:
+    spellings: dict[str, str] = {}
     for number, record in parse_json_lines(text, path):
         place = f"{path}, row {number}"
         name, bot = record.get("id") or str(number), record.get("bot") or path.name.partition(".")[0]
         if not isinstance(name, str) or not isinstance(bot, str):
             raise InputError(f"{place}: `id` and `bot` must be text.")
+        bot = spellings.setdefault(name_key(bot), bot.strip())
         turns = tuple(
-            TranscriptTurn(role, said, bot.strip() if position and role == "assistant" else None)
+            TranscriptTurn(role, said, bot if position and role == "assistant" else None)
             for position, (role, said) in enumerate(parse_messages(record.get("messages"), place))
         )
         yield number, Transcript(name.strip(), turns)

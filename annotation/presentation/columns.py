@@ -24,6 +24,10 @@ def metric(heading: str = "Metric", name: str = "metric") -> Column:
     return Column(heading, lambda row: wording.metric_label(row[name]), numeric=False)
 
 
+def worded(heading: str, name: str, words: Mapping[str, str]) -> Column:
+    return Column(heading, lambda row: words.get(row[name], row[name]), numeric=False)
+
+
 def count(heading: str, name: str) -> Column:
     return Column(heading, lambda row: wording.plain(row[name]))
 

@@ -13,6 +13,7 @@ from annotation.presentation.columns import (
     metric,
     p_value,
     text,
+    worded,
 )
 
 
@@ -51,7 +52,7 @@ COEFFICIENTS = (
     coefficient("Kendall", "kendall"),
 )
 
-LAYOUTS = {
+SCORES = {
     "scores": Layout(
         "Scores",
         "Shares are percentages of items by majority vote, a tie counting one half; scales are means. "
@@ -68,10 +69,12 @@ LAYOUTS = {
             Column("Could be", _possible_ranks),
             text("Cannot be told apart from", "tied_with"),
         ),
+        detail=True,
     ),
     "comparisons": Layout(
         "Comparisons",
-        "The first bot minus the second. p is Holm-adjusted within a metric; an interval is for its pair alone.",
+        "The first bot's score minus the second's; side by side, its expected wins minus losses. "
+        "p is Holm-adjusted within a metric; an interval is for its pair alone.",
         (
             metric(),
             text("Bot", "a"),
@@ -84,6 +87,26 @@ LAYOUTS = {
         ),
         detail=True,
     ),
+    "scores_without": Layout(
+        "Scores without doubtful labels",
+        "The same scores with some labels set aside, to show whether they matter.",
+        (text("Without", "without"), metric(), BOT, *SCORE),
+    ),
+    "breakdowns": Layout(
+        "Scores by context length and turn",
+        "Each bot's score on the items of one length or position.",
+        (
+            metric(),
+            BOT,
+            worded("By", "by", wording.BREAKDOWN_LABELS),
+            count("Value", "level"),
+            *SCORE,
+        ),
+        detail=True,
+    ),
+}
+
+SIDE_BY_SIDE = {
     "win_rates": Layout(
         "Win rates",
         "How often the first bot was preferred, a tie counting one half.",
@@ -108,23 +131,41 @@ LAYOUTS = {
         "How often the left side wins when sides are balanced; 50% is fair.",
         (QUESTION, figure("Left wins (%)", "value", 1), interval(digits=1), p_value()),
     ),
-    "scores_without": Layout(
-        "Scores without doubtful labels",
-        "The same scores with some labels set aside, to show whether they matter.",
-        (text("Without", "without"), metric(), BOT, *SCORE),
-    ),
-    "breakdowns": Layout(
-        "Scores by context length and turn",
-        "Each bot's score on the items of one length or position.",
+}
+
+RATIONALES = {
+    "rationale_cells": Layout(
+        "Ratings by prediction and leakage",
+        "A wrong prediction is rated twice: with its own label shown, and with the gold one instead. "
+        "A rationale leaks if the simulator recovers the prediction from it alone.",
         (
-            metric(),
             BOT,
-            Column("By", lambda row: wording.BREAKDOWN_LABELS.get(row["by"], row["by"]), numeric=False),
-            count("Value", "level"),
-            *SCORE,
+            worded("Label shown", "shown", wording.SHOWN_LABELS),
+            text("Leaks", "leaked"),
+            figure("Of the test set (%)", "share", 1),
+            ITEMS,
+            count("Ratings", "ratings"),
+            figure("Mean", "mean", 2),
+            interval(digits=2),
+            figure("Normalised", "normalised", 2),
         ),
-        detail=True,
     ),
+    "rationale_simulator": Layout(
+        "Ratings against the simulator",
+        "Mean ratings where the simulator recovered the prediction, and where it did not.",
+        (
+            BOT,
+            worded("Simulator given", "given", {"both": "input and explanation"}),
+            ITEMS,
+            figure("Recovered", "mean_if_right", 2),
+            figure("Not recovered", "mean_if_wrong", 2),
+            figure("Pearson", "pearson", 2),
+            interval(digits=2),
+        ),
+    ),
+}
+
+AGREEMENT = {
     "agreement": Layout(
         "Agreement",
         "Observed agreement is the share of agreeing pairs of raters. Krippendorff's alpha corrects it for "
@@ -140,6 +181,16 @@ LAYOUTS = {
             ITEMS,
         ),
     ),
+    "accuracy": Layout(
+        "Accuracy against known answers",
+        "How often the raters' combined label is wrong.",
+        (
+            QUESTION,
+            ITEMS,
+            figure("Majority error (%)", "majority_error", 2),
+            figure("Dawid-Skene error (%)", "dawid_skene_error", 2),
+        ),
+    ),
     "split_half": Layout(
         "Split-half reliability",
         "How well two random halves of the contexts agree on the ranking.",
@@ -151,16 +202,9 @@ LAYOUTS = {
         ),
         detail=True,
     ),
-    "accuracy": Layout(
-        "Accuracy against known answers",
-        "How often the raters' combined label is wrong.",
-        (
-            QUESTION,
-            ITEMS,
-            figure("Majority error (%)", "majority_error", 2),
-            figure("Dawid-Skene error (%)", "dawid_skene_error", 2),
-        ),
-    ),
+}
+
+CORRELATIONS = {
     "correlations": Layout(
         "Correlations across systems",
         "One point per system, with 95% intervals.",
@@ -177,8 +221,11 @@ LAYOUTS = {
         (metric(), BOT, count("Value", "value")),
         detail=True,
     ),
+}
+
+RATERS = {
     "raters": Layout(
-        "Raters",
+        "Each rater",
         "Agreement is with the other raters of the same items. Skill is inferred by Dawid-Skene.",
         (
             text("Rater", "rater"),
@@ -207,9 +254,33 @@ LAYOUTS = {
         ),
         detail=True,
     ),
+    "drift": Layout(
+        "Drift",
+        "Mean votes on items that were rated again later.",
+        (
+            metric(),
+            ITEMS,
+            figure("Earlier", "earlier"),
+            figure("Later", "later"),
+            figure("Difference", "difference"),
+            interval(),
+            p_value(),
+            text("Drifted", "drifted"),
+        ),
+    ),
     "left_out": Layout(
         "Left out",
         "Labels that count in no figure.",
         (text("Reason", "reason"), BOT, count("Labels", "labels"), ITEMS, count("Contexts", "contexts")),
     ),
 }
+
+SECTIONS = {
+    "Scores": SCORES,
+    "Side by side": SIDE_BY_SIDE,
+    "Rationales": RATIONALES,
+    "Agreement": AGREEMENT,
+    "Correlations": CORRELATIONS,
+    "Raters": RATERS,
+}
+LAYOUTS = {name: layout for section in SECTIONS.values() for name, layout in section.items()}

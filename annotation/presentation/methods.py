@@ -42,6 +42,11 @@ def describe_analysis(results: Results) -> Iterator[str]:
         yield "A scale's score is the mean over items of each item's mean rating."
     if results.scores["metric"].astype(str).str.endswith("_normalised").any():
         yield "Normalised scores first give every rater the same mean and spread (Li, Neely and Nolte, 2021)."
+    if len(results.rationale_cells):
+        yield (
+            "Faithfulness is the mean rating where the prediction is shown, and plausibility where the gold "
+            "label is; cells of leakage and correctness are weighted by their known share of the test set."
+        )
     if pairwise.any():
         yield "Preferences are given as win rates and Bradley-Terry strengths, a tie counting as half a win."
     if units or pairwise.any():

@@ -45,7 +45,7 @@ def write_plots(results: Results, folder: Path) -> list[Path]:
 
 def charts(results: Results) -> dict[str, Chart]:
     named: dict[str, Chart] = {}
-    for kind in (_scores, _ssa_parts, _strengths, _breakdowns, _agreement, _correlations):
+    for kind in (_scores, _ssa_parts, _strengths, _rationale_cells, _breakdowns, _agreement, _correlations):
         for _, (words, chart) in zip(range(MAX_OF_A_KIND), kind(results), strict=False):
             name = re.sub(r"[^a-z0-9]+", "-", words.lower())[:80].strip("-")
             named[f"{name}-{len(named)}" if name in named else name] = chart
@@ -74,7 +74,7 @@ def _ssa_parts(results: Results) -> Iterator[tuple[str, Chart]]:
     if results.headline == "ssa":
         points = _points(results, *SSA_PARTS)
         labels = (score_label(results, part) for part in SSA_PARTS)
-        title = "Sensibleness against specificity; no bot can lie above the dashed line"
+        title = "Sensibleness against specificity; on the dashed line, every sensible reply is specific"
         yield "sensible specific", Scatter(title, "scores", points, *labels, diagonal=True)
 
 
@@ -83,6 +83,16 @@ def _strengths(results: Results) -> Iterator[tuple[str, Chart]]:
         title = f"Bradley-Terry strengths for “{wording.printable(question)}”, with 95% intervals"
         table = rows.rename(columns={"bot": "label"}).head(MAX_BOTS)
         yield f"strengths {question}", Intervals(title, "strengths", table, "Strength (log-odds)", 2)
+
+
+def _rationale_cells(results: Results) -> Iterator[tuple[str, Chart]]:
+    for bot, rows in results.rationale_cells.groupby("bot", sort=False):
+        leaks = rows["leaked"].map({"yes": ", leaks", "no": ", no leak"}).fillna("")
+        table = rows.assign(label=rows["shown"].map(wording.SHOWN_LABELS) + leaks, value=rows["mean"])
+        title = (
+            f"Ratings of the rationales of {wording.printable(bot)}, by the label shown, with 95% intervals"
+        )
+        yield f"rationales {bot}", Intervals(title, "rationale_cells", table, "Mean rating", 2)
 
 
 def _breakdowns(results: Results) -> Iterator[tuple[str, Chart]]:

@@ -37,7 +37,7 @@ def items_to_quote(results: Results) -> set[tuple[str, str]]:
 def choose_quotes(results: Results, texts: Texts) -> dict[str, dict[str, list[Quote]]]:
     """Return the quotes by bot and kind, best bot first."""
     quotes: dict[str, dict[str, list[Quote]]] = {}
-    metric = results.headline or ""
+    metric = _quoted_metric(results)
     digits = score_digits(results, metric)
     for bot, kind, rows in _selections(results):
         for row in rows.to_dict("records"):
@@ -50,12 +50,17 @@ def choose_quotes(results: Results, texts: Texts) -> dict[str, dict[str, list[Qu
     return quotes
 
 
+def _quoted_metric(results: Results) -> str:
+    """Return the first metric on which single replies have a score: the headline, unless it is derived."""
+    scored = set(results.items["metric"].unique())
+    return next((metric for metric in results.scores["metric"] if metric in scored), "")
+
+
 def _selections(results: Results) -> Iterator[tuple[str, str, pd.DataFrame]]:
-    items = results.items[results.items["metric"] == results.headline]
-    for bot in results.scores["bot"][results.scores["metric"] == results.headline].head(MAX_BOTS):
+    metric = _quoted_metric(results)
+    items = results.items[results.items["metric"] == metric]
+    for bot in results.scores["bot"][results.scores["metric"] == metric].head(MAX_BOTS):
         own = items[items["bot"] == bot]
-        if own.empty:
-            continue
         # With few items, no reply may be among both the best and the worst.
         each = min(QUOTES_OF_A_KIND, max(1, len(own) // 2))
         best = own.sort_values(["value", "mean_vote", "votes"], ascending=False).head(each)

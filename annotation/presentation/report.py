@@ -8,6 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from annotation.presentation import wording
 from annotation.presentation.latex import leaderboard_latex
+from annotation.presentation.layouts import SECTIONS
 from annotation.presentation.methods import Methods, describe_analysis, describe_answers, list_versions
 from annotation.presentation.plots import charts, render_chart
 from annotation.presentation.quotes import ItemText, Texts, choose_quotes, items_to_quote
@@ -16,19 +17,9 @@ from annotation.stats.results import Results
 
 __all__ = ["ItemText", "items_to_quote", "render_report"]
 
-# The tables of each section.
-SECTIONS = {
-    "Scores": ("scores", "ranking", "comparisons", "scores_without", "breakdowns"),
-    "Side by side": ("win_rates", "strengths", "side_bias"),
-    "Agreement": ("agreement", "accuracy", "split_half"),
-    "Correlations": ("correlations", "reply_correlations", "metrics"),
-    "Raters": ("raters", "rater_pairs", "left_out"),
-}
-
 
 @dataclass(frozen=True)
 class Plot:
-    name: str
     title: str
     table: str
     address: str  # a data: address, as an image can run no script and share no ids
@@ -68,17 +59,16 @@ def _plots(results: Results) -> dict[str, Plot]:
     plots = {}
     for name, chart in charts(results).items():
         svg = base64.b64encode(render_chart(chart, "svg", simulated=results.simulated)).decode()
-        plots[name] = Plot(name, chart.title, chart.table, f"data:image/svg+xml;base64,{svg}")
+        plots[name] = Plot(chart.title, chart.table, f"data:image/svg+xml;base64,{svg}")
     return plots
 
 
 def _sections(tables: list[Display], plots: list[Plot]) -> list[Section]:
-    by_name = {table.name: table for table in tables}
     sections = (
         Section(
             title,
             [plot for plot in plots if plot.table in names],
-            [by_name[name] for name in names if name in by_name],
+            [each for each in tables if each.name in names],
         )
         for title, names in SECTIONS.items()
     )

@@ -12,6 +12,7 @@ from annotation.stats.results import Results
 
 MAX_ROWS = 500
 SSA_PARTS = ("sensible", "specific")
+COMPANIONS = {"ssa": SSA_PARTS, "faithfulness": ("plausibility",)}
 
 
 @dataclass(frozen=True)
@@ -42,14 +43,14 @@ def result_tables(results: Results) -> list[Display]:
 
 
 def leaderboard(results: Results) -> Display | None:
-    """Return the bots in order of the headline metric, with SSA's parts beside it."""
+    """Return the bots in order of the headline metric, with those that are read beside it."""
     if results.headline is None:
         return None
     scores, ranking = results.scores, results.ranking[results.ranking["metric"] == results.headline]
     table = scores[scores["metric"] == results.headline].merge(
         ranking[["bot", "best_rank", "worst_rank"]].astype({"bot": str}), how="left"
     )
-    parts = SSA_PARTS if results.headline == "ssa" else ()
+    parts = [part for part in COMPANIONS.get(results.headline, ()) if part in set(scores["metric"])]
     for part in parts:
         table[part] = table["bot"].map(scores[scores["metric"] == part].set_index("bot")["value"])
     shown = (
@@ -93,8 +94,6 @@ def _rank(row: Row) -> str:
 
 def _rows(table: pd.DataFrame, results: Results) -> list[Row]:
     shares = _shares(results)
-    if "difference" in table:  # pairwise bots are compared in log-odds
-        shares -= set(results.strengths["question"])
     rows = [
         {str(name): value for name, value in row.items()} for row in table.head(MAX_ROWS).to_dict("records")
     ]

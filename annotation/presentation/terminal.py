@@ -8,11 +8,11 @@ from rich.table import Table
 from rich.text import Text
 
 from annotation.presentation import wording
-from annotation.presentation.tables import Display, result_tables, summarise_counts
+from annotation.presentation.tables import Display, leaderboard, result_tables, summarise_counts
 from annotation.stats.results import Results
 
 PIPED_WIDTH = 200
-SHORT_TABLE = 10
+MAX_COMPARISONS = 30
 
 
 def print_results(results: Results, file: IO[str] | Any = None) -> None:
@@ -24,8 +24,9 @@ def print_results(results: Results, file: IO[str] | Any = None) -> None:
         console.print(Text(wording.SIMULATED, "bold black on yellow"))
     console.print(Text(summarise_counts(results)))
     unprinted = []
-    for display in result_tables(results):
-        if display.detail and (display.name != "comparisons" or len(display.rows) > 3 * SHORT_TABLE):
+    ranked = leaderboard(results) if len(results.ranking) else None
+    for display in filter(None, [ranked, *result_tables(results)]):
+        if display.detail and (display.name != "comparisons" or len(display.rows) > MAX_COMPARISONS):
             unprinted.append(display.title.lower())
         else:
             console.print(Text(f"\n{display.title}", "bold"))
@@ -46,6 +47,6 @@ def _table(display: Display) -> Table:
         table.add_column(Text(heading), justify="right" if numeric else "left", overflow="fold")
     previous = None
     for first, *rest in display.rows:
-        table.add_row(Text("" if first == previous else first), *map(Text, rest))
+        table.add_row(Text("" if first == previous and not display.numeric[0] else first), *map(Text, rest))
         previous = first
     return table

@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 UNDEFINED = "–"
-SIMULATED = "Simulated ratings: no person judged these replies, and the figures say nothing about the bots."
+SIMULATED = "Simulated ratings: these figures say nothing about the bots."
 METRIC_LABELS = {
     "ssa": "SSA",
     "sensible": "Sensibleness",
@@ -16,6 +16,7 @@ METRIC_LABELS = {
     "plausibility": "Plausibility",
 }
 BREAKDOWN_LABELS = {"context_turns": "Turns of context", "position": "Turn in the chat"}
+SHOWN_LABELS = {"both": "Correct", "prediction": "Wrong", "gold": "Gold instead"}
 # Control codes, and the marks that reverse the direction of the text after them.
 UNPRINTABLE = re.compile("[\0-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
 
@@ -36,7 +37,8 @@ def is_undefined(value: Any) -> bool:
 
 
 def number(value: Any, digits: int) -> str:
-    return UNDEFINED if is_undefined(value) else f"{value:z,.{digits}f}"
+    # The last bits of a sum must not decide which way a half is rounded.
+    return UNDEFINED if is_undefined(value) else f"{round(value, 8):z,.{digits}f}"
 
 
 def interval(low: Any, high: Any, digits: int) -> str:

@@ -1,17 +1,19 @@
 """From answers as people typed them to the answers of the judgements table."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import pandas as pd
 
 from annotation.questions import BUILT_IN, SLIDER_MAXIMUM
 from botrunner.errors import InputError
+from botrunner.tables import name_key
 
 SCALES = ("binary", "choice", "likert", "slider", "text")
 MAX_CHOICES = 50
 MAX_LIKERT_POINTS = 11
+NEARLY_ALL = 0.95
 
 YES_NO = {
     **dict.fromkeys(("yes", "y", "true", "1"), "yes"),
@@ -39,7 +41,22 @@ def as_number(answer: str) -> str | None:
 
 
 def as_yes_no(answer: str) -> str | None:
-    return YES_NO.get(as_number(answer) or answer.lower())
+    return YES_NO.get(as_number(answer) or name_key(answer))
+
+
+def replace_all(cells: pd.Series, replacements: Mapping[str, str]) -> pd.Series:
+    """Like `Series.map`, but with no copy where every cell is already as it should be."""
+    if all(old == new for old, new in replacements.items()):
+        return cells
+    return cells.map(pd.Series(replacements, dtype=object))
+
+
+def respell(names: pd.Series, known: Iterable[str]) -> pd.Series:
+    """Spell each name as the first of the `known` ones that differs from it only in case or spacing."""
+    spellings: dict[str, str] = {}
+    for name in known:
+        spellings.setdefault(name_key(name), name)
+    return replace_all(names, {name: spellings.get(name_key(name), name) for name in names.unique()})
 
 
 def infer_scale(question: str, answers: pd.Series, level: str | None = None) -> str:
@@ -52,9 +69,11 @@ def infer_scale(question: str, answers: pd.Series, level: str | None = None) -> 
         return "binary"
     if level == "nominal" and len(words):
         return "choice"
-    if words.sum() <= counts.sum() / 2 and not any(map(as_yes_no, words.index)):
+    mostly_yes_no = counts[yes_no].sum() >= NEARLY_ALL * counts.sum()
+    numeric = words.sum() <= counts.sum() / 2 and not any(map(as_yes_no, words.index))
+    if numeric and not (question in BUILT_IN and mostly_yes_no and not level):
         return _numeric_scale(counts.index)
-    if question in BUILT_IN or counts[yes_no].sum() >= 0.95 * counts.sum():
+    if question in BUILT_IN or mostly_yes_no:
         return "binary"
     return "choice" if len(counts) <= MAX_CHOICES and max(map(len, counts.index)) <= 200 else "text"
 
@@ -69,7 +88,8 @@ def looks_rated(answers: pd.Series, scale: str) -> bool:
     """Tell a column of ratings from one of notes, dates, ids or measurements."""
     distinct = [answer for answer in answers.unique() if not NO_ANSWER.fullmatch(answer)]
     if scale in ("likert", "slider"):
-        return all(abs(float(number)) <= SLIDER_MAXIMUM for number in map(as_number, distinct) if number)
+        beyond = [answer for answer in distinct if abs(as_float(answer) or 0) > SLIDER_MAXIMUM]
+        return answers.isin(beyond).sum() <= (1 - NEARLY_ALL) * answers.isin(distinct).sum()
     if scale == "choice":
         repeats = 1 < len(distinct) <= (answers != "").sum() / 2
         return repeats or all(answer.lower() in SIDES for answer in distinct)
@@ -89,7 +109,7 @@ def standardise(path: Path, question: str, rows: pd.DataFrame, scale: str, *, de
         if NO_ANSWER.fullmatch(answer):
             standard[answer] = ""
         elif scale in ("choice", "text"):
-            standard[answer] = spellings.setdefault(" ".join(answer.lower().split()), answer)
+            standard[answer] = spellings.setdefault(name_key(answer), answer)
         elif (value := as_yes_no(answer) if scale == "binary" else as_number(answer)) is not None:
             standard[answer] = value
         elif answer.lower() == "none":
@@ -101,4 +121,4 @@ def standardise(path: Path, question: str, rows: pd.DataFrame, scale: str, *, de
                 f"{'yes or no' if scale == 'binary' else 'a number'}. Correct it or leave it empty; "
                 f"if it is a real choice, add --level {question}=nominal."
             )
-    return rows["answer"].map(standard)
+    return replace_all(rows["answer"], standard)

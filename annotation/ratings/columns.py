@@ -20,7 +20,7 @@ ALIASES: dict[str, tuple[tuple[str, ...], ...]] = {
     "seconds": (("worktimeinseconds",),),
     "position": (("turn", "turn_number"),),
     "reply": (("response", "input.reply", "input.response"),),
-    "prompt": (("context_text", "input.prompt"),),
+    "prompt": (("history", "context_text", "input.prompt"),),
 }
 NAMES = ("item", "context", "bot", "opponent", "rater", "judgement")
 NUMBERS = ("position", "context_turns", "seconds", "wanted", "look", "looks", "cell_share")

@@ -1,11 +1,12 @@
 """What a ratings file says about each row beside its answers: the item, bot, rater and so on."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping
 
 import pandas as pd
 
 from annotation.ratings import mturk
-from annotation.ratings.answers import NO_ANSWER, as_float, as_number, as_yes_no
+from annotation.ratings.answers import NO_ANSWER, as_float, as_number, as_yes_no, replace_all, respell
 from annotation.ratings.columns import DETAILS, FLAGS, NUMBERS
 from botrunner.tables import Table
 
@@ -20,24 +21,45 @@ def read_details(table: Table, roles: Mapping[str, str]) -> pd.DataFrame:
     details = details.reindex(range(len(table.rows))).assign(row=table.row_numbers)
     for role in details.columns.intersection([*NUMBERS, *FLAGS, "shown", "left_out"]):
         details[role] = _standardise(table, details[role], roles[role], *_rule(role))
+    for role in details.columns.intersection(["bot", "opponent", "rater"]):
+        used = Counter(cells[role] if role == "rater" else cells.get("bot", []) + cells.get("opponent", []))
+        details[role] = respell(details[role], [name for name, _ in used.most_common()])
     if "left_out" not in details:
         details["left_out"] = ""
     details.loc[mturk.rejected(table), "left_out"] = "rejected on MTurk"
-    details["item"] = name_items(details)
+    details["item"] = _name_items(details)
+    _refuse_shared_judgements(table, details)
     return details
 
 
-def name_items(details: pd.DataFrame) -> pd.Series:
+def _name_items(details: pd.DataFrame) -> pd.Series:
     """Return ids that tell one bot's items apart, also where numbering restarts in each conversation."""
-    parts = details.columns.intersection(["item", "context"])
-    if parts.empty:
+    if "item" not in details and "context" not in details:
         return pd.Series("", index=details.index)
     items = details["item" if "item" in details else "context"]
     bots = [details[role] for role in details.columns.intersection(["bot", "opponent"])]
-    for role in ("context", "position"):
-        if role in details and details[role].groupby([items, *bots]).nunique().max() > 1:
+    for role in ("context", "position") if "item" in details else ("position", "reply"):
+        if (
+            role in details
+            and "judgement" not in details
+            and details[role].groupby([items, *bots]).nunique().max() > 1
+        ):
             items = items.where((items == "") | (details[role] == ""), items + "/" + details[role])
     return items
+
+
+def _refuse_shared_judgements(table: Table, details: pd.DataFrame) -> None:
+    """Rows with one `judgement` count once, which would drop most of a file where it means something else."""
+    if "judgement" not in details:
+        return
+    whose = "rater" if "rater" in details else "item"
+    pairs = details[details["judgement"] != ""].drop_duplicates(["judgement", whose])
+    if (shared := pairs["judgement"].duplicated()).any():
+        raise table.error(
+            pairs["row"][shared].iloc[0],
+            f"“judgement” is an id, but here another {whose} has the same one. If the column holds "
+            "answers, add --column answer=judgement; to ignore it, add --column judgement=",
+        )
 
 
 def _rule(role: str) -> tuple[Callable[[str], str | None], str]:
@@ -66,4 +88,4 @@ def _standardise(
                 table.row_numbers[cells.eq(cell).argmax()],
                 f"“{column}” is {cell[:60]!r}, but must be {expected}. Correct it, or rename the column.",
             )
-    return cells.map(standard).fillna("").astype(object)
+    return replace_all(cells, {cell: value or "" for cell, value in standard.items()})

@@ -6,22 +6,22 @@ from pathlib import Path
 import pandas as pd
 
 from annotation.questions import Question
-from annotation.ratings.answers import NO_ANSWER, as_float, as_number, as_yes_no
+from annotation.ratings.answers import NO_ANSWER, as_float, as_number, as_yes_no, respell
 from annotation.ratings.columns import assign_roles, names_for
 from annotation.ratings.judgements import Ratings
 from botrunner.errors import InputError
-from botrunner.tables import Table, column_name, read_table
+from botrunner.tables import Table, column_name, name_key, read_table
 
 METRIC_KEYS = ("bot", "item", "context")
 GOLD_ANSWER = ("gold", "truth", "gold_answer", "gold_label", *names_for("answer"))
 
 
-def read_metrics(path: Path | str, columns: Mapping[str, str] | None = None) -> pd.DataFrame:
+def read_metrics(path: Path | str, ratings: Ratings | None = None) -> pd.DataFrame:
     """Return a row per bot, per item or per bot and context, with a column of numbers for each metric.
 
-    `columns` are those of the ratings, by role; the metrics may use the same names.
+    Columns may be named, and bots spelt, as in the `ratings`.
     """
-    columns = columns or {}
+    columns = ratings.columns if ratings else {}
     keys = (*names_for("bot"), *names_for("item"), *(columns[key] for key in METRIC_KEYS if key in columns))
     table = read_table(path, [keys], "Metrics need the column bot or item, and a column for each metric.")
     roles = _roles(table, columns, METRIC_KEYS)
@@ -35,6 +35,8 @@ def read_metrics(path: Path | str, columns: Mapping[str, str] | None = None) -> 
             metrics[name] = [_number(table, row, name, cell) for row, (cell,) in table.records(name)]
     if len(metrics.columns) == len(roles):
         raise InputError(f"{path} has no column of numbers. Add one for each metric, such as perplexity.")
+    if ratings:
+        metrics = _respell_bots(metrics, ratings)
     _refuse_conflicts(table, metrics, roles)
     return metrics
 
@@ -53,7 +55,7 @@ def read_gold(path: Path | str, ratings: Ratings) -> pd.DataFrame:
         if cell and (questions[name].type == "choice" or not NO_ANSWER.fullmatch(cell))
     ]
     answers = pd.DataFrame(known, columns=["index", "question", "answer"]).set_index("index")
-    gold = pd.DataFrame(keys).join(answers, how="inner")
+    gold = _respell_bots(pd.DataFrame(keys).join(answers, how="inner"), ratings)
     _refuse_conflicts(table, gold, [*keys, "question"])
     _refuse_mismatch(table, gold, ratings.judgements)
     return gold.reset_index(drop=True)
@@ -65,6 +67,10 @@ def _roles(table: Table, columns: Mapping[str, str], roles: tuple[str, ...]) -> 
         {role: name for role, name in columns.items() if name in table.columns and role in roles},
         roles,
     )
+
+
+def _respell_bots(rows: pd.DataFrame, ratings: Ratings) -> pd.DataFrame:
+    return rows.assign(bot=respell(rows["bot"], ratings.bots)) if "bot" in rows else rows
 
 
 def _number(table: Table, row: int, name: str, cell: str) -> float:
@@ -93,7 +99,7 @@ def _gold_cells(
 
 def _known_answer(table: Table, row: int, question: Question, cell: str) -> str:
     if question.type == "choice":
-        answer = next((choice for choice in question.choices if choice.lower() == cell.lower()), None)
+        answer = next((choice for choice in question.choices if name_key(choice) == name_key(cell)), None)
     else:
         answer = as_yes_no(cell) if question.type == "binary" else as_number(cell)
     if answer is None:
@@ -110,7 +116,7 @@ def _refuse_conflicts(table: Table, rows: pd.DataFrame, keys: Iterable[str]) -> 
         same = (distinct[keys] == distinct[keys][conflicts].iloc[0]).all(axis="columns")
         first, second = (table.row_numbers[index] for index in distinct.index[same][:2])
         raise InputError(
-            f"{table.path}, rows {first} and {second} differ, but have the same {' and '.join(keys)}. Keep one."
+            f"{table.path}, rows {first} and {second} differ for the same {' and '.join(keys)}. Keep one."
         )
 
 

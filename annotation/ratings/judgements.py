@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from annotation.questions import Question
+from annotation.questions import Level, Question
 from annotation.ratings import layouts
 from annotation.ratings.answers import SIDES
 from annotation.ratings.columns import assign_roles, open_ratings
@@ -23,9 +23,15 @@ ROWS_NAMED = 5
 class Ratings:
     judgements: pd.DataFrame
     questions: tuple[Question, ...]
+    levels: dict[str, Level]  # where agreement is not measured on the question's own scale
     columns: dict[str, str]  # the column that was read for each role
     unread: tuple[str, ...]  # columns that were taken for neither a role nor a question
     notes: tuple[str, ...]  # which answers were left out
+
+    @property
+    def bots(self) -> list[str]:
+        columns = self.judgements.columns.intersection(["bot", "opponent"])
+        return [bot for column in columns for bot in self.judgements[column].unique()]
 
 
 def read_ratings(path: Path | str, options: Options | None = None) -> Ratings:
@@ -57,7 +63,7 @@ def read_ratings(path: Path | str, options: Options | None = None) -> Ratings:
     notes = _describe_omissions(rows[~given & ~_implied(rows, questions)], rows[repeated])
     judgements = rows[given & ~repeated].reset_index(drop=True)
     ordered = tuple(questions) if "scale" in rows else sort_questions(questions)
-    return Ratings(judgements, ordered, roles, tuple(unread), tuple(notes))
+    return Ratings(judgements, ordered, _levels(judgements, options), roles, tuple(unread), tuple(notes))
 
 
 def _chosen(table: Table, rows: pd.DataFrame, options: Options) -> pd.DataFrame:
@@ -66,6 +72,15 @@ def _chosen(table: Table, rows: pd.DataFrame, options: Options) -> pd.DataFrame:
         if name not in present:
             raise InputError(f"{table.path} has no question named “{name}”. It has: {', '.join(present)}.")
     return rows[rows["question"].isin(options.questions)] if options.questions else rows
+
+
+def _levels(judgements: pd.DataFrame, options: Options) -> dict[str, Level]:
+    """Answers of only 1 and 2 are two classes, for which raters' skill can be inferred."""
+    if "scale" in judgements:
+        return dict(options.levels)
+    used = judgements.groupby("question")["answer"].unique()
+    classes = [str(name) for name, answers in used.items() if set(answers) == {"1", "2"}]
+    return {**dict.fromkeys(classes, "nominal"), **options.levels}
 
 
 def _refuse_gaps(table: Table, rows: pd.DataFrame) -> None:

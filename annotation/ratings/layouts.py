@@ -8,10 +8,11 @@ import pandas as pd
 
 from annotation.questions import BUILT_IN, Level
 from annotation.ratings import mturk
-from annotation.ratings.answers import infer_scale, looks_rated
+from annotation.ratings.answers import infer_scale, looks_rated, replace_all
 from annotation.ratings.columns import ROLES, names_for
 from botrunner.errors import InputError
-from botrunner.tables import Table, column_name
+from botrunner.tables import Table, column_name, name_key
+from botrunner.tables.limits import MAX_ROWS, check_size
 
 MAX_QUESTIONS = 100
 RATER_COLUMN = re.compile(r"(rater|annotator|worker|judge|coder)_?(\d+|[a-z])")
@@ -41,17 +42,19 @@ def is_long(table: Table, roles: Mapping[str, str], options: Options) -> bool:
 
 
 def long_answers(table: Table, roles: Mapping[str, str], options: Options) -> pd.DataFrame:
-    """Return `question` and `answer`, with any `scale` and `choices`, indexed by the row's place in the table."""
+    """Return `question` and `answer`, and any `scale` and `choices`, indexed by the table's rows."""
     present = [role for role in ("question", "answer", "scale", "choices") if role in roles]
     answers = pd.DataFrame({role: table.column(roles[role]) for role in present}, dtype=object)
-    names = {name: column_name(name) for name in answers["question"].unique()}
+    names = {name: column_name(name_key(name)) for name in answers["question"].unique()}
     if len(names) > MAX_QUESTIONS:
         raise InputError(
             f"{table.path}: the column “{roles['question']}” names more than {MAX_QUESTIONS} questions. "
             "If each question has a column of its own, name those columns with --question."
         )
-    answers["question"] = answers["question"].map(names).replace(options.renamed)
-    return answers
+    answers["question"] = replace_all(
+        answers["question"], {old: options.renamed.get(new, new) for old, new in names.items()}
+    )
+    return answers[(answers["question"] != "") | (answers["answer"] != "")]
 
 
 def wide_answers(table: Table, roles: Mapping[str, str], options: Options) -> tuple[pd.DataFrame, list[str]]:
@@ -64,12 +67,14 @@ def wide_answers(table: Table, roles: Mapping[str, str], options: Options) -> tu
         parts = {name: {**shared, "answer": fields[name], "rater": name} for name in by_rater}
     else:
         chosen = [name for name, cells in fields.items() if _is_question(name, cells, options)]
+        check_size(table.path, len(chosen), MAX_QUESTIONS, "questions")
         parts = {name: {"question": name, "answer": fields[name]} for name in chosen}
     if not parts:
         raise InputError(
             f"{table.path} has no column of ratings. Give the columns question and answer, or a column "
             "for each question; name such a column with --question if it is not recognised."
         )
+    check_size(table.path, len(parts) * len(table.rows), MAX_ROWS, "answers")
     answers = pd.concat(pd.DataFrame(part, dtype=object) for part in parts.values())
     return answers.sort_index(kind="stable"), [name for name in fields if name and name not in parts]
 
@@ -92,6 +97,6 @@ def _is_question(name: str, answers: pd.Series, options: Options) -> bool:
         return name in options.questions
     if name in BUILT_IN or name in options.levels or name in options.columns:
         return True
-    if "answer" in options.columns:
+    if options.columns.get("answer"):
         return name == column_name(options.columns["answer"])
     return not NEVER_A_QUESTION.fullmatch(name) and looks_rated(answers, infer_scale(name, answers))

@@ -6,7 +6,15 @@ from pathlib import Path
 import pandas as pd
 
 from annotation.questions import BUILT_IN, Question
-from annotation.ratings.answers import MAX_CHOICES, SCALES, SIDES, infer_scale, standardise
+from annotation.ratings.answers import (
+    MAX_CHOICES,
+    MAX_LIKERT_POINTS,
+    NEARLY_ALL,
+    SCALES,
+    SIDES,
+    infer_scale,
+    standardise,
+)
 from annotation.ratings.layouts import Options
 from botrunner.errors import InputError
 from botrunner.tables import parse_json
@@ -20,6 +28,8 @@ def read_question(path: Path, name: str, rows: pd.DataFrame, options: Options) -
         raise InputError(f"{path}, row {rows['row'].iloc[0]}: the scale must be one of {', '.join(SCALES)}.")
     scale = declared or infer_scale(name, rows["answer"], level)
     answers = standardise(path, name, rows, scale, declared=bool(declared))
+    if scale == "slider" and not (declared or level):
+        _refuse_strays(path, name, rows[answers != ""], answers[answers != ""].astype(float))
     choices = _choices(path, rows, answers) if scale == "choice" else ()
     if scale == "choice" and not 2 <= len(choices) <= MAX_CHOICES:
         scale, choices = "text", ()
@@ -49,6 +59,17 @@ def _declared(path: Path, rows: pd.DataFrame, column: str) -> str:
         first, second = stated["row"].iloc[:2]
         raise InputError(f"{path}, rows {first} and {second}: one question has two values of “{column}”.")
     return "".join(stated[column])
+
+
+def _refuse_strays(path: Path, name: str, rows: pd.DataFrame, numbers: pd.Series) -> None:
+    """A slip such as 44, or a code such as -99, would move the mean of a short scale a long way."""
+    stray = numbers.abs() > MAX_LIKERT_POINTS
+    if 0 < stray.mean() <= 1 - NEARLY_ALL:
+        first = rows[stray].iloc[0]
+        raise InputError(
+            f"{path}, row {first['row']}: the answer {first['answer'][:60]!r} to “{name}” lies far from the "
+            f"others. Correct it or leave it empty; if it is right, add --level {name}=interval."
+        )
 
 
 def _choices(path: Path, rows: pd.DataFrame, answers: pd.Series) -> tuple[str, ...]:

@@ -42,7 +42,7 @@ class Study:
     def write_report(self, path: Path) -> None:
         self._spare_inputs([path])
         methods = Methods(
-            task=f"The ratings were read from {self.path.name}, which does not record how they were collected.",
+            task=f"The ratings come from {self.path.name}, which does not say how they were collected.",
             facts=self.describe_reading(),
         )
         report = render_report(self.results, self.path.name, self._texts(), methods)
@@ -78,12 +78,16 @@ def analyse_files(
     path: Path, options: Options, metrics: Path | None = None, gold: Path | None = None
 ) -> Study:
     ratings = read_ratings(path, options)
+    automatic = read_metrics(metrics, ratings) if metrics else None
     results = stats.analyse(
         ratings.judgements,
         ratings.questions,
-        levels=options.levels,
-        metrics=read_metrics(metrics, ratings.columns) if metrics else None,
+        levels=ratings.levels,
+        metrics=automatic,
         gold=read_gold(gold, ratings) if gold else None,
     )
-    noted = replace(results, notes=(*results.notes, *ratings.notes))
+    notes = [*results.notes, *ratings.notes]
+    if automatic is not None and (unrated := set(automatic.get("bot", ())) - {*ratings.bots}):
+        notes.append(f"Left out (no ratings): the automatic metrics of {', '.join(sorted(unrated))}.")
+    noted = replace(results, notes=tuple(notes))
     return Study(path, ratings, noted, tuple(filter(None, (path, metrics, gold))))

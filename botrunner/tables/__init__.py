@@ -2,7 +2,7 @@
 
 from botrunner.tables.json_lines import holds_json, parse_json, parse_json_lines
 from botrunner.tables.reading import read_table
-from botrunner.tables.table import Table, column_name
+from botrunner.tables.table import Table, column_name, name_key
 from botrunner.tables.text import read_lines, read_text, split_lines
 from botrunner.tables.writing import csv_chunks, write_csv
 
@@ -11,6 +11,7 @@ __all__ = [
     "column_name",
     "csv_chunks",
     "holds_json",
+    "name_key",
     "parse_json",
     "parse_json_lines",
     "read_lines",

@@ -33,14 +33,14 @@ def find_header(
     candidates = []
     for layout, rows in layouts:
         for number, row in enumerate(islice(rows, HEADER_WITHIN), start=1):
-            check_size(path, len(row), MAX_COLUMNS, "columns")
             if any(columns := tuple(map(column_name, row))):
                 candidates.append(Header(layout, number, columns))
                 if needed and not _missing(columns, needed) and len(columns) > 1:
                     break
     if not candidates:
-        raise InputError(f"{path} is empty. {advice}".strip())
+        raise InputError(f"{path} is empty, or is not a table. Save or export it again.")
     best = min(candidates, key=lambda header: _rank(header, needed))
+    check_size(path, sum(map(bool, best.columns)), MAX_COLUMNS, "columns")
     require_columns(path, best.columns, needed, advice)
     return best
 

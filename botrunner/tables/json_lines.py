@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from botrunner.errors import InputError
-from botrunner.tables.limits import MAX_CELL_LENGTH, MAX_NESTING
+from botrunner.tables.limits import MAX_CELL_LENGTH, MAX_NESTING, MAX_ROWS, check_size
 from botrunner.tables.table import column_name
 from botrunner.tables.text import split_lines
 
-OPENING = re.compile(r"\s*(\[\s*)?\{")
+REMARKS = ("#", "//", "```")  # comments, and the fence of a block copied from Markdown
+OPENING = re.compile(r"\s*+(?:(?:#|//|```)[^\r\n]*+\s*+)*+(?:\[\s*+)?\{")
 UNSTORABLE = re.compile(r"[\0\ud800-\udfff]")
 DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False)
 
@@ -25,12 +26,7 @@ def parse_json_lines(text: str, path: Path) -> Iterator[tuple[int, dict[str, Any
 
     One JSON list of objects is accepted too.
     """
-    if text.lstrip().startswith("["):
-        rows = enumerate(_load(text, str(path)), start=1)
-    else:
-        lines = enumerate(split_lines(text), start=1)
-        rows = ((number, _load(line, f"{path}, row {number}")) for number, line in lines if line.strip())  # type: ignore[assignment]
-    for number, row in rows:
+    for number, row in _values(text, path):
         if not isinstance(row, dict):
             raise InputError(f'{path}, row {number}: each row must be an object, such as {{"id": "1", …}}.')
         check_value(row, f"{path}, row {number}")
@@ -57,6 +53,15 @@ def check_value(value: Any, place: str, depth: int = 0) -> None:
             raise _too_deep(place)
         for part in [*value, *value.values()] if isinstance(value, dict) else value:
             check_value(part, place, depth + 1)
+
+
+def _values(text: str, path: Path) -> Iterator[tuple[int, Any]]:
+    lines = ["" if line.lstrip().startswith(REMARKS) else line.strip() for line in split_lines(text)]
+    if next(filter(None, lines), "").startswith("["):
+        values = _load("\n".join(lines), str(path))
+        check_size(path, len(values), MAX_ROWS, "rows")
+        return enumerate(values, start=1)
+    return ((row, _load(line, f"{path}, row {row}")) for row, line in enumerate(lines, start=1) if line)
 
 
 def _load(text: str, place: str) -> Any:

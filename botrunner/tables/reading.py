@@ -13,11 +13,12 @@ from botrunner.errors import InputError
 from botrunner.tables.header import Header, Needed, find_header, require_columns
 from botrunner.tables.json_lines import holds_json, parse_json_lines
 from botrunner.tables.limits import MAX_CELL_LENGTH, MAX_CELLS, MAX_COLUMNS, MAX_ROWS, check_size
-from botrunner.tables.table import Row, Table, column_name
+from botrunner.tables.table import Row, Table
 from botrunner.tables.text import decode, read_bytes
 from botrunner.tables.workbook import ZIP_SIGNATURE, read_sheets
 
 SEPARATORS = ",;\t|"
+FENCE = ("```",)  # ends a table that was copied from Markdown
 
 
 def read_table(path: Path | str, needed: Needed = (), advice: str = "") -> Table:
@@ -80,7 +81,7 @@ def _collect(path: Path, header: Header[Any], rows: Iterable[Row]) -> Table:
                     "Put text that holds the separator in double quotes, or name the extra column."
                 )
             # Files that were joined end to end repeat their header.
-            if row and (row[0].strip() or "".join(row).strip()) and row != headings:
+            if row and (row[0].strip() or "".join(row).strip()) and row not in (headings, FENCE):
                 kept.append(row)
                 numbers.append(number)
     except csv.Error as error:
@@ -104,7 +105,7 @@ def _from_json(text: str, path: Path) -> Table:
         check_size(path, len(columns) * len(rows), MAX_CELLS, "cells")
         rows.append(tuple(_json_cell(record.get(name)) for name in columns))
         numbers.append(number)
-    return Table(path, tuple(map(column_name, columns)), rows, numbers)
+    return Table(path, tuple(columns), rows, numbers)
 
 
 def _json_cell(value: Any) -> str:

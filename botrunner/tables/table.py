@@ -1,9 +1,11 @@
 """A table in which every cell is text."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from operator import itemgetter
 from pathlib import Path
 
 from botrunner.errors import InputError
@@ -12,10 +14,15 @@ from botrunner.tables.writing import restore
 Row = tuple[str, ...]
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=256)
 def column_name(heading: str) -> str:
     """Return the form in which headings are compared: " Context Turns" is "context_turns"."""
     return re.sub(r"[\s\0-\x1f\x7f-\x9f_-]+", "_", restore(heading.strip()).lower())
+
+
+def name_key(name: str) -> str:
+    """Return the form in which typed names are compared: "Meena", "meena." and "ＭＥＥＮＡ" are one."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".")
 
 
 @dataclass(frozen=True)
@@ -34,7 +41,10 @@ class Table:
         if self.columns.count(name) > 1:
             raise InputError(f"{self.path} has more than one column named “{name}”. Rename or remove one.")
         index = self.columns.index(name)
-        cells = [row[index].strip() if index < len(row) else "" for row in self.rows]
+        try:
+            cells = list(map(str.strip, map(itemgetter(index), self.rows)))
+        except IndexError:
+            cells = [row[index].strip() if index < len(row) else "" for row in self.rows]
         return list(map(restore, cells)) if "'" in "".join(cells) else cells
 
     def records(self, *names: str) -> Iterator[tuple[int, Row]]:
