@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from django.utils import timezone
 
+from annotation import rows
 from annotation.models import Assignment, Judgement, Revision
 
 
@@ -32,7 +33,7 @@ def replace_answers(assignment: Assignment, answers: Mapping[str, str], turn: in
 
 
 def _store(assignment: Assignment, answers: Mapping[str, str], turn: int, seconds: float) -> None:
-    Judgement.objects.bulk_create(
-        Judgement(assignment=assignment, turn=turn, question=question, answer=answer, seconds=seconds)
-        for question, answer in answers.items()
-    )
+    for name, answer in answers.items():
+        rows.insert(
+            Judgement(assignment_id=assignment.pk, turn=turn, question=name, answer=answer, seconds=seconds)
+        )

@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 
 from django.utils import timezone
 
+from annotation import rows
 from annotation.actions.dealing import choose_check, choose_work
 from annotation.actions.places import recount_places, take_place
 from annotation.models import Assignment, Campaign, Item, Rater
@@ -12,7 +13,9 @@ State = Assignment.State
 
 
 def find_assignment(rater: Rater, number: int) -> Assignment | None:
-    return next(iter(rater.assignments.select_related("item").filter(number=number)), None)
+    if assignment := rows.find(Assignment, rater=rater.pk, number=number):
+        assignment.rater = rater
+    return assignment
 
 
 def lease_next(rater: Rater) -> Assignment | None:
@@ -20,15 +23,14 @@ def lease_next(rater: Rater) -> Assignment | None:
     item_id = choose_work(rater) or (expire_overdue(rater.campaign) and choose_work(rater))
     if not item_id:
         return None
-    if not (item := choose_check(rater)):
-        take_place(item_id)
-        item = Item.objects.get(pk=item_id)
+    if not (item := choose_check(rater) or take_place(item_id)):
+        return None
     rater.leased += 1
     for bot_id in map(str, item.bot_ids):
         rater.dealt[bot_id] = rater.dealt.get(bot_id, 0) + 1
-    rater.save(update_fields=("leased", "dealt"))
-    assignment = Assignment.objects.create(
-        item=item, rater=rater, number=rater.leased, expires_at=_expiry(rater.campaign)
+    rows.update(rater, "leased", "dealt")
+    assignment = rows.insert(
+        Assignment(item=item, rater=rater, number=rater.leased, expires_at=_expiry(rater.campaign))
     )
     rater.campaign.task.begin(assignment)
     return assignment
@@ -38,7 +40,7 @@ def renew(assignment: Assignment) -> None:
     """Start the lease afresh, because the rater has done something or has been kept waiting."""
     assignment.active_at = timezone.now()
     assignment.expires_at = _expiry(assignment.rater.campaign)
-    assignment.save(update_fields=("active_at", "expires_at", "seconds", "signals"))
+    rows.update(assignment, "active_at", "expires_at", "seconds", "signals")
 
 
 def reclaim(assignment: Assignment) -> None:
@@ -46,14 +48,14 @@ def reclaim(assignment: Assignment) -> None:
     if assignment.item.kind != Item.Kind.WORK or take_place(assignment.item_id):
         assignment.state, assignment.ended_at = State.LEASED, None
         assignment.expires_at = _expiry(assignment.rater.campaign)
-        assignment.save(update_fields=("state", "ended_at", "expires_at"))
+        rows.update(assignment, "state", "ended_at", "expires_at")
 
 
 def complete(assignment: Assignment) -> None:
     """Mark the work as done. It counts in the scores only if it still held its place."""
     _end(assignment, State.SUBMITTED if assignment.state == State.LEASED else State.LATE)
     assignment.rater.submitted += 1
-    assignment.rater.save(update_fields=("submitted",))
+    rows.update(assignment.rater, "submitted")
 
 
 def release(assignment: Assignment, state: Assignment.State) -> None:
@@ -77,7 +79,7 @@ def expire_overdue(campaign: Campaign) -> int:
 
 def _end(assignment: Assignment, state: Assignment.State) -> None:
     assignment.state, assignment.ended_at = state, timezone.now()
-    assignment.save(update_fields=("state", "ended_at", "seconds", "signals", "note"))
+    rows.update(assignment, "state", "ended_at", "seconds", "signals", "note")
 
 
 def _expiry(campaign: Campaign) -> datetime:

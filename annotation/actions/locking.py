@@ -7,6 +7,7 @@ from typing import Any
 
 from django.db import connection, transaction
 
+from annotation import rows
 from annotation.models import Campaign
 
 # SQLite makes rival writers sleep and try again; threads that queue here take turns at once.
@@ -17,4 +18,6 @@ _sqlite_writer = threading.RLock()
 def locked(**lookup: Any) -> Iterator[Campaign]:
     """Open a transaction that holds the campaign, and give the campaign as it now stands."""
     with _sqlite_writer if connection.vendor == "sqlite" else nullcontext(), transaction.atomic():
-        yield Campaign.objects.select_for_update(no_key=True).get(**lookup)
+        if not (campaign := rows.find(Campaign, lock=True, **lookup)):
+            raise Campaign.DoesNotExist
+        yield campaign

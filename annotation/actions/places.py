@@ -1,13 +1,20 @@
 """How many places each item offers, and how many are taken. Call these with the campaign locked."""
 
-from django.db.models import Count, F, OuterRef, QuerySet, Subquery
+from django.db.models import Count, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Coalesce, Greatest
 
+from annotation import rows
 from annotation.models import Assignment, Campaign, Item
 
 
-def take_place(item_id: int) -> bool:
-    return bool(Item.objects.filter(pk=item_id, taken__lt=F("allowed")).update(taken=F("taken") + 1))
+def take_place(item_id: int) -> Item | None:
+    """Take one of the item's places and return the item, if it has one free."""
+    item = rows.find(Item, pk=item_id)
+    if not item or item.taken >= item.allowed:
+        return None
+    item.taken += 1
+    rows.update(item, "taken")
+    return item
 
 
 def recount_places(campaign: Campaign, items: QuerySet[Item]) -> None:

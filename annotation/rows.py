@@ -1,0 +1,73 @@
+"""Reading and writing single rows with SQL that is built once.
+
+For the queries that every label makes, the ORM spends ten times longer on building the SQL than the
+database does on running it. Everything else uses the ORM.
+"""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any, TypeVar
+
+from django.db import DEFAULT_DB_ALIAS, connections
+from django.db.models import Model
+
+Row = TypeVar("Row", bound=Model)
+
+
+def find(model: type[Row], *, lock: bool = False, **equal: int | str) -> Row | None:
+    """Like `filter(**equal).first()`, on columns that are unique together."""
+    names = tuple(sorted(equal))  # the order in which the ORM writes conditions
+    sql, converters = _select(model, names, lock)
+    database = connections[DEFAULT_DB_ALIAS]
+    with database.cursor() as cursor:
+        cursor.execute(sql, [equal[name] for name in names])
+        if not (values := list(cursor.fetchone() or ())):
+            return None
+    for position, (steps, column) in converters.items():
+        for convert in steps:
+            values[position] = convert(values[position], column, database)
+    return model.from_db(DEFAULT_DB_ALIAS, (), values)
+
+
+def update(row: Model, *names: str) -> None:
+    """Like `save(update_fields=names)`."""
+    sql, fields = _update(type(row), names)
+    with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
+        cursor.execute(sql, [*_stored_values(row, fields), row.pk])
+
+
+def insert(row: Row) -> Row:
+    """Like `save(force_insert=True)`."""
+    sql, fields = _insert(type(row))
+    with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
+        cursor.execute(sql, _stored_values(row, fields))
+        (row.pk,) = cursor.fetchone()
+    row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
+    return row
+
+
+def _stored_values(row: Model, fields: Sequence[Any]) -> list[Any]:
+    database = connections[DEFAULT_DB_ALIAS]
+    return [field.get_db_prep_save(getattr(row, field.attname), database) for field in fields]
+
+
+@cache
+def _select(model: Any, names: tuple[str, ...], lock: bool) -> tuple[str, dict[int, Any]]:
+    rows = model.objects.filter(**dict.fromkeys(names, 1))
+    compiler = (rows.select_for_update(no_key=True) if lock else rows).query.get_compiler(DEFAULT_DB_ALIAS)
+    sql, _ = compiler.as_sql()
+    return sql, compiler.get_converters([column for column, *_ in compiler.select])
+
+
+@cache
+def _update(model: Any, names: tuple[str, ...]) -> tuple[str, list[Any]]:
+    fields = [model._meta.get_field(name) for name in names]
+    columns = ", ".join(f'"{field.column}" = %s' for field in fields)
+    return f"UPDATE {model._meta.db_table} SET {columns} WHERE id = %s", fields
+
+
+@cache
+def _insert(model: Any) -> tuple[str, list[Any]]:
+    fields = [field for field in model._meta.concrete_fields if not field.primary_key]
+    columns, blanks = ", ".join(f'"{field.column}"' for field in fields), ", ".join(["%s"] * len(fields))
+    return f"INSERT INTO {model._meta.db_table} ({columns}) VALUES ({blanks}) RETURNING id", fields
