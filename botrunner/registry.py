@@ -138,11 +138,12 @@ class TransformersSettings(LocalSettings):
 class TrainedSettings(LocalSettings):
     """A checkpoint written by `evalsite train`. Decoding values left open are its family's."""
 
-    bot_class = "botrunner.backends.trained:TrainedBot"
+    bot_class = "botrunner.backends.trained:open_bot"
 
     backend: Literal["trained"]
     path: AnchoredPath = Field(description="The checkpoint's folder")
     family: str | None = Field(None, description="Read from the checkpoint")
+    simulator: AnchoredPath | None = Field(None, description="For a rationale model: its simulator's folder")
 
     @model_validator(mode="after")
     def read_family(self) -> Self:

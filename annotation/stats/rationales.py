@@ -15,10 +15,9 @@ from annotation.stats.correlations import correlate
 from annotation.stats.intervals import ANONYMOUS, ERROR_RATE
 from annotation.stats.results import Row
 from annotation.stats.scores import Metric, normalise_per_rater, sample_of
-from annotation.stats.votes import number_answers, number_groups
+from annotation.stats.votes import RATIONALE_TEXTS, number_answers, number_groups
 from botrunner.errors import InputError
 
-TEXT_COLUMNS = ("shown", "leaked", "correct", "simulated_xe", "simulated_x")
 CELL = ["leaked", "correct"]
 SHOWN = ("both", "prediction", "gold")
 METRICS = {"faithfulness": ("prediction", "both"), "plausibility": ("gold", "both")}
@@ -50,8 +49,8 @@ def measure_rationales(by_question: Mapping[Question, pd.DataFrame]) -> Rational
 
 def read_ratings(votes: pd.DataFrame, question: Question) -> pd.DataFrame:
     """Return the votes as numbers, raw and normalised, weighted so that each item counts once."""
-    ratings = votes.assign(**{name: votes[name].astype(str).str.lower() for name in TEXT_COLUMNS})
-    for name in TEXT_COLUMNS:
+    ratings = votes.assign(**{name: votes[name].astype(str).str.lower() for name in RATIONALE_TEXTS})
+    for name in RATIONALE_TEXTS:
         allowed = dict(zip(SHOWN, SHOWN, strict=True)) if name == "shown" else TRUTHS
         if len(wrong := ratings[~ratings[name].isin(list(allowed))]):
             expected = "prediction, gold or both" if name == "shown" else "yes, no or empty"

@@ -9,6 +9,7 @@ from botrunner.families import find_family
 from botrunner.families.bot import FamilyBot
 from botrunner.families.dialogue import DialogueFamily
 from botrunner.families.model import TrainedModel
+from botrunner.protocol import Bot
 from botrunner.registry import TrainedSettings
 from botrunner.training.checkpoint import read_manifest
 
@@ -17,6 +18,16 @@ class TrainedBot(FamilyBot):
     def __init__(self, settings: TrainedSettings) -> None:
         model = load_model(settings.path, settings.family)
         super().__init__(model, settings, settings.for_record() | {"family": model.family})
+
+
+def open_bot(settings: TrainedSettings) -> Bot:
+    if read_manifest(settings.path, settings.family)["family"] == "rationale":
+        from botrunner.rationales.bot import RationaleBot  # only this needs transformers' models
+
+        return RationaleBot(settings)
+    if settings.simulator:
+        raise InputError(f"{settings.path} is not a rationale model, so it takes no simulator. Remove that.")
+    return TrainedBot(settings)
 
 
 def load_model(folder: Path, family_name: str | None = None) -> TrainedModel:

@@ -92,15 +92,19 @@ def read_dialogues(table: Table) -> list[Dialogue]:
     return list(dialogues.values())
 
 
+def is_whole_circa(dialogues: Sequence[Dialogue]) -> bool:
+    """Whether these are Circa's own rows, and more of them than any one split has."""
+    ids = {dialogue.id for dialogue in dialogues}
+    return len(ids) > 0.7 * FULL_SIZE and ids <= set(map(str, range(FULL_SIZE)))
+
+
 def split_circa(dialogues: Sequence[Dialogue], setting: Setting, seed: int) -> dict[str, list[Dialogue]]:
     """Split 60/20/20: by row if matched, and by scenario if unmatched."""
     rng = random.Random(seed)
     scenarios = sorted({dialogue.context for dialogue in dialogues}, key=place_in_study)
-    ids = [dialogue.id for dialogue in dialogues]
     # Shuffling all of Circa's ids keeps a row in its split even where other rows are missing.
-    every_id = list(map(str, range(FULL_SIZE)))
-    is_circa = len(ids) > FULL_SIZE / 2 and set(ids) <= set(every_id)
-    split_of_id, split_of_scenario = deal(every_id if is_circa else ids, rng), deal(scenarios, rng)
+    ids = list(map(str, range(FULL_SIZE))) if is_whole_circa(dialogues) else [row.id for row in dialogues]
+    split_of_id, split_of_scenario = deal(ids, rng), deal(scenarios, rng)
 
     splits: dict[str, list[Dialogue]] = {name: [] for name in SPLITS}
     for dialogue in dialogues:

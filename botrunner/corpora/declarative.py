@@ -13,9 +13,20 @@ IRREGULAR_NEGATIVES = {"can't": "can", "won't": "will", "shan't": "shall"}
 # These open a subject of two words, as in "your job".
 DETERMINERS = {"a", "an", "the", "any", "my", "your", "his", "her", "its", "our", "their", "these", "those"}
 SWAPS = {
-    **{"you": "me", "your": "my", "yours": "mine", "yourself": "myself"},
-    **{"you're": "I'm", "you've": "I've", "you'd": "I'd", "you'll": "I'll"},
-    **{"i": "you", "me": "you", "my": "your", "mine": "yours", "myself": "yourself", "i'm": "you're"},
+    "you": "me",
+    "your": "my",
+    "yours": "mine",
+    "yourself": "myself",
+    "you're": "I'm",
+    "you've": "I've",
+    "you'd": "I'd",
+    "you'll": "I'll",
+    "i": "you",
+    "me": "you",
+    "my": "your",
+    "mine": "yours",
+    "myself": "yourself",
+    "i'm": "you're",
 }
 # After these words, "you" is a subject.
 CLAUSE_OPENERS = {

@@ -21,10 +21,17 @@ from transformers import AutoModelForSeq2SeqLM, T5Config, T5ForConditionalGenera
 from botrunner.corpora.circa import SEEDS, SETTINGS, Dialogue, subset
 from botrunner.errors import InputError
 from botrunner.rationales.accuracy import mean_and_sd, score_predictions
-from botrunner.rationales.explainer import LONGEST_INPUT, STUDY, Explainer, read_study
+from botrunner.rationales.explainer import LONGEST_INPUT, Explainer
 from botrunner.rationales.files import Rationale
-from botrunner.rationales.networks import BATCH_SIZE, PAD, as_inputs, open_pretrained, toy_tokenizer
-from botrunner.rationales.study import BASELINES, Pair, Study
+from botrunner.rationales.networks import (
+    BATCH_SIZE,
+    PAD,
+    as_inputs,
+    open_pretrained,
+    save_pretrained,
+    toy_tokenizer,
+)
+from botrunner.rationales.study import BASELINES, STUDY, Pair, Study, read_study
 from botrunner.training import checkpoint, launch
 from botrunner.training.batching import chunks, pad
 from botrunner.training.loop import Lesson, fit
@@ -156,8 +163,7 @@ def plan_lesson(
         return as_inputs(prompts, tokenizer) | {"labels": pad(targets, IGNORED)}
 
     def save(folder: Path) -> None:
-        model.save_pretrained(folder)
-        tokenizer.save_pretrained(folder)
+        save_pretrained(model, tokenizer, folder)
         checkpoint.write_json(folder / STUDY, study.model_dump())
 
     return Lesson(
@@ -220,7 +226,5 @@ def validate(model: Any, batches: Sequence[dict[str, torch.Tensor]]) -> dict[str
 def test_labels(folder: Path, dialogues: Sequence[Dialogue]) -> dict[str, Any]:
     """Score the best checkpoint, stopping each output soon after its label."""
     beginnings = Explainer(folder).explain(dialogues, LABEL_TOKENS)
-    labelled = [
-        Rationale.from_output(row.dialogue, row.output.strip().partition(" ")[0]) for row in beginnings
-    ]
+    labelled = [Rationale.from_output(row.dialogue, row.output.partition(" ")[0]) for row in beginnings]
     return {f"test_{name}": value for name, value in score_predictions(labelled).items()}

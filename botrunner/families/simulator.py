@@ -19,7 +19,7 @@ from botrunner.corpora.circa import subset
 from botrunner.corpora.finding import find_files
 from botrunner.errors import InputError
 from botrunner.rationales.files import Rationale, read_rationales
-from botrunner.rationales.networks import as_inputs, open_pretrained, toy_tokenizer
+from botrunner.rationales.networks import as_inputs, open_pretrained, save_pretrained, toy_tokenizer
 from botrunner.rationales.simulator import CLASSES, classify, encode_views
 from botrunner.training.loop import Lesson, fit
 from botrunner.training.recipe import Recipe, adam, warm_up_and_decay
@@ -83,7 +83,13 @@ def start_model(source: Path | str | None, preset: Preset, training: Sequence[Ra
     if source is None:
         tokenizer = toy_tokenizer(text for row in training for text in (row.dialogue.answer, row.explanation))
         config = DistilBertConfig(
-            vocab_size=len(tokenizer), n_layers=1, n_heads=4, dim=64, hidden_dim=128, **labels
+            vocab_size=len(tokenizer),
+            n_layers=1,
+            n_heads=4,
+            dim=64,
+            hidden_dim=128,
+            initializer_range=0.1,
+            **labels,
         )
         return AutoModelForSequenceClassification.from_config(config), tokenizer
     model, tokenizer = open_pretrained(AutoModelForSequenceClassification, source, **labels)
@@ -120,10 +126,6 @@ def plan_lesson(
             for view, scores in logits.items()
         }
 
-    def save(folder: Path) -> None:
-        model.save_pretrained(folder)
-        tokenizer.save_pretrained(folder)
-
     return Lesson(
         model=model,
         recipe=recipe,
@@ -132,5 +134,5 @@ def plan_lesson(
         collate=collate,
         loss=lambda network, batch: network(**batch).loss,
         validate=validate,
-        save=save,
+        save=lambda folder: save_pretrained(model, tokenizer, folder),
     )

@@ -2,8 +2,9 @@
 
 import csv
 import re
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass, fields
+from dataclasses import astuple, dataclass, fields, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,6 +27,8 @@ FAULTS = {
     "unparsed": "whose output names no label",
     "predicted_none": "predicted to be none of yes, no and in the middle",
     "unexplained": "without an explanation",
+    "gold_none": "whose gold label is none of yes, no and in the middle",
+    "garbled": "whose dialogue is garbled in Circa",
 }
 
 
@@ -69,27 +72,43 @@ class Rationale:
         return None if self.explanation else "unexplained"
 
 
+HEADER = (
+    *(field.name for field in fields(Dialogue)),
+    *("prediction", "explanation", "output", *SIMULATOR_COLUMNS, "leaked"),
+)
+
+
+def as_row(rationale: Rationale) -> tuple[object, ...]:
+    said = (rationale.prediction, rationale.explanation, rationale.output)
+    return *astuple(rationale.dialogue), *said, *(rationale.guesses or ("", "", "")), rationale.leaked
+
+
 def write_rationales(path: Path, rationales: Sequence[Rationale]) -> None:
-    header = [*(field.name for field in fields(Dialogue)), "prediction", "explanation", "output"]
-    if any(rationale.guesses for rationale in rationales):
-        header += [*SIMULATOR_COLUMNS, "leaked"]
-    rows = (
-        (
-            *astuple(row.dialogue),
-            row.prediction,
-            row.explanation,
-            row.output,
-            *(row.guesses or [""] * 3),
-            row.leaked,
-        )
-        for row in rationales
-    )
     path.parent.mkdir(parents=True, exist_ok=True)
-    write_csv(path, header, (row[: len(header)] for row in rows))
+    write_csv(path, HEADER, map(as_row, rationales))
 
 
 def read_rationales(path: Path) -> list[Rationale]:
-    return parse_rationales(read_rationale_table(path))
+    first, *others = read_rationales_by_bot(path).values()
+    if others:
+        raise InputError(f"{path} has rationales from several bots. Give each bot a file of its own.")
+    return first
+
+
+def read_rationales_by_bot(path: Path) -> dict[str, list[Rationale]]:
+    """Return the rationales under each name in the `bot` column; without that column, under ""."""
+    table = read_rationale_table(path)
+    places = defaultdict(list)
+    for place, bot in enumerate(table.column("bot")):
+        if not bot and "bot" in table.columns:
+            raise table.error(table.row_numbers[place], "the bot is empty. Name the model behind this row.")
+        places[bot].append(place)
+    return {
+        bot: parse_rationales(
+            replace(table, rows=[table.rows[i] for i in own], row_numbers=[table.row_numbers[i] for i in own])
+        )
+        for bot, own in (places or {"": []}).items()
+    }
 
 
 def read_rationale_table(path: Path) -> Table:

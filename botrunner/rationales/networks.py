@@ -7,13 +7,12 @@ from typing import Any, TypeVar
 import torch
 from rich.console import Console
 from rich.progress import track
-from safetensors import SafetensorError
 from tokenizers import ByteLevelBPETokenizer
 from tokenizers.processors import TemplateProcessing
-from transformers import AutoTokenizer, PreTrainedTokenizerFast
+from transformers import PreTrainedTokenizerFast
 from transformers.utils import logging
 
-from botrunner.errors import InputError
+from botrunner.decoding import hub
 from botrunner.training.batching import chunks, pad
 from botrunner.training.engine import fastest_precision
 
@@ -28,14 +27,15 @@ def open_pretrained(auto_class: Any, name: str | Path, **config: Any) -> tuple[A
     """Return the model and tokenizer of a hub name or folder. Pickled weights are refused."""
     logging.set_verbosity_error()
     logging.disable_progress_bar()
-    try:
+    with hub.explained(str(name)):
         model = auto_class.from_pretrained(name, use_safetensors=True, dtype=torch.float32, **config)
-        return model, AutoTokenizer.from_pretrained(name)
-    except (OSError, ValueError, TypeError, SafetensorError) as error:
-        raise InputError(
-            f"{name} cannot be loaded: {str(error).splitlines()[0]} Give a model of the right kind, by its "
-            "name on the Hugging Face hub or as a folder, with safetensors weights."
-        ) from error
+    return model, hub.load_tokenizer(str(name))
+
+
+def save_pretrained(model: Any, tokenizer: Any, folder: Path) -> None:
+    logging.disable_progress_bar()
+    model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
 
 
 def toy_tokenizer(texts: Iterable[str]) -> Any:
@@ -48,7 +48,7 @@ def toy_tokenizer(texts: Iterable[str]) -> Any:
 def for_inference(model: Any) -> Any:
     """Move a model to the best device there is. T5 overflows in float16, so only bfloat16 will do."""
     dtype = torch.bfloat16 if fastest_precision() == "bf16" else torch.float32
-    return model.to(torch.accelerator.current_accelerator(check_available=True) or "cpu", dtype).eval()
+    return model.to(hub.best_device(), dtype).eval()
 
 
 def as_inputs(rows: Sequence[Sequence[int]], tokenizer: Any) -> dict[str, torch.Tensor]:

@@ -7,8 +7,9 @@ from typing import Any
 from botrunner.corpora.circa import Dialogue, read_own_dialogues, subset
 from botrunner.errors import InputError
 from botrunner.rationales.accuracy import score_explanations, score_predictions
-from botrunner.rationales.explainer import Explainer, read_study
+from botrunner.rationales.explainer import Explainer
 from botrunner.rationales.files import write_rationales
+from botrunner.rationales.study import read_study
 from botrunner.training.checkpoint import write_json
 
 

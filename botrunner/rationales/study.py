@@ -4,17 +4,19 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal, get_args
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, ValidationError
 
 from botrunner.corpora.circa import Dialogue, Setting, find_circa, read_circa, split_circa
 from botrunner.corpora.cose import read_cose
 from botrunner.corpora.esnli import read_esnli
 from botrunner.errors import InputError
 from botrunner.rationales.prompts import ask_why, choice_prompt, explained, inference_prompt
+from botrunner.training import checkpoint
 
 Baseline = Literal["circa-only", "premise-only", "hypothesis-only", "zero-shot"]
 BASELINES = get_args(Baseline)
 REMOVED = "."
+STUDY = "study.json"
 
 Pair = tuple[str, str]
 """An input and its target."""
@@ -73,6 +75,14 @@ class Study(BaseModel):
                 ],
             )
         return tasks
+
+
+def read_study(folder: Path) -> Study:
+    checkpoint.read_manifest(folder, "rationale")
+    try:
+        return Study.model_validate(checkpoint.read_json(folder / STUDY))
+    except ValidationError as error:
+        raise checkpoint.damaged(folder / STUDY, "it should give the setting and seed") from error
 
 
 def with_and_without_explanations(name: str, rows: Sequence[tuple[str, str, str]]) -> dict[str, list[Pair]]:
