@@ -16,8 +16,8 @@ from annotation.actions.generation import wake
 from annotation.actions.leases import expire_overdue
 from annotation.actions.locking import locked
 from annotation.jobs import due_jobs, recover_lost_jobs
-from annotation.loaded_bots import unload_idle
 from annotation.models import Assignment, Bot, Campaign, Worker
+from annotation.warming import keep_warm
 
 INTERVAL_SECONDS = 2
 
@@ -44,7 +44,13 @@ def keeping_up(queue: str) -> Iterator[None]:
 
 
 def sweeps(queue: str) -> list[Callable[[], object]]:
-    return [recover_lost_jobs, partial(wake_for_due_jobs, queue), expire_leases, open_prepared, unload_idle]
+    return [
+        recover_lost_jobs,
+        partial(wake_for_due_jobs, queue),
+        expire_leases,
+        open_prepared,
+        partial(keep_warm, queue, worker_name()),
+    ]
 
 
 def _repeat(chores: list[Callable[[], object]], stopped: threading.Event) -> None:

@@ -116,6 +116,7 @@ else:
 
 CELERY_BROKER_URL = env.str("CELERY_BROKER_URL", "") or "filesystem://"
 if CELERY_BROKER_URL == "filesystem://":
+    CELERY_BROKER_TRANSPORT = "evalsite.broker:Transport"
     CELERY_BROKER_TRANSPORT_OPTIONS = {
         "data_folder_in": str(HOME / "queue"),
         "data_folder_out": str(HOME / "queue"),

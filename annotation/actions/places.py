@@ -28,3 +28,4 @@ def recount_places(campaign: Campaign, items: QuerySet[Item]) -> None:
     wanted = campaign.task.labels_per_item(campaign.rules)
     # Labels already bought stay, also when the cap is lowered or their rater is let back in.
     items.filter(kind=Item.Kind.WORK).update(taken=taken, target=Greatest(taken, wanted), allowed=wanted)
+    campaign.task.limit_places(campaign)

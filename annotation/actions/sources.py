@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Collection
 from pathlib import Path
 
+from django.db.models import QuerySet
+
 from annotation.actions.material import ReadyReply, store_bot, store_contexts, store_replies
 from annotation.campaign_file import CampaignFile
 from annotation.models import Campaign, Reply
@@ -22,6 +24,12 @@ def source_campaign(file: CampaignFile) -> Campaign | None:
     if campaign := Campaign.objects.filter(name=file.source).exclude(name=file.name).first():
         return campaign
     raise InputError(f"source: {file.source} is neither a file nor an earlier campaign. Check its spelling.")
+
+
+def usable_replies(campaign: Campaign) -> QuerySet[Reply]:
+    """The campaign's replies to its contexts, without those that an excluded rater wrote."""
+    excluded = campaign.raters.exclude(exclusion_reason="").values("person")
+    return Reply.objects.filter(context__campaign=campaign).exclude(author__in=excluded)
 
 
 def load_contexts_and_replies(campaign: Campaign, file: CampaignFile) -> None:
@@ -78,10 +86,8 @@ def _replies_of_table(path: Path, context_keys: Collection[str]) -> RepliesByBot
 
 
 def _replies_of_campaign(earlier: Campaign, contexts: dict[str, tuple[str, ...]]) -> RepliesByBot:
-    excluded = earlier.raters.exclude(exclusion_reason="").values("person")
-    stored = Reply.objects.filter(context__campaign=earlier).exclude(author__in=excluded).order_by("bot")
     replies: RepliesByBot = defaultdict(dict)
-    for reply in stored.select_related("bot", "context"):
+    for reply in usable_replies(earlier).select_related("bot", "context").order_by("bot"):
         if reply.context and list(contexts.get(reply.context.key, ())) == reply.context.turns:
             replies[reply.bot.name][reply.context.key] = ReadyReply(reply.text, reply.settings, reply.author)
     if not replies:

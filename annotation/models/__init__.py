@@ -1,6 +1,6 @@
 from annotation.models.assignments import Assignment, Bar, Item, Judgement, Revision
 from annotation.models.campaigns import AuditEntry, Bot, Campaign, Context, Reply
-from annotation.models.conversations import Conversation, Turn
+from annotation.models.conversations import Conversation, Transcript, Turn
 from annotation.models.jobs import Job, Worker
 from annotation.models.payments import Payment, Study
 from annotation.models.raters import FlagReview, Rater, ScreeningAnswer
@@ -30,6 +30,7 @@ __all__ = [
     "Snapshot",
     "SnapshotFile",
     "Study",
+    "Transcript",
     "Turn",
     "Worker",
 ]

@@ -22,6 +22,8 @@ class Worker(models.Model):
     queue = models.CharField(max_length=64)
     seen_at = models.DateTimeField(default=timezone.now)
 
+    warm_bots = models.ManyToManyField(Bot, related_name="warm_on")
+
     objects = WorkerQuerySet.as_manager()
 
 

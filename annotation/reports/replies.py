@@ -4,7 +4,8 @@ import json
 
 from django.db.models import Count
 
-from annotation.models import Campaign, Job, Reply
+from annotation.actions.sources import usable_replies
+from annotation.models import Campaign, Job
 from annotation.redaction import settings_without_folders, without_folders
 from annotation.tasktypes.base import Table
 
@@ -16,6 +17,11 @@ def missing_replies(campaign: Campaign) -> dict[str, int]:
     contexts = campaign.contexts.count()
     counts = campaign.bots.annotate(answered=Count("replies__context")).order_by("pk")
     return {bot.name: contexts - bot.answered for bot in counts}
+
+
+def campaign_notes(campaign: Campaign) -> list[str]:
+    """What the judgements cannot show: replies that are missing, and whatever the task type adds."""
+    return [*describe_missing_replies(campaign), *campaign.task.notes(campaign)]
 
 
 def describe_missing_replies(campaign: Campaign) -> list[str]:
@@ -32,9 +38,7 @@ def describe_missing_replies(campaign: Campaign) -> list[str]:
 
 def replies_table(campaign: Campaign) -> Table:
     """Every reply, with the settings that made it."""
-    replies = Reply.objects.filter(context__campaign=campaign).values_list(
-        "context__key", "bot__name", "text", "settings"
-    )
+    replies = usable_replies(campaign).values_list("context__key", "bot__name", "text", "settings")
     rows = (
         (*reply, json.dumps(settings_without_folders(settings), ensure_ascii=False))
         for *reply, settings in replies.iterator()

@@ -9,7 +9,7 @@ import pandas as pd
 from annotation import stats
 from annotation.models import Campaign
 from annotation.reports.judgements import judgements_table
-from annotation.reports.replies import describe_missing_replies, missing_replies
+from annotation.reports.replies import campaign_notes, missing_replies
 from annotation.stats.results import Results
 from botrunner.errors import InputError
 
@@ -44,10 +44,13 @@ def _joinable(other: Campaign, own: pd.DataFrame) -> pd.DataFrame:
 
 
 def with_gaps_noted(results: Results, campaign: Campaign) -> Results:
-    return replace(results, notes=(*describe_missing_replies(campaign), *results.notes))
+    return replace(results, notes=(*campaign_notes(campaign), *results.notes))
 
 
 def results_document(results: Results, campaign: Campaign) -> dict[str, Any]:
     """The JSON of `analyse`, and what only the campaign knows."""
     about = {"name": campaign.name, "state": campaign.state, "missing_replies": missing_replies(campaign)}
-    return results.to_json() | {"simulated": campaign.rules.simulated, "campaign": about}
+    return results.to_json() | {
+        "simulated": campaign.rules.simulated,
+        "campaign": about | campaign.task.counts(campaign),
+    }

@@ -8,7 +8,7 @@ from annotation.campaign_file import read_campaign
 from annotation.launching import launch_and_wait
 from annotation.management.base import SiteCommand
 from annotation.pay import pay_warnings
-from annotation.reports.replies import describe_missing_replies, missing_replies
+from annotation.reports.replies import campaign_notes, missing_replies
 
 
 class Command(SiteCommand):
@@ -26,7 +26,7 @@ class Command(SiteCommand):
 
     def handle(self, *, file: Path, owner: str | None, json: bool, **options: Any) -> None:
         campaign = launch_and_wait(read_campaign(file), find_researcher(owner) if owner else None)
-        for line in (*describe_missing_replies(campaign), *pay_warnings(campaign.rules)):
+        for line in (*campaign_notes(campaign), *pay_warnings(campaign.rules)):
             self.stderr.write(line)
         if json:
             summary = {"name": campaign.name, "rater_url": campaign.rater_url, "state": campaign.state}

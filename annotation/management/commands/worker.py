@@ -10,7 +10,7 @@ from annotation.models.campaigns import DEFAULT_QUEUE
 from annotation.processes import end_with_parent
 from annotation.upkeep import keeping_up
 
-THREADS = 48
+THREADS = 128  # started on demand; most only wait on a hosted bot
 
 
 class Command(SiteCommand):
