@@ -4,6 +4,7 @@ from django.conf import settings
 from django.db import migrations, models
 
 import annotation.models.campaigns
+import annotation.models.conversations
 import annotation.models.raters
 
 
@@ -79,20 +80,6 @@ class Migration(migrations.Migration):
             options={
                 "ordering": ("name",),
             },
-        ),
-        migrations.CreateModel(
-            name="Worker",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("name", models.CharField(max_length=200, unique=True)),
-                ("queue", models.CharField(max_length=64)),
-                ("seen_at", models.DateTimeField(default=django.utils.timezone.now)),
-            ],
         ),
         migrations.CreateModel(
             name="ApiToken",
@@ -249,9 +236,31 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "key",
+                    models.CharField(
+                        default=annotation.models.conversations.new_key,
+                        help_text="Its id in exports",
+                        max_length=16,
+                    ),
+                ),
+                (
                     "ending",
                     models.CharField(
-                        default="", help_text="Why it ended; empty while it runs", max_length=32
+                        choices=[
+                            ("finished", "Finished"),
+                            ("turn_limit", "Turn Limit"),
+                            ("bot_failed", "Bot Failed"),
+                        ],
+                        default="",
+                        max_length=16,
+                    ),
+                ),
+                ("ended_at", models.DateTimeField(null=True)),
+                (
+                    "wait_until",
+                    models.DateTimeField(
+                        default=django.utils.timezone.now,
+                        help_text="The bot's deadline or, once it has replied, when that is shown",
                     ),
                 ),
                 (
@@ -947,6 +956,49 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Transcript",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.TextField(help_text="Its id in its source")),
+                (
+                    "key",
+                    models.CharField(
+                        help_text="The same in every campaign that has this conversation", max_length=16
+                    ),
+                ),
+                (
+                    "turns",
+                    models.JSONField(
+                        help_text="Each has `speaker`, `text`, and the `bot` that it counts for or null"
+                    ),
+                ),
+                (
+                    "author",
+                    models.CharField(
+                        default="", help_text="The `Rater.person` who chatted, if any", max_length=64
+                    ),
+                ),
+                ("self_named", models.BooleanField(default=False)),
+                (
+                    "campaign",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="transcripts",
+                        to="annotation.campaign",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ("pk",),
+            },
+        ),
+        migrations.CreateModel(
             name="Turn",
             fields=[
                 (
@@ -958,6 +1010,10 @@ class Migration(migrations.Migration):
                 ("position", models.PositiveSmallIntegerField()),
                 ("text", models.TextField()),
                 ("settings", models.JSONField(help_text="What made a bot's reply", null=True)),
+                (
+                    "self_named",
+                    models.BooleanField(default=False, help_text="The bot gave its name or its maker's"),
+                ),
                 ("at", models.DateTimeField(default=django.utils.timezone.now)),
                 (
                     "conversation",
@@ -972,6 +1028,21 @@ class Migration(migrations.Migration):
             options={
                 "ordering": ("position",),
             },
+        ),
+        migrations.CreateModel(
+            name="Worker",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=200, unique=True)),
+                ("queue", models.CharField(max_length=64)),
+                ("seen_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("warm_bots", models.ManyToManyField(related_name="warm_on", to="annotation.bot")),
+            ],
         ),
         migrations.AddConstraint(
             model_name="bot",
@@ -1074,6 +1145,10 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="snapshotfile",
             constraint=models.UniqueConstraint(fields=("snapshot", "name"), name="snapshot_file_once"),
+        ),
+        migrations.AddConstraint(
+            model_name="transcript",
+            constraint=models.UniqueConstraint(fields=("campaign", "key"), name="transcript_once"),
         ),
         migrations.AddConstraint(
             model_name="turn",
