@@ -156,11 +156,14 @@ class Sample:
         if len(self.contexts) < 2 or (minus and len(minus.contexts) < 2):
             return Estimate(value, math.nan, math.nan)
         contexts, context_df = self._by_context.variance(minus._by_context if minus else None)
-        raters, rater_df = self._by_rater[0].variance(minus._by_rater[0] if minus else None)
-        cells, _ = self._by_rater[1].variance(minus._by_rater[1] if minus else None)
-        # Centring on the mean takes about one rater's share out of every term.
-        centring = 1 + 1 / rater_df
-        extra = max(0.0, raters + centring * (contexts - cells) - contexts)
+        (raters, rater_df), (cells, _), (pulls, _) = (
+            influence.variance(minus._by_rater[place] if minus else None)
+            for place, influence in enumerate(self._by_rater)
+        )
+        # Centring on the mean takes one rater's share out of the variance that raters have in common.
+        extra = raters - cells + (min(contexts, pulls) - cells) / rater_df
+        if extra < 1e-24:
+            return Estimate(value, math.sqrt(contexts), context_df)
         df = _satterthwaite((contexts, context_df), (extra, rater_df))
         return Estimate(value, math.sqrt(contexts + extra), df)
 
@@ -181,22 +184,26 @@ class Sample:
         )
 
     @cached_property
-    def _by_rater(self) -> tuple[_Influence, _Influence]:
-        """The influence of each named rater, and of each of their cells."""
+    def _by_rater(self) -> tuple[_Influence, _Influence, _Influence]:
+        """The pull of named raters: by rater, by cell and by context."""
         rater, named = self.rater, self.rater != ANONYMOUS
         share = self.weight / self.weight.sum()
         shares = _sum(rater[named], share[named])
         present = np.flatnonzero(shares)
         if len(present) < 2:
             nobody = _Influence(present[:0], shares[:0])
-            return nobody, nobody
+            return nobody, nobody, nobody
         moves = (self.pull - share * self.pull.sum()) / self.weight.sum()
         shares = shares[present]
         by_rater = _sum(rater[named], moves[named])[present] / np.sqrt(1 - shares)
         df = max(1.0, (shares**2).sum() ** 2 / (shares**4).sum() - 1)
         leverage = np.repeat(self._context_shares, np.diff(self._starts, append=len(self.cell)))
         by_cell = moves / np.sqrt(1 - leverage)
-        return _Influence(present, by_rater, df), _Influence(self.cell[named], by_cell[named])
+        return (
+            _Influence(present, by_rater, df),
+            _Influence(self.cell[named], by_cell[named]),
+            _Influence(self.contexts, np.add.reduceat(by_cell * named, self._starts)),
+        )
 
 
 def _sum(group: Codes, values: Floats) -> Floats:

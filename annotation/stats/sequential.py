@@ -38,7 +38,7 @@ class Standing:
     settled: list[str]
     """Bots with no undecided pair."""
     active: list[str]
-    """Bots that need labels now. An unsettled bot waits while all its rivals have yet to catch up."""
+    """Bots that need labels now. An unsettled bot waits while another is two looks or more behind it."""
 
 
 def plan_looks(contexts: int) -> list[int]:
@@ -116,7 +116,8 @@ def decide(p_zero: Floats, p_margin: Floats, reached: Codes, looks: int) -> tupl
     undecided = np.zeros((*reached.shape, bots), dtype=bool)
     first, second = np.triu_indices(bots, 1)
     undecided[..., first, second] = undecided[..., second, first] = ~different & ~close
-    not_ahead = reached[..., :, None] <= reached[..., None, :]
     # A lone bot has no place to settle, and is rated to the end.
-    wanted = (undecided & not_ahead).any(axis=-1) | (bots == 1)
-    return different, close, wanted & (reached < looks)
+    wanted = (undecided.any(axis=-1) | (bots == 1)) & (reached < looks)
+    # One look of slack keeps bots side by side while the last labels of a look come in.
+    hindmost = np.where(wanted, reached, looks).min(axis=-1, keepdims=True, initial=looks)
+    return different, close, wanted & (reached <= hindmost + 1)

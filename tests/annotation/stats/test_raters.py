@@ -1,0 +1,66 @@
+import numpy as np
+import pandas as pd
+import pytest
+from crowdkit.aggregation import DawidSkene
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from annotation.stats.dawid_skene import dawid_skene
+from botrunner.errors import InputError
+from tests.annotation.stats.tables import results_of, row, table
+
+
+@pytest.mark.filterwarnings("ignore::pandas.errors.Pandas4Warning")
+@settings(derandomize=True, max_examples=4, deadline=None, database=None)
+@given(st.integers(0, 1_000), st.integers(2, 4))
+def test_dawid_skene_agrees_with_crowd_kit(seed, classes):
+    rng = np.random.default_rng(seed)
+    unit, rater = np.nonzero((rng.random((120, 6)) < 0.7) | (np.arange(6) < 2))
+    truth, skill = rng.integers(classes, size=120), rng.uniform(0.3, 0.9, 6)
+    answer = np.where(
+        rng.random(len(unit)) < skill[rater], truth[unit], rng.integers(classes, size=len(unit))
+    )
+    votes = pd.DataFrame({"task": unit, "worker": rater, "label": answer})
+    expected = (
+        DawidSkene(n_iter=5, tol=-np.inf).fit_predict_proba(votes).sort_index().sort_index(axis="columns")
+    )
+    assert dawid_skene(unit, rater, answer, classes, steps=5).posterior == pytest.approx(
+        expected.to_numpy(), abs=1e-6
+    )
+
+
+def test_dawid_skene_sees_through_careless_raters_and_stands_beside_the_majority():
+    rng = np.random.default_rng(0)
+    truth = rng.choice(list("yn"), 200)
+    items = [answer * 3 + "yy" + "".join(rng.choice(list("yn"), 2)) for answer in truth]
+    gold = table("sensible", *truth)[["item", "answer"]]
+    results = results_of(table("sensible", *items), gold=gold)
+    accuracy, score = row(results.accuracy, question="sensible"), row(results.scores, bot="a")
+    assert (accuracy.items, accuracy.dawid_skene_error) == (200, 0)
+    assert score.dawid_skene == pytest.approx(100 * np.mean(truth == "y"))
+    assert score.value == pytest.approx(score.dawid_skene + accuracy.majority_error)
+    assert accuracy.majority_error > 5
+    assert results.raters["skill"].tolist()[:5] == [100, 100, 100, 50, 50]
+
+
+def test_each_rater_gets_speed_label_mix_agreement_and_accuracy():
+    judgements = table("sensible", "yyn", "ynn", "yy.", seconds=[1, 5, 5, 2, 5, 5, 9, 5])
+    gold = pd.DataFrame(
+        {"item": ["i0", "i1", "elsewhere"], "question": "sensible", "answer": ["yes", "no", "no"]}
+    )
+    rater = row(results_of(judgements, gold=gold).raters, rater="r0")
+    assert (rater.labels, rater.median_seconds, rater.mean, rater.commonest) == (3, 2, 100, "yes")
+    assert (rater.agreement, rater.gold_items, rater.gold_accuracy) == (50, 2, 50)
+
+
+@pytest.mark.parametrize(
+    ("gold", "message"),
+    [
+        ({"item": ["i0", "i0"], "answer": ["yes", "no"]}, "i0 has two known answers"),
+        ({"item": ["i0"], "answer": ["maybe"]}, "“maybe” for sensible"),
+        ({"id": ["i0"]}, "columns item and answer"),
+    ],
+)
+def test_bad_known_answers_are_refused(gold, message):
+    with pytest.raises(InputError, match=message):
+        results_of(table("sensible", "yn"), gold=pd.DataFrame(gold))

@@ -1,0 +1,97 @@
+import math
+
+import numpy as np
+import pytest
+
+from annotation.stats.sequential import assess_ranking, decide, look_of, plan_looks
+from annotation.stats.simulation import MEENA_SYSTEMS
+from annotation.stats.trials import SSA_QUESTIONS, Design, Trial
+from tests.annotation.stats.tables import results_of, row, simulate
+
+
+@pytest.fixture(scope="module")
+def trial():
+    return simulate(8, 0, -40, stop="ranking")
+
+
+def test_looks_grow_to_the_last_context():
+    assert plan_looks(1_477) == [100, 140, 196, 275, 384, 538, 754, 1_055, 1_477]
+    assert (plan_looks(100), plan_looks(20)) == ([51, 71, 100], [20])
+
+
+def test_a_row_has_a_look_only_once_its_bot_has_completed_it():
+    assert [look_of(place, 80, [51, 71, 100]) for place in (0, 50, 51, 70, 71, 99)] == [
+        1,
+        1,
+        2,
+        2,
+        None,
+        None,
+    ]
+
+
+def test_a_distant_bot_stops_first_and_close_ones_go_on(trial):
+    assert trial.reached["c"] == 1 < trial.reached["a"] == trial.reached["b"] < len(trial.looks)
+    assert (trial.standing.settled, trial.standing.active) == (["a", "b", "c"], [])
+
+
+def test_the_rule_and_the_analysis_reach_the_same_verdict_from_the_table(trial):
+    judgements = trial.judgements()
+    assert assess_ranking(judgements, SSA_QUESTIONS, "abc", len(trial.looks)) == trial.standing
+    comparisons = results_of(judgements).comparisons.query("metric == 'ssa' and different")
+    assert list(zip(comparisons["a"], comparisons["b"], strict=True)) == trial.standing.different
+    assert row(comparisons, a="a", b="c").contexts == trial.looks[0]
+
+
+def test_the_analysis_pays_for_the_looks(trial):
+    judgements = trial.judgements()
+    looked, once = results_of(judgements), results_of(judgements.drop(columns=["look", "looks"]))
+    for table, where in ("scores", {"bot": "a"}), ("comparisons", {"a": "a", "b": "b"}):
+        wide, narrow = (row(getattr(results, table), metric="ssa", **where) for results in (looked, once))
+        assert 1.35 < (wide.high - wide.low) / (narrow.high - narrow.low) < 1.7
+    assert wide.p == pytest.approx(narrow.p * len(trial.looks))
+
+
+def test_nothing_is_tested_before_the_first_look(trial):
+    judgements = trial.judgements().assign(look=None)
+    assert not results_of(judgements).comparisons["different"].any()
+    assert assess_ranking(judgements, SSA_QUESTIONS, "abc", len(trial.looks)).active == ["a", "b", "c"]
+
+
+def test_an_added_bot_catches_up_while_those_far_ahead_wait(trial):
+    standing = assess_ranking(trial.judgements(), SSA_QUESTIONS, "abcd", len(trial.looks))
+    assert (standing.active, standing.settled) == (["c", "d"], [])
+
+
+def test_too_few_raters_settle_nothing():
+    trial = simulate(0, -50, contexts=200, stop="ranking", raters=9, items_per_rater=None)
+    assert (trial.reached["a"], trial.standing.different) == (len(trial.looks), [])
+
+
+def test_equal_bots_stop_once_they_are_within_the_margin():
+    trial = simulate(0, 0, stop="ranking", margin=12, seed=1)
+    assert trial.standing.within_margin == [("a", "b")]
+    assert trial.reached["a"] < len(trial.looks)
+    assert assess_ranking(trial.judgements(), SSA_QUESTIONS, "ab", len(trial.looks), 12) == trial.standing
+
+
+def test_a_lone_bot_is_rated_to_the_end():
+    assert decide(np.zeros(0), np.zeros(0), np.array([3]), looks=9)[2].tolist() == [True]
+    assert (
+        decide(np.array([math.nan]), np.array([math.nan]), np.array([9, 9]), looks=9)[2].tolist()
+        == [False] * 2
+    )
+
+
+def test_meenas_systems_are_ranked_with_a_third_of_the_labels():
+    rng = np.random.default_rng(0)
+    trials = [Trial(MEENA_SYSTEMS, Design(stop="ranking"), rng) for _ in range(20)]
+    assert np.mean([trial.labels for trial in trials]) < 0.33 * 5 * 5 * 1_477
+    assert sum(len(trial.standing.different) == 10 for trial in trials) >= 17
+    claims = {pair for trial in trials for pair in trial.standing.different}
+    assert all(MEENA_SYSTEMS[a].ssa > MEENA_SYSTEMS[b].ssa for a, b in claims)
+
+
+def test_repeated_looks_rarely_call_equal_bots_different():
+    trials = (simulate(0, 0, contexts=400, stop="ranking", seed=seed) for seed in range(100))
+    assert sum(bool(trial.standing.different) for trial in trials) <= 5
