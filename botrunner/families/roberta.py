@@ -1,16 +1,18 @@
 """The frozen encoder that reads questions for the reflection bot."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors import SafetensorError
 from tokenizers import Tokenizer
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
-from transformers import AutoConfig, AutoTokenizer, RobertaConfig, RobertaModel
+from transformers import RobertaConfig, RobertaModel
+from transformers.utils import logging
 
+from botrunner.decoding import hub
 from botrunner.decoding.model import Tokens
 from botrunner.errors import InputError
 from botrunner.families.model import load_tokenizer
@@ -32,7 +34,7 @@ class FrozenEncoder:
 
     @classmethod
     def pretrained(cls, name: str) -> "FrozenEncoder":
-        return cls(load_roberta(name), AutoTokenizer.from_pretrained(name).backend_tokenizer)
+        return cls(load_roberta(name), hub.load_tokenizer(name).backend_tokenizer)
 
     @classmethod
     def untrained(cls, texts: Iterable[str], width: int, length: int) -> "FrozenEncoder":
@@ -49,7 +51,8 @@ class FrozenEncoder:
         return cls(load_roberta(str(folder)), tokenizer)
 
     def save(self, folder: Path) -> None:
-        self.network.save_pretrained(folder)
+        with without_chatter():
+            self.network.save_pretrained(folder)
         self.tokenizer.save(str(folder / TOKENIZER), pretty=False)
 
     def encode(self, text: str, limit: int) -> Tokens:
@@ -89,14 +92,19 @@ class FrozenEncoder:
 
 
 def load_roberta(name: str) -> Any:
+    if (kind := hub.load_config(name).model_type) != "roberta":
+        raise InputError(f"{name} is a {kind} model. Give a RoBERTa, such as FacebookAI/roberta-base.")
+    with hub.explained(name), without_chatter():
+        return RobertaModel.from_pretrained(name, add_pooling_layer=False, use_safetensors=True).float()
+
+
+@contextmanager
+def without_chatter() -> Iterator[None]:
+    """The library draws its own progress bars, and warns that RoBERTa's language-model head goes unused."""
+    verbosity = logging.get_verbosity()
+    logging.disable_progress_bar()
+    logging.set_verbosity_error()
     try:
-        if (kind := AutoConfig.from_pretrained(name).model_type) != "roberta":
-            raise InputError(f"{name} is a {kind} model. Give a RoBERTa, such as FacebookAI/roberta-base.")
-        return RobertaModel.from_pretrained(
-            name, add_pooling_layer=False, use_safetensors=True, dtype=torch.float32
-        )
-    except (OSError, ValueError, SafetensorError) as error:
-        cause = str(error).splitlines()[0]
-        raise InputError(
-            f"The encoder {name} cannot be loaded: {cause} Give the hub name or folder of a RoBERTa in safetensors."
-        ) from error
+        yield
+    finally:
+        logging.set_verbosity(verbosity)

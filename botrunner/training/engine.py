@@ -1,5 +1,6 @@
 """Gradient steps on whatever hardware there is: a CPU, a GPU, or several processes of either."""
 
+import math
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from typing import Any, TypeVar
@@ -9,6 +10,7 @@ from accelerate import Accelerator
 from accelerate.utils import AutocastKwargs, send_to_device
 from torch import nn
 
+from botrunner.errors import InputError
 from botrunner.training.recipe import Recipe
 
 T = TypeVar("T")
@@ -61,6 +63,11 @@ class Engine:
                 part = loss(self.prepared, send_to_device(batch, self.accelerator.device)) / len(batches)
                 self.accelerator.backward(part)
             total += part.item()
+        if not math.isfinite(total):
+            raise InputError(
+                f"The loss became {total}. What was saved before is kept. "
+                "Carry on with --resume and a lower --learning-rate, or with --full-precision."
+            )
         if self.recipe.clip is not None:
             self.accelerator.clip_grad_norm_(self.model.parameters(), self.recipe.clip)
         self.optimiser.step()

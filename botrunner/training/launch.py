@@ -24,6 +24,9 @@ def train(run: Run, options: Namespace) -> dict[str, Any] | None:
     if not accelerator.is_main_process:
         return None
     times = {"minutes": run.seconds_spent / 60, "processor_minutes": time.process_time() / 60}
+    if (run.out / checkpoint.METRICS).exists():  # from the run that this one resumed
+        earlier = checkpoint.read_json(run.out / checkpoint.METRICS)
+        times = {name: minutes + earlier.get(name, 0) for name, minutes in times.items()}
     metrics = {"family": run.family, "preset": run.preset, **times, **figures}
     with checkpoint.staged(run.out) as scratch:
         checkpoint.write_json(scratch / checkpoint.METRICS, metrics)

@@ -92,6 +92,10 @@ class Trainer:
     def train(self) -> str:
         """Take steps until something ends the run, and return what did."""
         progress, began = self.progress, self.now
+        if progress.epoch >= self.recipe.epochs:
+            self.bar.console.print(
+                f"All {self.recipe.epochs} epochs are done. Raise --epochs to train further."
+            )
         task = self.bar.add_task("Training", total=1)
         for batches in self.steps():
             # The schedule follows whichever runs out first, the epochs or the time.
@@ -122,11 +126,6 @@ class Trainer:
     def learn(self, batches: list[Any], rate_factor: float) -> None:
         loss = self.engine.step(batches, self.lesson.loss, rate_factor)
         loss, self.now = self.engine.agree(loss, self.run.seconds_spent)
-        if not math.isfinite(loss):
-            raise InputError(
-                f"The loss became {loss} at step {self.progress.step + 1}. The best model so far is in "
-                f"{self.run.out}. Resume with a lower --learning-rate, or with --full-precision."
-            )
         self.losses.append(loss)
         self.progress.step += 1
         self.progress.position += 1

@@ -34,9 +34,14 @@ class Command(FileCommand):
             add_shared_arguments(family)
 
     def handle(self, *args: Any, **options: Any) -> None:
+        from botrunner.training.checkpoint import read_manifest
         from botrunner.training.display import summarise
         from botrunner.training.launch import train
 
+        earlier = read_manifest(options["out"])["provenance"] if options["resume"] else {}
+        for name in ("preset", "seed"):
+            if options[name] is None:
+                options[name] = earlier.get(name, getattr(Run, name))
         given = {field.name: options[field.name] for field in fields(Run) if field.name in options}
         extra = {"data": tuple(options["data"]), "command": ("evalsite", *sys.argv[1:])}
         metrics = train(Run(**given | extra, started=self.started), Namespace(**options))
@@ -55,7 +60,7 @@ def add_shared_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--data", type=Path, nargs="+", action="extend", required=True, metavar="PATH", help="the corpora")
     add("--out", type=Path, required=True, metavar="DIR", help="a new folder for the checkpoint")
-    add("--preset", choices=PRESETS, default="small", help="the model's size and recipe (default: small)")
+    add("--preset", choices=PRESETS, help="the model's size and recipe (default: small)")
     add("--max-minutes", type=positive(float), metavar="M", help="finish, last validation and all, by then")
     add("--resume", action="store_true", help="carry on with the run in --out")
     add("--from", dest="start_from", type=Path, metavar="DIR", help="fine-tune this checkpoint")
@@ -63,7 +68,7 @@ def add_shared_arguments(parser: ArgumentParser) -> None:
     add("--batch-size", type=positive(int), metavar="N", help="examples per batch, in each process")
     add("--learning-rate", type=positive(float), metavar="RATE", help="the highest learning rate")
     add("--patience", type=positive(int), metavar="N", help="stop after this many epochs without a gain")
-    add("--seed", type=seed, default=0, metavar="N", help="for the first weights and the batches' order")
+    add("--seed", type=seed, metavar="N", help="for the first weights and the batches' order")
     add("--full-precision", dest="mixed_precision", action="store_false", help="turn mixed precision off")
     add("--json", action="store_true", help="print the metrics as JSON")
 

@@ -78,6 +78,9 @@ class ParallelLstm(DialogueFamily):
             action="store_true",
             help="go on to the adversarial rounds; with --from, that model needs no more teacher forcing",
         )
+        parser.add_argument(
+            "--rounds", type=int, choices=range(1, 1001), metavar="N", help="the number of adversarial rounds"
+        )
 
     def build(self, texts: Sequence[str], preset: str, options: Namespace) -> ParallelModel:
         config = self.presets[preset].config
@@ -102,6 +105,8 @@ class ParallelLstm(DialogueFamily):
         return course
 
     def train(self, run: Run, options: Namespace) -> dict[str, Any]:
+        if options.rounds and not options.adversarial:
+            raise InputError("--rounds counts adversarial rounds. Add --adversarial, or use --epochs.")
         if not options.adversarial:
             return super().train(run, options)
         course = self.prepare(run, options)
@@ -109,7 +114,8 @@ class ParallelLstm(DialogueFamily):
             if run.resume or not run.start_from:
                 self.pretrain(course, run)
             course.model = with_rivals(course.model)
-        outcome = AdversarialTrainer(course, ROUNDS[run.preset], run).fit()
+        rounds = ROUNDS[run.preset]
+        outcome = AdversarialTrainer(course, replace(rounds, count=options.rounds or rounds.count), run).fit()
         return self.assess(course, run) | compare_generators(course) | outcome
 
     def pretrain(self, course: Course, run: Run) -> None:
