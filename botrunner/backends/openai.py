@@ -4,7 +4,6 @@ import math
 import os
 import re
 import secrets
-import threading
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -16,24 +15,13 @@ from typing import Any
 import httpx
 from pydantic import BaseModel, Field, ValidationError
 
+from botrunner.backends.openai_fields import Fields, all_fields, heed
 from botrunner.errors import InputError
 from botrunner.protocol import SEEDS, Bot, BotError, Prompt, Reply, as_messages
 from botrunner.registry import OpenAISettings
 
 USUAL_TIMEOUT = 120.0
 LONGEST_ANSWER = 2**24  # bytes
-SAMPLING = {"max_tokens", "temperature", "top_p", "top_k", "min_p", "frequency_penalty", "presence_penalty"}
-# Sent even at these values, which change nothing, because servers fill gaps with defaults of their own.
-NEUTRAL = {
-    "temperature": 1,
-    "top_p": 1,
-    "top_k": 0,
-    "min_p": 0,
-    "frequency_penalty": 0,
-    "presence_penalty": 0,
-    "repetition_penalty": 1,  # vLLM
-    "repeat_penalty": 1,  # llama.cpp
-}
 TOO_LONG = re.compile(r"context[ _](length|size|window)|prompt is too long", re.IGNORECASE)
 USER_FIRST = re.compile(r"must alternate|first message must", re.IGNORECASE)
 REMEDIES = {
@@ -78,9 +66,7 @@ class OpenAIBot(Bot):
             limits=httpx.Limits(max_connections=settings.concurrency),
         )
         self.pool = ThreadPoolExecutor(settings.concurrency, "openai")
-        self.fields: dict[str, Any] = NEUTRAL | settings.model_dump(include=SAMPLING) | settings.extra
-        self.refused: set[str] = set()
-        self.adapting = threading.Lock()
+        self.fields = all_fields(settings)
 
     def reply_to_all(self, prompts: Sequence[Prompt], timeout: float | None = None) -> list[Reply | BotError]:
         deadline = math.inf if timeout is None else time.monotonic() + timeout
@@ -101,7 +87,7 @@ class OpenAIBot(Bot):
                     sample.cancel()
         return outcomes
 
-    def choose(self, answers: list[tuple[Completion, dict[str, Any]]], seed: int) -> Reply:
+    def choose(self, answers: list[tuple[Completion, Fields]], seed: int) -> Reply:
         spoken = [answer for answer in answers if text_of(answer[0].choices[0])]
         if not spoken:
             if answers[0][0].choices[0].finish_reason == "length":
@@ -116,45 +102,33 @@ class OpenAIBot(Bot):
         found = {"seed": seed, "sent": sent, "served_by": completion.model, "finish": choice.finish_reason}
         return Reply(self.hide_key(text_of(choice)), self.settings.for_record() | found)
 
-    def ask(self, prompt: Prompt, seed: int, deadline: float) -> tuple[Completion, dict[str, Any]]:
+    def ask(self, prompt: Prompt, seed: int, deadline: float) -> tuple[Completion, Fields]:
         """Request one completion, and say which fields the request had."""
         deadline = deadline if deadline < math.inf else time.monotonic() + USUAL_TIMEOUT
-        turns = prompt.turns
+        turns, sent = prompt.turns, self.fields | ({"seed": seed % SEEDS} if "seed" in self.fields else {})
         while True:
             messages = as_messages(turns, self.settings.system)
-            sent = self.fields_to_send(seed % SEEDS)
             response, body = self.post({"model": self.settings.model, "messages": messages, **sent}, deadline)
             if response.is_success:
-                try:
-                    return Completion.model_validate_json(body), sent
-                except ValidationError:
-                    message = f"The server's answer is not a chat completion: {self.excerpt(body)}"
-                    raise BotError(message, retryable=True) from None
+                self.fields = sent  # only now is it clear that any field given up was the trouble
+                return self.parse(body), sent
             if response.status_code not in (400, 422):
                 raise self.explain(response, body)
             if TOO_LONG.search(body) and len(turns) > 1:
                 turns = turns[1 + len(turns) % 2 :]  # from the user's next turn
             elif USER_FIRST.search(body) and len(turns) % 2 == 0:
                 turns = ("…", *turns)
-            elif not self.give_up_fields(sent, body):
+            elif (fitted := heed(body, sent)) != sent:
+                sent = fitted
+            else:
                 raise self.explain(response, body)
 
-    def fields_to_send(self, seed: int) -> dict[str, Any]:
-        fields = self.fields | {"seed": seed} | ({"logprobs": True} if self.settings.samples > 1 else {})
-        with self.adapting:
-            if "max_tokens" in self.refused:
-                fields["max_completion_tokens"] = fields["max_tokens"]
-            return {name: value for name, value in fields.items() if name not in self.refused}
-
-    def give_up_fields(self, sent: dict[str, Any], complaint: str) -> bool:
-        """Stop sending the fields that a strict server names, where that leaves the bot as it was set up."""
-        named = set(re.findall(r"\w+", complaint)) & sent.keys()
-        needless = {name for name in named if name == "seed" or (name, sent[name]) in NEUTRAL.items()}
-        if "max_tokens" in named and "max_completion_tokens" in complaint and "support" in complaint:
-            needless.add("max_tokens")
-        with self.adapting:
-            self.refused |= needless
-        return bool(needless)
+    def parse(self, body: str) -> Completion:
+        try:
+            return Completion.model_validate_json(body)
+        except ValidationError:
+            message = f"The server's answer is not a chat completion: {self.excerpt(body)}"
+            raise BotError(message, retryable=True) from None
 
     def post(self, request: dict[str, Any], deadline: float) -> tuple[httpx.Response, str]:
         if not (seconds := seconds_until(deadline)):

@@ -8,9 +8,10 @@ import torch
 from transformers import AutoModelForCausalLM, AutoModelForSeq2SeqLM
 
 from botrunner.decoding import hub
-from botrunner.decoding.bot import COMPUTE, LocalBot
+from botrunner.decoding.bot import LocalBot
 from botrunner.decoding.fast.layers import cpu_is_quick_at
 from botrunner.decoding.pretrained import PretrainedModel, Weights
+from botrunner.decoding.processor import COMPUTE
 from botrunner.errors import InputError
 from botrunner.protocol import BotError
 from botrunner.registry import TransformersSettings

@@ -2,7 +2,6 @@
 
 import math
 import secrets
-import threading
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
@@ -12,6 +11,7 @@ import torch
 
 from botrunner.decoding.filters import repeats_a_turn
 from botrunner.decoding.model import DialogueModel, Tokens
+from botrunner.decoding.processor import COMPUTE
 from botrunner.decoding.search import Candidate, search
 from botrunner.decoding.settings import Decoding
 from botrunner.protocol import SEEDS, Bot, BotError, Prompt, Reply
@@ -20,9 +20,6 @@ NEUTRAL_REPLY = "Let's talk about something else."
 ROWS_AT_ONCE = 128
 PROMPT_TOKENS_AT_ONCE = 16_384  # padding included
 MODEL_FAILURES = (RuntimeError, IndexError, ValueError, TypeError, MemoryError)
-
-# One batch already fills the processor, and tokenizers and caches are not made for two callers.
-COMPUTE = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -67,8 +64,7 @@ class LocalBot(Bot):
             for prompt in prompts
         ]
         for first in range(0, len(requests), self.batch_size):
-            patience = min(deadline - time.monotonic(), threading.TIMEOUT_MAX)
-            if patience <= 0 or not COMPUTE.acquire(timeout=patience):
+            if not COMPUTE.acquire(deadline):
                 break
             try:
                 self._answer_or_halve(requests[first : first + self.batch_size], deadline)

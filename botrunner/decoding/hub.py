@@ -40,7 +40,7 @@ def load_config(name: str, revision: str | None = None) -> Any:
 
 def load_tokenizer(name: str, revision: str | None = None) -> Any:
     with explained(name):
-        tokenizer = AutoTokenizer.from_pretrained(name, **options(name, revision))
+        tokenizer: Any = AutoTokenizer.from_pretrained(name, **options(name, revision))
     # Without its files the library builds a tokenizer that knows special tokens alone.
     if not tokenizer.decode(tokenizer.encode("hello"), skip_special_tokens=True).strip("▁ "):
         raise InputError(f"{name} has no tokenizer. Save it beside the weights with save_pretrained.")

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from botrunner.decoding.model import DialogueModel, Tokens
+from botrunner.decoding.processor import COMPUTE
 from botrunner.decoding.settings import Decoding
 
 
@@ -82,12 +83,18 @@ def draw_samples(
                 )
             else:
                 row_of[sample] = next_rows.setdefault((parent, token), len(next_rows))
-        if not row_of or time.monotonic() > deadline:
+        if not row_of or out_of_time(deadline):
             break
         batch.extend(*torch.tensor(list(next_rows), device=device).T.contiguous())
 
     groups = [range(first, first + decoding.samples) for first in range(0, count, decoding.samples)]
     return [[finished[s] for s in group] if row_of.keys().isdisjoint(group) else [] for group in groups]
+
+
+def out_of_time(deadline: float) -> bool:
+    """Between two steps: let more urgent callers go first, then look at the clock."""
+    COMPUTE.give_way()
+    return time.monotonic() > deadline
 
 
 def next_log_probabilities(model: DialogueModel, logits: Tensor) -> Tensor:
@@ -141,7 +148,7 @@ def search_beams(
                     survivors.append((owner, candidate))
                     moves.append((row, token))
         beams = survivors
-        if not beams or time.monotonic() > deadline:
+        if not beams or out_of_time(deadline):
             break
         batch.extend(*torch.tensor(moves, device=batch.logits.device).T.contiguous())
     unfinished = {owner for owner, _ in beams}

@@ -74,7 +74,7 @@ class PromptReader:
         device = self.network.device
         positions = [torch.arange(r.known, len(r.tokens), device=device) for r in group]
         counts = [len(new) for new in positions]
-        masks = [new[:, None] >= torch.arange(new[-1] + 1, device=device) for new in positions]
+        masks = [new[:, None] >= torch.arange(int(new[-1]) + 1, device=device) for new in positions]
 
         def attend(layer: int, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
             asking = queries.transpose(0, 1)[None].split(counts, 2)

@@ -1,3 +1,4 @@
+import json
 import threading
 import time
 from email.utils import formatdate
@@ -71,6 +72,22 @@ def test_a_strict_server_is_spared_the_fields_that_change_nothing(server):
     server.requests.clear()
     bot.reply(["Again"])
     assert len(server.requests) == 1
+
+
+def test_transformers_serve_is_told_to_sample_in_its_own_way(server):
+    complaint = 422, {"detail": "Unexpected fields in the request: {'top_k', 'repeat_penalty'}"}, {}
+    server.answer = lambda request: complaint if {"top_k", "repeat_penalty"} & set(request) else echo(request)
+    nested = json.loads(ask(server, top_k=40).settings["sent"]["generation_config"])
+    assert nested == {"do_sample": True, "top_k": 40, "min_p": 0, "repetition_penalty": 1}
+
+
+def test_an_error_that_merely_quotes_the_request_costs_no_field(server):
+    server.answer = lambda request: refusal(400, f"Bad request: {request}")
+    bot = load_bot(server.settings)
+    with pytest.raises(BotError):
+        bot.reply(["Yo"])
+    server.answer = echo
+    assert bot.reply(["Yo"]).settings["sent"].keys() >= {"top_k", "temperature", "seed"}
 
 
 def test_a_value_that_matters_is_never_dropped(server):

@@ -1,7 +1,9 @@
 """Search, filters and the local bot, on a model whose probabilities can be worked out by hand."""
 
 import math
+import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 
 import pytest
@@ -9,9 +11,10 @@ import torch
 from scipy.stats import chisquare
 
 from botrunner.decoding import bot as local_bot
-from botrunner.decoding.bot import COMPUTE, NEUTRAL_REPLY, LocalBot
+from botrunner.decoding.bot import NEUTRAL_REPLY, LocalBot
 from botrunner.decoding.filters import repeats_a_turn
 from botrunner.decoding.model import Batch, DialogueModel
+from botrunner.decoding.processor import COMPUTE
 from botrunner.decoding.safety import load_classifier
 from botrunner.decoding.search import search
 from botrunner.decoding.settings import Decoding
@@ -157,9 +160,27 @@ def test_the_deadline_stops_decoding_and_keeps_finished_replies(monkeypatch, dec
 
 
 def test_the_deadline_covers_waiting_for_another_caller():
-    with COMPUTE:
-        (outcome,) = bot_of(FORK).reply_to_all([Prompt(("go",))], timeout=0.01)
+    with COMPUTE, ThreadPoolExecutor() as pool:
+        (outcome,) = pool.submit(bot_of(FORK).reply_to_all, [Prompt(("go",))], 0.01).result()
     assert outcome.retryable
+    assert bot_of(FORK).reply(["go"]).text == "a x"
+
+
+def test_a_long_run_pauses_for_a_caller_with_an_earlier_deadline(monkeypatch):
+    bulk, live = bot_of({"go": {"go": 1}}, max_tokens=5), bot_of(FORK)
+    live.model.rows_seen = steps = bulk.model.rows_seen
+    start = bulk.model.start
+
+    def start_once_the_other_waits(prompts):
+        pool.submit(live.reply_to_all, [Prompt(("go",))] * 2, 100)
+        while len(COMPUTE.claims) < 2:
+            time.sleep(0.001)
+        return start(prompts)
+
+    monkeypatch.setattr(bulk.model, "start", start_once_the_other_waits)
+    with ThreadPoolExecutor() as pool:
+        assert bulk.reply(["go"]).text == "go go go go go"
+    assert steps == [2, 2, 1, 1, 1, 1]
 
 
 def test_likelihoods_count_the_end_and_ignore_the_decoding():
