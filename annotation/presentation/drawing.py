@@ -84,7 +84,7 @@ def _draw_intervals(axes: Axes, chart: Intervals) -> None:
 def _draw_scatter(axes: Axes, chart: Scatter) -> None:
     rows = chart.rows
     x, y = rows["value_x"].astype(float), rows["value_y"].astype(float)
-    reach = {"xerr": _reach(rows, "_x"), "yerr": _reach(rows, "_y")}
+    reach: dict[str, Any] = {"xerr": _reach(rows, "_x"), "yerr": _reach(rows, "_y")}
     axes.errorbar(x, y, **reach, fmt="o", color=COLOURS[0], ecolor="#9cc3dd", elinewidth=1.2, clip_on=False)
     axes.set_ylabel(_shorten(chart.y_label, 40))
     axes.margins(0.12)

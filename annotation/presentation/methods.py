@@ -10,6 +10,7 @@ from annotation.presentation import wording
 from annotation.presentation.tables import summarise_counts
 from annotation.questions import SLIDER_MAXIMUM, Question
 from annotation.stats.results import Results
+from annotation.stats.scores import NORMALISED
 
 LIBRARIES = ("evalsite", "numpy", "pandas", "scipy")
 
@@ -40,7 +41,7 @@ def describe_analysis(results: Results) -> Iterator[str]:
         )
     if "points" in units:
         yield "A scale's score is the mean over items of each item's mean rating."
-    if results.scores["metric"].astype(str).str.endswith("_normalised").any():
+    if results.scores["metric"].astype(str).str.endswith(NORMALISED).any():
         yield "Normalised scores first give every rater the same mean and spread (Li, Neely and Nolte, 2021)."
     if len(results.rationale_cells):
         yield (

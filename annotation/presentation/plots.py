@@ -8,8 +8,9 @@ import pandas as pd
 
 from annotation.presentation import wording
 from annotation.presentation.charts import Chart, FileType, Fit, Intervals, Lines, Scatter
-from annotation.presentation.tables import SSA_PARTS, score_digits, score_label
+from annotation.presentation.tables import score_digits, score_label
 from annotation.stats.results import Results
+from annotation.stats.scores import NORMALISED, SSA_PARTS
 
 FILE_TYPES: tuple[FileType, ...] = ("svg", "pdf")
 MAX_OF_A_KIND = 8
@@ -56,10 +57,10 @@ def _scores(results: Results) -> Iterator[tuple[str, Chart]]:
     for metric, rows in results.scores.dropna(subset="value").groupby("metric", sort=False):
         name, is_headline = str(metric), metric == results.headline
         if is_headline or not (
-            name.endswith("_normalised") or (name in SSA_PARTS and results.headline == "ssa")
+            name.endswith(NORMALISED) or (name in SSA_PARTS and results.headline == "ssa")
         ):
             chart = Intervals(
-                f"{wording.metric_label(name)} of each bot, with 95% intervals"
+                f"Each bot’s score for {wording.metric_label(name)}, with its 95% interval"
                 + f" (the best {MAX_BOTS})" * (len(rows) > MAX_BOTS),
                 "scores",
                 rows.rename(columns={"bot": "label"}).head(MAX_BOTS),
@@ -73,9 +74,9 @@ def _scores(results: Results) -> Iterator[tuple[str, Chart]]:
 def _ssa_parts(results: Results) -> Iterator[tuple[str, Chart]]:
     if results.headline == "ssa":
         points = _points(results, *SSA_PARTS)
-        labels = (score_label(results, part) for part in SSA_PARTS)
+        across, up = (score_label(results, part) for part in SSA_PARTS)
         title = "Sensibleness against specificity; on the dashed line, every sensible reply is specific"
-        yield "sensible specific", Scatter(title, "scores", points, *labels, diagonal=True)
+        yield "sensible specific", Scatter(title, "scores", points, across, up, diagonal=True)
 
 
 def _strengths(results: Results) -> Iterator[tuple[str, Chart]]:

@@ -42,10 +42,9 @@ def choose_quotes(results: Results, texts: Texts) -> dict[str, dict[str, list[Qu
     for bot, kind, rows in _selections(results):
         for row in rows.to_dict("records"):
             if text := texts.get((row["item"], bot)):
-                figures = (
-                    f"{wording.metric_label(metric)} {wording.number(row['value'], digits)}; mean of "
-                    f"{wording.counted(row['votes'], 'vote')} {wording.number(row['mean_vote'], digits)}"
-                )
+                score, mean = (wording.number(row[name], digits) for name in ("value", "mean_vote"))
+                votes = wording.counted(row["votes"], "vote") + f" that average {mean}" * (mean != score)
+                figures = f"{wording.metric_label(metric)} {score}, from {votes}"
                 quotes.setdefault(bot, {}).setdefault(kind, []).append(Quote(text, figures))
     return quotes
 

@@ -9,9 +9,9 @@ from annotation.presentation import columns, wording
 from annotation.presentation.columns import Column, Row
 from annotation.presentation.layouts import LAYOUTS, Layout
 from annotation.stats.results import Results
+from annotation.stats.scores import SSA_PARTS
 
 MAX_ROWS = 500
-SSA_PARTS = ("sensible", "specific")
 COMPANIONS = {"ssa": SSA_PARTS, "faithfulness": ("plausibility",)}
 
 

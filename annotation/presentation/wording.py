@@ -4,6 +4,8 @@ import math
 import re
 from typing import Any
 
+from annotation.stats.scores import NORMALISED
+
 UNDEFINED = "–"
 SIMULATED = "Simulated ratings: these figures say nothing about the bots."
 METRIC_LABELS = {
@@ -22,7 +24,7 @@ UNPRINTABLE = re.compile("[\0-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufffe\ufff
 
 
 def metric_label(metric: str) -> str:
-    if (raw := metric.removesuffix("_normalised")) != metric:
+    if (raw := metric.removesuffix(NORMALISED)) != metric:
         return f"{metric_label(raw)} (normalised per rater)"
     return METRIC_LABELS.get(metric, printable(metric))
 

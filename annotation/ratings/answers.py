@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from annotation.questions import BUILT_IN, SLIDER_MAXIMUM
+from annotation.stats.votes import SIDES
 from botrunner.errors import InputError
 from botrunner.tables import name_key
 
@@ -19,7 +20,6 @@ YES_NO = {
     **dict.fromkeys(("yes", "y", "true", "1"), "yes"),
     **dict.fromkeys(("no", "n", "false", "0"), "no"),
 }
-SIDES = ("left", "right", "tie")
 NO_ANSWER = re.compile(r"(#?n/a\b.*|n\.?a\.?|<na>|nan|null|\\n|[-–—.?]*)", re.IGNORECASE | re.DOTALL)
 # "4", "4.0", "3,5" and "5 - very good"; not "3-4" or "1,234".
 NUMBER = re.compile(

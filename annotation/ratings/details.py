@@ -8,9 +8,10 @@ import pandas as pd
 from annotation.ratings import mturk
 from annotation.ratings.answers import NO_ANSWER, as_float, as_number, as_yes_no, replace_all, respell
 from annotation.ratings.columns import DETAILS, FLAGS, NUMBERS
+from annotation.stats.rationales import SHOWN
 from botrunner.tables import Table
 
-SHOWN = ("prediction", "gold", "both")
+TOTALS = ("total", "totals", "grand total", "sum", "mean", "average")
 LARGEST_NUMBER = 1e9
 
 
@@ -28,6 +29,8 @@ def read_details(table: Table, roles: Mapping[str, str]) -> pd.DataFrame:
         details["left_out"] = ""
     details.loc[mturk.rejected(table), "left_out"] = "rejected on MTurk"
     details["item"] = _name_items(details)
+    if details["item"].iloc[-1].lower().rstrip(":") in TOTALS:
+        raise table.error(table.row_numbers[-1], "this row seems to sum up the others. Remove it.")
     _refuse_shared_judgements(table, details)
     return details
 
@@ -85,7 +88,7 @@ def _standardise(
         standard[cell] = convert(cell)
         if standard[cell] is None and not NO_ANSWER.fullmatch(cell):
             raise table.error(
-                table.row_numbers[cells.eq(cell).argmax()],
+                table.row_numbers[cells.tolist().index(cell)],
                 f"“{column}” is {cell[:60]!r}, but must be {expected}. Correct it, or rename the column.",
             )
     return replace_all(cells, {cell: value or "" for cell, value in standard.items()})

@@ -62,11 +62,15 @@ def read_gold(path: Path | str, ratings: Ratings) -> pd.DataFrame:
 
 
 def _roles(table: Table, columns: Mapping[str, str], roles: tuple[str, ...]) -> dict[str, str]:
-    return assign_roles(
-        table,
-        {role: name for role, name in columns.items() if name in table.columns and role in roles},
-        roles,
-    )
+    """Find the columns that say what each row is about. Each must be filled in."""
+    shared = {role: name for role, name in columns.items() if role in roles and name in table.columns}
+    assigned = assign_roles(table, shared, roles)
+    for row, cells in table.records(*assigned.values()):
+        if "" in cells:
+            raise table.error(
+                row, f"the {list(assigned)[cells.index('')]} is empty. Fill it in, or remove the row."
+            )
+    return assigned
 
 
 def _respell_bots(rows: pd.DataFrame, ratings: Ratings) -> pd.DataFrame:

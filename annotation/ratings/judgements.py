@@ -8,11 +8,11 @@ import pandas as pd
 
 from annotation.questions import Level, Question
 from annotation.ratings import layouts
-from annotation.ratings.answers import SIDES
 from annotation.ratings.columns import assign_roles, open_ratings
 from annotation.ratings.details import read_details
 from annotation.ratings.layouts import Options
 from annotation.ratings.questions import read_question, sort_questions
+from annotation.stats.votes import SIDES
 from botrunner.errors import InputError
 from botrunner.tables import Table
 

@@ -81,9 +81,9 @@ def wide_answers(table: Table, roles: Mapping[str, str], options: Options) -> tu
 
 def _fields(table: Table, roles: Mapping[str, str], options: Options) -> dict[str, pd.Series]:
     if mturk.is_batch(table):
-        cells = mturk.batch_answers(table) | {name: table.column(name) for name in options.renamed}
-        for name in options.renamed:
-            cells.pop(name.removeprefix(mturk.PREFIX).removesuffix(".label"), None)
+        moved = set(map(mturk.question_name, options.renamed))
+        cells = {name: each for name, each in mturk.batch_answers(table).items() if name not in moved}
+        cells |= {name: table.column(name) for name in options.renamed}
     else:
         taken = {column for role, column in roles.items() if role != "answer"} | {"", *names_for("item")}
         cells = {name: table.column(name) for name in table.columns if name not in taken}

@@ -6,6 +6,7 @@ from typing import Any
 
 from annotation.ratings.answers import as_yes_no
 from botrunner.tables import Table, column_name, parse_json
+from botrunner.tables.limits import MAX_CELLS, MAX_COLUMNS, check_size
 
 PREFIX = "answer."
 WHOLE_FORM = "answer.taskanswers"
@@ -13,6 +14,10 @@ WHOLE_FORM = "answer.taskanswers"
 
 def is_batch(table: Table) -> bool:
     return any(name.startswith(PREFIX) for name in table.columns)
+
+
+def question_name(column: str) -> str:
+    return column.removeprefix(PREFIX).removesuffix(".label")
 
 
 def rejected(table: Table) -> list[bool]:
@@ -24,11 +29,17 @@ def batch_answers(table: Table) -> dict[str, list[str]]:
     fields: dict[str, list[str]] = defaultdict(lambda: [""] * len(table.rows))
     for name in table.columns:
         if name.startswith(PREFIX) and name != WHOLE_FORM:
-            fields[name.removeprefix(PREFIX)] = table.column(name)
+            # A form that was edited during a batch leaves one question's answers in two columns.
+            question = question_name(name)
+            fields[question] = [
+                new or old for new, old in zip(table.column(name), fields[question], strict=True)
+            ]
     for index, (number, (form,)) in enumerate(table.records(WHOLE_FORM)):
         for name, value in _flatten(parse_json(form or "[]", f"{table.path}, row {number}")):
-            fields[column_name(name)][index] = value
-    return _join_radio_buttons({name.removesuffix(".label"): cells for name, cells in fields.items()})
+            fields[question_name(column_name(name))][index] = value
+            check_size(table.path, len(fields), MAX_COLUMNS, "answer fields")
+            check_size(table.path, len(fields) * len(table.rows), MAX_CELLS, "cells")
+    return _join_radio_buttons(dict(fields))
 
 
 def _flatten(value: Any, name: str = "") -> Iterator[tuple[str, str]]:

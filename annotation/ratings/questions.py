@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -11,11 +12,11 @@ from annotation.ratings.answers import (
     MAX_LIKERT_POINTS,
     NEARLY_ALL,
     SCALES,
-    SIDES,
     infer_scale,
     standardise,
 )
 from annotation.ratings.layouts import Options
+from annotation.stats.votes import SIDES
 from botrunner.errors import InputError
 from botrunner.tables import parse_json
 
@@ -41,8 +42,8 @@ def read_question(path: Path, name: str, rows: pd.DataFrame, options: Options) -
     # An export declares its scales, and already holds every "no" that an earlier answer implies.
     requires = BUILT_IN[name].requires if name in BUILT_IN and scale == "binary" and not declared else None
     # Other tools' questions may have names that a campaign file would not allow.
-    question = Question.model_construct(name=name, text=name, type=scale, choices=choices, requires=requires)
-    return question, answers
+    fields: dict[str, Any] = {"type": scale, "choices": choices, "requires": requires}
+    return Question.model_construct(name=name, text=name, **fields), answers
 
 
 def sort_questions(questions: Iterable[Question]) -> tuple[Question, ...]:

@@ -7,7 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from botrunner.errors import InputError
-from botrunner.tables.limits import MAX_CELL_LENGTH, MAX_NESTING, MAX_ROWS, check_size
+from botrunner.tables.limits import (
+    MAX_CELL_LENGTH,
+    MAX_CELLS,
+    MAX_CONTAINERS,
+    MAX_NESTING,
+    MAX_ROWS,
+    check_size,
+)
 from botrunner.tables.table import column_name
 from botrunner.tables.text import split_lines
 
@@ -56,6 +63,8 @@ def check_value(value: Any, place: str, depth: int = 0) -> None:
 
 
 def _values(text: str, path: Path) -> Iterator[tuple[int, Any]]:
+    check_size(path, text.count("[") + text.count("{"), MAX_CONTAINERS, "lists and objects")
+    check_size(path, text.count(","), MAX_CELLS, "cells")
     lines = ["" if line.lstrip().startswith(REMARKS) else line.strip() for line in split_lines(text)]
     if next(filter(None, lines), "").startswith("["):
         values = _load("\n".join(lines), str(path))

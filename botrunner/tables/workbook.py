@@ -42,8 +42,8 @@ def _sheets(data: bytes, path: Path) -> Iterator[list[Row]]:
             cells += len(values)
             check_size(path, cells, MAX_CELLS, "cells")
             check_size(path, number, MAX_ROWS, "rows")
-            row = [unescape(_text(value)) for value in values]
-            check_value(row, f"{path}, row {number}")
+            row = ["" if value is None else unescape(_text(value)) for value in values]
+            check_value(list(filter(None, row)), f"{path}, row {number}")
             rows.append(tuple(row))
         yield rows
 
@@ -53,4 +53,4 @@ def _text(value: object) -> str:
         return str(value).upper()
     if isinstance(value, float):
         return f"{value:.15g}"
-    return "" if value is None else unicodedata.normalize("NFC", str(value))
+    return unicodedata.normalize("NFC", str(value))

@@ -58,6 +58,11 @@ def test_an_mturk_form_in_one_cell_is_read_and_rejected_work_is_left_out(tmp_pat
     ]
 
 
+def test_an_mturk_question_saved_under_two_names_is_one(saved):
+    path = saved("HITId,Answer.fun,Answer.fun.label / 1,2, / 2,,3")
+    assert answers(read_ratings(path)) == [("fun", "2"), ("fun", "3")]
+
+
 def test_a_column_per_rater_is_one_question(saved):
     ratings = read_ratings(saved("item,Rater 1,Rater 2 / 1,3,4"))
     assert answers(ratings, "rater") == [("rater_1", "rating", "3"), ("rater_2", "rating", "4")]
@@ -114,6 +119,7 @@ BAD = {
     "row 4: the answer '3-4' to “fun” is not a number": "item,fun / 1,2 / 2,5 / 3,3-4",
     "row 2: the answer '-99' to “fun” lies far": "item,fun / 1,-99" + " / 2,3" * 30,
     "row 2: the answer '11' to “sensible” is not yes": "item,sensible / 1,11" + " / 2,1 / 3,0" * 15,
+    "row 4: this row seems to sum up": "item,fun / 1,2 / 2,3 / Total,5",
     "row 3: the rater is empty": "item,rater,fun / 1,a,2 / 2,,5",
     "row 2: the item is empty": "item,fun / ,2",
     "row 2: “seconds” is 'slow'": "item,seconds,fun / 1,slow,2",
@@ -171,6 +177,7 @@ def test_known_answers_are_coded_as_the_ratings_are(saved, ratings, text):
         (read_metrics, 'bot,size / gru,5 / Meena,"1,234"', "row 3: “size” is '1,234'"),
         (read_metrics, "bot,size / gru,5 / gru,6", "rows 2 and 3 differ"),
         (read_metrics, "bot,note / gru,ours", "no column of numbers"),
+        (read_gold, "item,bot,fun / 1,,3", "row 2: the bot is empty"),
         (read_gold, "item,answer / 1,yes", "which question"),
         (read_gold, "item,sensible / 1,yes", "which bot"),
         (read_gold, "item,sensible / 9,yes", "answers no item"),

@@ -107,6 +107,7 @@ BAD = {
     "row 1: a text is longer": '{"id": "' + "a" * 140_000 + '"}',
     "more than 2,000 columns": "id,reply," + ",".join(map(str, range(limits.MAX_COLUMNS))),
     "more than 3,000,000 lines": "\n" * (limits.MAX_ROWS + 1),
+    "more than 5,000,000 lists": '{"id": [' + "[]," * limits.MAX_CONTAINERS + "[]]}",
     "damaged gzip": gzip.compress(CLEAN.encode())[:-9],
     "not a readable xlsx": SAVED_AS["xlsx"][:300],
 }
