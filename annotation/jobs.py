@@ -26,8 +26,9 @@ class Patience:
     attempts: int
 
 
+# A local model serves the earliest deadline first, token by token, so a live turn interrupts a bulk batch.
 PATIENCE = {
-    Job.Kind.LIVE.value: Patience(seconds=40, attempts=3),
+    Job.Kind.LIVE.value: Patience(seconds=300, attempts=4),  # and no longer than the chat's own deadline
     Job.Kind.TRIAL.value: Patience(seconds=120, attempts=3),
     Job.Kind.BULK.value: Patience(seconds=600, attempts=7),
 }
@@ -45,39 +46,51 @@ def answer_batch(bot_id: int, kind: str, worker: str) -> None:
     due = due_jobs().filter(bot=bot, kind=kind)
     _free_connection()
     with turn_at(bot, kind) as is_ours:
-        if is_ours and due.exists() and not (kind == Job.Kind.BULK and _raters_are_waiting(bot)):
-            _answer(bot, due, PATIENCE[kind], worker)
-            if due.exists():
-                wake(bot, kind)
-            elif kind == Job.Kind.BULK:
-                open_if_ready(bot.campaign_id)
+        if not (is_ours and due.exists()):
+            return
+        _answer(bot, due, PATIENCE[kind], worker)
+    if due.exists():
+        wake(bot, kind)
+    elif kind == Job.Kind.BULK:
+        open_if_ready(bot.campaign_id)
+        if following := due_jobs().filter(kind=kind, bot__queue=bot.queue).first():
+            wake(following.bot, kind)
 
 
 def _free_connection() -> None:
-    """Hand the connection back to the pool before a long wait."""
-    if not connection.in_atomic_block:
+    """Hand the connection back to the pool, if there is one, before a long wait."""
+    if connection.vendor != "sqlite" and not connection.in_atomic_block:
         connection.close()
 
 
-def _raters_are_waiting(bot: Bot) -> bool:
-    """Whether this bot would take the processor from a live chat."""
-    live = Job.objects.filter(ended_at=None, kind=Job.Kind.LIVE, bot__queue=bot.queue)
-    return not bot.settings.outside_service and live.exists()
-
-
 def _answer(bot: Bot, due: QuerySet[Job], patience: Patience, worker: str) -> None:
-    jobs: list[Job] = []
+    _free_connection()
     try:
-        runner = loaded(bot)
-        if not (jobs := claim(bot, due, runner.batch_size, patience, worker)):
-            return
-        _free_connection()
-        outcomes = runner.reply_to_all([Prompt(tuple(job.turns)) for job in jobs], patience.seconds)
+        most = loaded(bot).batch_size
     except Exception as error:
         # A bot that cannot even be loaded fails all that waits for it.
-        jobs = jobs or claim(bot, due, None, patience, worker)
-        outcomes = [_as_bot_error(bot, error)] * len(jobs)
-    record(bot, jobs, outcomes)
+        jobs = claim(bot, due, None, patience, worker)
+        record(bot, jobs, [_as_bot_error(bot, error)] * len(jobs))
+        return
+    if jobs := claim(bot, due, most, patience, worker):
+        seconds = min(_seconds_for(job, patience) for job in jobs)
+        _free_connection()
+        record(bot, jobs, ask(bot, [job.turns for job in jobs], seconds))
+
+
+def _seconds_for(job: Job, patience: Patience) -> float:
+    """An attempt at a live turn gets half of the rater's whole wait, which leaves time for another."""
+    if not job.conversation:
+        return patience.seconds
+    return min(patience.seconds, (job.conversation.wait_until - job.created_at).total_seconds() / 2)
+
+
+def ask(bot: Bot, conversations: Sequence[Sequence[str]], seconds: float) -> Sequence[Reply | BotError]:
+    """Run the bot. Whatever goes wrong becomes a `BotError` for each conversation."""
+    try:
+        return loaded(bot).reply_to_all([Prompt(tuple(turns)) for turns in conversations], seconds)
+    except Exception as error:
+        return [_as_bot_error(bot, error)] * len(conversations)
 
 
 def _as_bot_error(bot: Bot, error: Exception) -> BotError:
@@ -91,10 +104,10 @@ def _as_bot_error(bot: Bot, error: Exception) -> BotError:
 
 def claim(bot: Bot, due: QuerySet[Job], most: int | None, patience: Patience, worker: str) -> list[Job]:
     with locked(pk=bot.campaign_id):
-        jobs = list(due.order_by("pk")[:most])
+        jobs = list(due.select_related("conversation").order_by("pk")[:most])
         for job in jobs:
             job.bot, job.state, job.worker, job.attempt = bot, Job.State.RUNNING, worker, job.attempt + 1
-            job.due_at = timezone.now() + timedelta(seconds=patience.seconds) + GRACE
+            job.due_at = timezone.now() + timedelta(seconds=_seconds_for(job, patience)) + GRACE
             job.save(update_fields=("state", "worker", "attempt", "due_at"))
     return jobs
 
@@ -107,14 +120,26 @@ def record(bot: Bot, jobs: Sequence[Job], outcomes: Sequence[Reply | BotError]) 
             now = timezone.now()
             if isinstance(outcome, Reply):
                 if ours.update(state=Job.State.DONE, ended_at=now, error=""):
-                    _freeze_settings(bot, job, outcome)
+                    _pass_trial(bot, job, outcome)
                     campaign.task.take_reply(job, _storable(outcome))
-            elif outcome.retryable and job.attempt < PATIENCE[job.kind].attempts:
-                pause = timedelta(seconds=outcome.retry_after or 2 ** (job.attempt - 1))
-                ours.update(state=Job.State.WAITING, due_at=now + pause, error=str(outcome))
+            elif pause := _pause_before_retry(job, outcome):
+                due_at = now + timedelta(seconds=pause)
+                is_ours = ours.update(state=Job.State.WAITING, due_at=due_at, error=str(outcome))
+                if is_ours and job.kind == Job.Kind.LIVE:
+                    wake(bot, job.kind, after=pause)
             elif ours.update(state=Job.State.FAILED, ended_at=now, error=str(outcome)):
                 logger.warning("%s gave no reply: %s", bot.name, outcome)
                 campaign.task.take_failure(job)
+
+
+def _pause_before_retry(job: Job, error: BotError) -> float | None:
+    """Return the seconds to wait, or None if there is no point in trying again."""
+    if not error.retryable or job.attempt >= PATIENCE[job.kind].attempts:
+        return None
+    pause = error.retry_after or 2 ** (job.attempt - 1)
+    if job.conversation and (job.conversation.wait_until - timezone.now()).total_seconds() < pause:
+        return None
+    return pause
 
 
 def _storable(reply: Reply) -> Reply:
@@ -122,11 +147,16 @@ def _storable(reply: Reply) -> Reply:
     return Reply(reply.text.encode(errors="replace").decode().replace("\0", "\ufffd"), reply.settings)
 
 
-def _freeze_settings(bot: Bot, job: Job, reply: Reply) -> None:
+def _pass_trial(bot: Bot, job: Job, reply: Reply) -> None:
     """Keep what only the bot's host knew, such as the model's exact revision."""
     if job.kind == Job.Kind.TRIAL:
         settings = bot.settings.completed_by(reply).model_dump(mode="json")
         Bot.objects.filter(pk=bot.pk).update(stored_settings=settings)
+        mark_warm(bot, job.worker)
+
+
+def mark_warm(bot: Bot, worker: str) -> None:
+    bot.warm_on.add(*Worker.objects.filter(name=worker))
 
 
 def recover_lost_jobs() -> None:

@@ -11,23 +11,27 @@ from kombu.exceptions import KombuError
 from annotation.actions.material import BATCH
 from annotation.models import Bot, Campaign, Job, Reply
 
+SMALL_TALK = ("Hi!", "How are you?")
+
 logger = logging.getLogger(__name__)
 
 
-def send(task: str, *ids: int | str, queue: str | None = None) -> None:
+def send(task: str, *ids: int | str, queue: str | None = None, after: float | None = None) -> None:
     """Wake a worker once the transaction commits. If the message is lost, the sweep finds the work."""
-    transaction.on_commit(partial(_publish, task, ids, queue))
+    transaction.on_commit(partial(_publish, task, ids, queue, after))
 
 
-def _publish(task: str, ids: Sequence[int | str], queue: str | None) -> None:
+def _publish(task: str, ids: Sequence[int | str], queue: str | None, after: float | None) -> None:
     try:
-        current_app.send_task(f"annotation.tasks.{task}", ids, queue=queue, ignore_result=True)
+        current_app.send_task(
+            f"annotation.tasks.{task}", ids, queue=queue, countdown=after, ignore_result=True
+        )
     except (KombuError, OSError) as error:
         logger.warning("The broker took no message: %s", error)
 
 
-def wake(bot: Bot, kind: str) -> None:
-    send("answer", bot.pk, kind, queue=bot.queue)
+def wake(bot: Bot, kind: str, after: float | None = None) -> None:
+    send("answer", bot.pk, kind, queue=bot.queue, after=after)
 
 
 def request_replies(campaign: Campaign) -> bool:
@@ -36,9 +40,8 @@ def request_replies(campaign: Campaign) -> bool:
     jobs.filter(state=Job.State.FAILED).delete()
     for bot in campaign.bots.all():
         if bot.generates:
-            missing = campaign.contexts.exclude(pk__in=jobs.filter(bot=bot).values("context")).order_by(
-                "order"
-            )
+            unasked = campaign.contexts.exclude(pk__in=jobs.filter(bot=bot).values("context"))
+            missing = unasked.exclude(replies__bot=bot).order_by("order")
             Job.objects.bulk_create(
                 (
                     Job(bot=bot, kind=Job.Kind.BULK, context=context, turns=context.turns)
@@ -52,7 +55,7 @@ def request_replies(campaign: Campaign) -> bool:
 
 def request_trial(bot: Bot, turns: Sequence[str] = ()) -> Job:
     """Have the bot answer once on its own worker: by default, one of the campaign's contexts."""
-    turns = turns or bot.campaign.contexts.values_list("turns", flat=True).first() or ["Hi!", "How are you?"]
+    turns = turns or bot.campaign.contexts.values_list("turns", flat=True).first() or SMALL_TALK
     with transaction.atomic():
         bot.replies.filter(context=None).delete()
         job = bot.jobs.create(kind=Job.Kind.TRIAL, turns=list(turns))

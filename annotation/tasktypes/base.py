@@ -10,7 +10,7 @@ from annotation.actions.leases import complete
 from annotation.actions.sources import load_contexts_and_replies
 from annotation.campaign_file import CampaignFile
 from annotation.examples import reply_examples
-from annotation.models import Assignment, Campaign, Item, Job
+from annotation.models import Assignment, Campaign, Item, Job, Rater
 from annotation.questions import Question, clean_answers
 from annotation.rules import Rules, Section
 from botrunner.errors import InputError
@@ -18,6 +18,8 @@ from botrunner.protocol import Reply
 
 Table = tuple[Sequence[str], Iterable[Sequence[Any]]]
 """A header and rows."""
+
+LIVE_KEYS = ("chats_per_bot", "turns", "min_reply_seconds")
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,8 @@ class TaskType(ABC):
     noun = "reply"
     defaults: Mapping[str, Any] = {}
     """Rules that this task type sets unless the campaign file does."""
+    unused: Sequence[str] = (*LIVE_KEYS, "chat_questions")
+    """Keys of the campaign file that this task type cannot honour, and so refuses."""
     Options: type[Section] = Section
     """What may stand under `options` in the campaign file."""
     columns: Sequence[str] = ()
@@ -54,6 +58,8 @@ class TaskType(ABC):
     """Whether a rater who comes back late can go on with the same item."""
     answers_contexts = True
     """Whether the bots reply to every context before the campaign opens."""
+    is_live = False
+    """Whether the bots reply while a rater waits. Workers then keep them loaded."""
 
     # Launch
 
@@ -61,6 +67,13 @@ class TaskType(ABC):
         """Raise `InputError` if the file does not suit this task type."""
         if not file.bots and not file.source:
             raise InputError("There is nothing to rate. Add `bots`, or a `source`.")
+
+    def settle_rules(self, file: CampaignFile, given: Mapping[str, Any]) -> dict[str, Any]:
+        """Return the rules that the file gives, as JSON values, completed by this task type's own."""
+        for key in self.unused:
+            if getattr(file, key) != CampaignFile.model_fields[key].default:
+                raise InputError(f"{key}: `task: {file.task}` has no use for it. Remove it.")
+        return {**self.defaults, **given}
 
     def load(self, campaign: Campaign, file: CampaignFile) -> None:
         """Store the bots and all that the file points to. A second launch calls this again."""
@@ -76,6 +89,9 @@ class TaskType(ABC):
     def labels_per_item(self, rules: Rules) -> int:
         return rules.raters_per_item
 
+    def limit_places(self, campaign: Campaign) -> None:  # noqa: B027
+        """Called when places have been recounted, to close any that are not wanted after all."""
+
     # Workers
 
     def take_reply(self, job: Job, reply: Reply) -> None:
@@ -88,6 +104,17 @@ class TaskType(ABC):
 
     def screening_questions(self, rules: Rules) -> Sequence[Question]:
         return rules.questions
+
+    def is_ready(self, campaign: Campaign) -> bool:
+        """Whether a rater can start on an item now. If not, they get the pause page."""
+        return True
+
+    def waiting_assignment(self, rater: Rater) -> Assignment | None:
+        """Return the assignment in which the rater is waiting for a bot. Called without the lock."""
+        return None
+
+    def catch_up(self, rater: Rater) -> None:  # noqa: B027
+        """Called before a rater's page is chosen, to act on any deadline that has passed."""
 
     def begin(self, assignment: Assignment) -> None:  # noqa: B027
         """Called when an item has been leased."""
@@ -116,4 +143,12 @@ class TaskType(ABC):
 
     def tables(self) -> Mapping[str, Callable[[Campaign], Table]]:
         """Further CSV files: by name, the function that reads each."""
+        return {}
+
+    def notes(self, campaign: Campaign) -> Iterable[str]:
+        """Sentences for whoever launches the campaign or reads its results."""
+        return ()
+
+    def counts(self, campaign: Campaign) -> dict[str, Any]:
+        """Further JSON values for the `campaign` part of the results."""
         return {}

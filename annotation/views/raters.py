@@ -3,9 +3,10 @@
 from typing import Any
 
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods
 
+from annotation import rows
 from annotation.actions import flow
 from annotation.actions.locking import locked
 from annotation.actions.raters import find_rater
@@ -24,15 +25,31 @@ def rate(request: HttpRequest, token: str) -> HttpResponse:
     except Campaign.DoesNotExist:
         raise Http404 from None
     except Refusal as refusal:
-        response = problem(request, refusal.title, refusal.advice, 403)
+        response = problem(request, refusal.title, refusal.advice, getattr(refusal, "status", 403))
     response["Cache-Control"] = "no-store"
     return response
 
 
 def _get(request: HttpRequest, token: str) -> HttpResponse:
-    campaign = get_object_or_404(Campaign.objects.exclude(state=Campaign.State.DRAFT), token=token)
+    campaign = rows.find(Campaign, token=token)
+    if not campaign or campaign.state == Campaign.State.DRAFT:
+        raise Http404
+    if campaign.task.is_live and not request.GET and (response := _keep_waiting(request, campaign)):
+        return response
     secret, cookies = arrive(request, campaign)
-    return keep_cookies(_show(request, token, secret), cookies)
+    response = redirect(campaign.rater_path) if "resume" in request.GET else _show(request, token, secret)
+    return keep_cookies(response, cookies)
+
+
+def _keep_waiting(request: HttpRequest, campaign: Campaign) -> HttpResponse | None:
+    """Answer a rater whose bot is still writing. They ask again and again, so this takes no lock."""
+    rater = find_rater(campaign, request.COOKIES.get("rater", ""))
+    if not rater or not (assignment := campaign.task.waiting_assignment(rater)):
+        return None
+    if _wants_fragment(request):
+        return HttpResponse(status=204)
+    page = flow.Page("task", {"assignment": assignment} | campaign.task.show(assignment))
+    return render_page(request, rater, page)
 
 
 def _post(request: HttpRequest, token: str) -> HttpResponse:
@@ -56,6 +73,7 @@ def _show(request: HttpRequest, token: str, secret: str, **complaint: Any) -> Ht
     with locked(token=token) as campaign:
         if not (rater := find_rater(campaign, secret)):
             return csrf_failure(request)
+        campaign.task.catch_up(rater)
         page = (is_correcting and flow.correction_page(rater)) or flow.next_page(rater)
     return render_page(request, rater, flow.Page(page.name, page.context | complaint))
 

@@ -24,8 +24,11 @@ export async function deliver(fields) {
   }
 }
 
+// Null while a bot is still writing, or the server cannot be reached.
 export async function fetchPage() {
   const response = await request({});
+  if (!response || response.status >= 500) say("No connection. Trying again; please keep this page open.", "error");
+  else if (status.className) say("");
   return response?.status === 200 ? response.html : null;
 }
 

@@ -1,5 +1,6 @@
 // Makes the plain forms quick: one key or tap per answer, and the next item without a page load.
 
+import "./chat.js";
 import { deliver, fetchPage, unsent } from "./outbox.js";
 import { firstOpenQuestion, isInstant, showDueQuestions } from "./questions.js";
 
@@ -7,16 +8,26 @@ const page = document.getElementById("page");
 const signals = { pasted: 0, away: 0 };
 let sending = false;
 let refreshTimer;
+let shownAt = 0;
+let strayKeyAt = -Infinity;
 
 function prepare() {
   for (const form of page.querySelectorAll("form:has(.question)")) {
     showDueQuestions(form);
     form.toggleAttribute("data-instant", isInstant(form));
   }
+  shownAt = performance.now();
+  planRefresh();
+  page.dispatchEvent(new CustomEvent("shown", { bubbles: true }));
+}
+
+function planRefresh() {
   clearTimeout(refreshTimer);
   const waiting = page.querySelector("[data-refresh]");
-  if (waiting) refreshTimer = setTimeout(refresh, 1000 * waiting.dataset.refresh);
-  page.dispatchEvent(new CustomEvent("shown", { bubbles: true }));
+  if (!waiting) return;
+  // A reply is asked for often at first, and the asking never adds more than a sixth to the wait.
+  const eager = Math.min(Math.max((performance.now() - shownAt) / 6, 25), 500);
+  refreshTimer = setTimeout(refresh, "replyDue" in waiting.dataset ? eager : 1000 * waiting.dataset.refresh);
 }
 
 function show(html) {
@@ -29,11 +40,12 @@ function show(html) {
 }
 
 async function refresh() {
+  const askedAt = performance.now();
   const html = await fetchPage();
-  if (sending) return;
+  if (sending || shownAt > askedAt) return;
   const isNew = html && !(html.includes("data-refresh") && textOf(html) === page.textContent.trim());
   if (isNew) show(html);
-  else prepare();
+  else planRefresh();
 }
 
 function textOf(html) {
@@ -71,6 +83,7 @@ page.addEventListener("submit", (event) => {
     signals[name] = 0;
   }
   form.setAttribute("aria-busy", "true");
+  form.dispatchEvent(new CustomEvent("sending", { bubbles: true }));
   send(fields.toString());
 });
 
@@ -92,7 +105,8 @@ for (const type of ["input", "pointerdown"]) {
 
 document.addEventListener("keydown", (event) => {
   const isTyping = event.target.matches("textarea, input[type=text]");
-  if (sending || isTyping || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (isTyping || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (isStillWriting(event) || sending) return;
   if (event.key === "Enter" && event.target.matches("a, button, summary")) return;
   const keyed = `[data-key="${CSS.escape(event.key.toLowerCase())}"]`;
   const form = page.querySelector("form:has(.question)");
@@ -101,6 +115,14 @@ document.addEventListener("keydown", (event) => {
   if (option) choose(option);
   else page.querySelector(`:is(a, button)${keyed}`)?.click();
 });
+
+// Someone who types on after sending must not label the reply with a stray "n".
+function isStillWriting({ key, timeStamp }) {
+  if (key.length > 1 || !page.querySelector(".theirs")) return false;
+  const isShortcut = !page.querySelector(".typing:not([hidden])") && page.querySelector(`[data-key="${CSS.escape(key.toLowerCase())}"]`);
+  if (!isShortcut || timeStamp - strayKeyAt < 700) strayKeyAt = timeStamp;
+  return strayKeyAt === timeStamp;
+}
 
 page.addEventListener("paste", () => signals.pasted++);
 window.addEventListener("blur", () => signals.away++);

@@ -1,0 +1,78 @@
+"""Gathering finished conversations from a file or an earlier campaign. A second launch adds new ones."""
+
+import random
+from collections.abc import Iterator
+from pathlib import Path
+
+from annotation.actions.material import BATCH, FROZEN, item_key, store_bot
+from annotation.actions.sources import source_campaign
+from annotation.campaign_file import MAX_BOTS, CampaignFile
+from annotation.models import Campaign, Transcript
+from annotation.reports.chats import conversations_of, why_unscored
+from botrunner.errors import InputError
+from botrunner.readers import read_transcripts
+from botrunner.tables import read_lines
+
+MAX_TURNS = 1_000
+MAX_BOT_NAME = 200
+
+
+def source_has_chats(file: CampaignFile) -> bool:
+    """Whether `source` holds whole conversations, as against single replies."""
+    if earlier := source_campaign(file):
+        return earlier.task.is_live or earlier.transcripts.exists()
+    if not file.source_file:
+        return False
+    suffixes = {suffix.lower() for suffix in file.source_file.suffixes}
+    if suffixes & {".json", ".jsonl", ".ndjson"}:
+        return any('"messages"' in line.lower() for line in read_lines(file.source_file))
+    return not suffixes & {".csv", ".tsv", ".xlsx"}
+
+
+def load_transcripts(campaign: Campaign, file: CampaignFile) -> None:
+    if file.source_file:
+        found = list(_from_file(file.source_file))
+    elif earlier := source_campaign(file):
+        found = list(_from_campaign(earlier))
+    if not found:
+        raise InputError(f"source: {file.source} has no finished chats yet. Launch this when it has.")
+    names = list(dict.fromkeys(name for transcript in found for name in transcript.bot_names))
+    if len(names) > MAX_BOTS or max(map(len, names)) > MAX_BOT_NAME:
+        raise InputError(
+            f"source: {file.source} may name {MAX_BOTS} bots, of up to {MAX_BOT_NAME} characters each. "
+            "Check the names of its speakers."
+        )
+    for name in names:
+        store_bot(campaign, name)
+
+    stored = dict(campaign.transcripts.values_list("name", "key"))
+    if changed := [chat.name for chat in found if stored.get(chat.name, chat.key) != chat.key]:
+        raise InputError(f"The conversation {changed[0]!r} differs from the stored one of that id. {FROZEN}")
+    new = [transcript for transcript in found if transcript.name not in stored]
+    random.shuffle(new)  # they are dealt in this order
+    for transcript in new:
+        transcript.pk, transcript.campaign = None, campaign
+    Transcript.objects.bulk_create(new, batch_size=BATCH)
+
+
+def _from_file(path: Path) -> Iterator[Transcript]:
+    for read in read_transcripts(path):
+        if len(read.turns) > MAX_TURNS:
+            raise InputError(
+                f"{path}: {read.id!r} has over {MAX_TURNS:,} turns. Divide it into conversations."
+            )
+        turns = [vars(turn) for turn in read.turns]
+        yield Transcript(name=read.id, key=item_key(read.id, turns), turns=turns)
+
+
+def _from_campaign(earlier: Campaign) -> Iterator[Transcript]:
+    yield from earlier.transcripts.all()
+    for chat in conversations_of(earlier).prefetch_related("turns").iterator(BATCH):
+        if not why_unscored(chat):
+            turns = [
+                {"speaker": turn.speaker, "text": turn.text, "bot": chat.bot.name if turn.is_reply else None}
+                for turn in chat.turns.all()
+            ]
+            named = any(turn.self_named for turn in chat.turns.all())
+            author = chat.assignment.rater.person
+            yield Transcript(name=chat.key, key=chat.key, turns=turns, author=author, self_named=named)

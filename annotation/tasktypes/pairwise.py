@@ -1,0 +1,196 @@
+"""Choose between two bots' replies to one context, or between two whole chats."""
+
+import random
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import combinations, groupby
+from math import comb
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+from annotation.actions.material import item_key
+from annotation.actions.transcripts import load_transcripts, source_has_chats
+from annotation.campaign_file import CampaignFile
+from annotation.models import Assignment, Campaign, Item, Reply
+from annotation.questions import BUILT_IN, Question
+from annotation.rules import Rules
+from annotation.tasktypes.base import Subject, TaskType
+from botrunner.errors import InputError
+
+SIDES = ("left", "tie", "right")
+MAX_PAIRS = 500_000
+RECENT_ASSIGNMENTS = 200
+BETTER = Question(name="better", text="Which is better?", help="Choose Tie if you cannot tell them apart.")
+COMPARISONS = {
+    "sensible": "Which makes more sense?",
+    "specific": "Which is more specific to its conversation?",
+    "interesting": "Which is more interesting?",
+    "humanlike": "Which sounds more like a person?",
+}
+NO_ASSIGNMENT = 0
+
+
+class Entry(NamedTuple):
+    """One bot's side of a pair."""
+
+    bot_id: int
+    bubbles: list[tuple[str, bool]]
+    author: str
+    self_named: bool = False
+
+
+class Pairwise(TaskType):
+    template = "annotation/tasktypes/pairwise.html"
+    instructions = "annotation/tasktypes/pairwise_instructions.html"
+    noun = "pair"
+    unused = (*TaskType.unused, "stop", "examples")
+    columns = ("opponent", "self_named")
+
+    def check(self, file: CampaignFile) -> None:
+        super().check(file)
+        if file.screening.tutorial or file.screening.qualification:
+            raise InputError("screening: its examples are single replies, not pairs. Remove it.")
+
+    def settle_rules(self, file: CampaignFile, given: Mapping[str, Any]) -> dict[str, Any]:
+        asked = file.questions if "questions" in given else (BETTER,)
+        if all(question.type == "text" for question in asked):
+            raise InputError("questions: none of them compares the two sides. Add one, or leave them out.")
+        questions = [_as_comparison(question).model_dump() for question in asked]
+        fewer = {"items_per_rater": 15} if source_has_chats(file) else {}
+        return fewer | super().settle_rules(file, given) | {"questions": questions}
+
+    def load(self, campaign: Campaign, file: CampaignFile) -> None:
+        if source_has_chats(file):
+            _load_chats(campaign, file)
+        else:
+            super().load(campaign, file)
+        bots = campaign.bots.count()
+        if bots < 2:
+            raise InputError("A comparison needs two bots or more. Add another to `bots` or to the `source`.")
+        rounds = campaign.contexts.count() or campaign.transcripts.count() // bots
+        if comb(bots, 2) * rounds > MAX_PAIRS:
+            raise InputError(f"These bots make over {MAX_PAIRS:,} pairs. Use fewer bots or fewer contexts.")
+
+    def examples(self, file: CampaignFile, rules: Rules) -> Iterable[Item]:
+        return ()
+
+    def items(self, campaign: Campaign) -> Iterator[Item]:
+        """Identical replies are paired too: without their ties, win rates would be too far from a half."""
+        names = dict(campaign.bots.values_list("pk", "name"))
+        for context, order, turns, entries in (*_reply_rounds(campaign), *_chat_rounds(campaign)):
+            for pair in combinations(entries, 2):
+                key = item_key(context, turns, sorted((names[side.bot_id], side.bubbles) for side in pair))
+                # Items are dealt by their first bot, so the two take turns at being that.
+                first, second = pair if (order + pair[0].bot_id + pair[1].bot_id) % 2 else pair[::-1]
+                yield Item(
+                    key=key,
+                    bot_id=first.bot_id,
+                    other_bots=[second.bot_id],
+                    order=order,
+                    content={"turns": turns, "sides": {str(side.bot_id): side.bubbles for side in pair}},
+                    facts={
+                        "context": context,
+                        "authors": [side.author for side in pair if side.author],
+                        "self_named": first.self_named or second.self_named,
+                    },
+                )
+
+    def begin(self, assignment: Assignment) -> None:
+        """On the left goes the bot that has been there least: in this item, and then for this rater."""
+        holding = (Assignment.State.LEASED, Assignment.State.SUBMITTED)
+        of_item = _lean(assignment.item.assignments.filter(state__in=holding, rater__exclusion_reason=""))
+        of_rater = _lean(assignment.rater.assignments.order_by("-number")[:RECENT_ASSIGNMENTS])
+        left, right = sorted(
+            assignment.item.bot_ids, key=lambda bot: (of_item[bot], of_rater[bot], random.random())
+        )
+        assignment.layout = {"left": left, "right": right}
+        assignment.save(update_fields=("layout",))
+
+    def show(self, assignment: Assignment) -> dict[str, Any]:
+        content = assignment.item.content
+        sides = [(side, content["sides"][str(assignment.layout[side])]) for side in ("left", "right")]
+        return super().show(assignment) | {"content": {"turns": content["turns"], "sides": sides}}
+
+    def subjects(self, items: Sequence[Item], bot_names: Mapping[int, str]) -> Iterator[Subject]:
+        shown = defaultdict(list)
+        for item_id, *held in Assignment.objects.filter(item__in=items).values_list(
+            "item", "pk", "layout__left"
+        ):
+            shown[item_id].append(held)
+        for item in items:
+            # Both sides belong in items.csv, whichever of them raters have had on the left.
+            for assignment_id, left in [(NO_ASSIGNMENT, bot) for bot in item.bot_ids] + shown[item.pk]:
+                (right,) = set(item.bot_ids) - {left}
+                yield Subject(
+                    item,
+                    item.key,
+                    item.facts["context"],
+                    bot_names[left],
+                    item.content["turns"],
+                    "\n".join(text for text, _ in item.content["sides"][str(left)]),
+                    assignment_id=assignment_id,
+                    columns={"opponent": bot_names[right], "self_named": item.facts["self_named"]},
+                )
+
+
+def _as_comparison(question: Question) -> Question:
+    """Turn a yes/no question into a choice of side, which is asked whatever the earlier answers were."""
+    if question.type == "text" or set(question.choices) == set(SIDES):
+        return question
+    if question.type != "binary":
+        raise InputError(
+            f"questions: {question.name} must be answered by left, tie or right. Give only its name and text."
+        )
+    fields: dict[str, Any] = {"type": "choice", "choices": SIDES, "requires": None}
+    if (built_in := BUILT_IN.get(question.name)) and question.text == built_in.text:
+        fields["text"] = COMPARISONS[question.name]
+    if built_in and question.help == built_in.help:
+        fields["help"] = BETTER.help
+    return question.model_copy(update=fields)
+
+
+def _load_chats(campaign: Campaign, file: CampaignFile) -> None:
+    if file.bots:
+        raise InputError("bots: the source's chats are compared with each other. Remove `bots`.")
+    load_transcripts(campaign, file)
+    for transcript in campaign.transcripts.iterator():
+        if len(transcript.bot_names) > 1:
+            raise InputError(
+                f"source: {transcript.name!r} is between two bots, so it speaks for neither. Remove it."
+            )
+
+
+Round = tuple[str, int, list[str], list[Entry]]
+"""A context's id, its place in the dealing order, its turns, and what each bot brings to it."""
+
+
+def _reply_rounds(campaign: Campaign) -> Iterator[Round]:
+    replies = Reply.objects.filter(context__campaign=campaign).order_by("context", "bot")
+    rows = replies.values_list("context__key", "context__order", "context__turns", "bot", "text", "author")
+    for (key, order, turns), answers in groupby(rows, itemgetter(0, 1, 2)):
+        yield key, order, turns, [Entry(bot, [(text, True)], author) for *_, bot, text, author in answers]
+
+
+def _chat_rounds(campaign: Campaign) -> Iterator[Round]:
+    """Each chat meets one chat of every other bot. A round is a cluster, so intervals allow for that."""
+    bot_ids = dict(campaign.bots.values_list("name", "pk"))
+    rounds: defaultdict[int, list[Entry]] = defaultdict(list)
+    played: Counter[str] = Counter()
+    for chat in campaign.transcripts.all():
+        (bot,) = chat.bot_names
+        rounds[played[bot]].append(Entry(bot_ids[bot], chat.bubbles, chat.author, chat.self_named))
+        played[bot] += 1
+    for number, entries in rounds.items():
+        yield f"round-{number + 1}", number, [], entries
+
+
+def _lean(assignments: Any) -> Counter[int]:
+    """How much more often each bot was on the left than on the right."""
+    lean: Counter[int] = Counter()
+    for layout in filter(None, assignments.values_list("layout", flat=True)):
+        lean[layout["left"]] += 1
+        lean[layout["right"]] -= 1
+    return lean
+
+
+TASK = Pairwise()

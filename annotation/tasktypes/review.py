@@ -1,0 +1,118 @@
+"""Label each bot turn of someone else's finished conversation."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+from annotation.actions.judgements import record_answers, replace_answers
+from annotation.actions.leases import complete, renew
+from annotation.actions.steps import WHOLE_CHAT, answers_about, is_for_turn, take_back, wants_undo
+from annotation.actions.transcripts import load_transcripts
+from annotation.campaign_file import CampaignFile
+from annotation.models import Assignment, Campaign, Item
+from annotation.questions import Question, clean_answers
+from annotation.reports.chats import transcripts_table
+from annotation.tasktypes.base import LIVE_KEYS, Subject, Table, TaskType
+from annotation.tasktypes.transcripts import TURN_COLUMNS, chat_subjects, require_an_answer
+from botrunner.errors import InputError
+
+
+class Review(TaskType):
+    template = "annotation/tasktypes/review.html"
+    instructions = "annotation/tasktypes/review_instructions.html"
+    noun = "conversation"
+    defaults = {"items_per_rater": 10}
+    unused = (*LIVE_KEYS, "bots", "stop")
+    columns = TURN_COLUMNS
+    answers_contexts = False
+
+    def check(self, file: CampaignFile) -> None:
+        if not file.source:
+            raise InputError("There is nothing to review. Add `source`: a chat campaign, or a file of chats.")
+        require_an_answer(file)
+
+    def load(self, campaign: Campaign, file: CampaignFile) -> None:
+        load_transcripts(campaign, file)
+
+    def items(self, campaign: Campaign) -> Iterator[Item]:
+        bot_ids = dict(campaign.bots.values_list("name", "pk"))
+        for order, transcript in enumerate(campaign.transcripts.iterator()):
+            judged = [
+                (position, turn["bot"]) for position, turn in enumerate(transcript.turns) if turn["bot"]
+            ]
+            first, *others = (bot_ids[name] for name in transcript.bot_names)
+            yield Item(
+                key=transcript.key,
+                bot_id=first,
+                other_bots=others,
+                order=order,
+                content={"bubbles": transcript.bubbles, "judged": [position for position, _ in judged]},
+                facts={
+                    "context": transcript.name,
+                    "bots": [name for _, name in judged],
+                    "authors": [transcript.author] if transcript.author else [],
+                    "self_named": transcript.self_named,
+                },
+            )
+
+    def show(self, assignment: Assignment) -> dict[str, Any]:
+        """Later turns stay hidden: how the partner took a reply would sway its label."""
+        done, due = _progress(assignment)
+        position = due[0] if due and not assignment.ended_at else _steps(assignment)[-1]
+        bubbles = assignment.item.content["bubbles"]
+        return {
+            "bubbles": bubbles if position == WHOLE_CHAT else bubbles[: position + 1],
+            "turn": position,
+            "reply_number": _steps(assignment).index(position) + 1,
+            "replies": len(assignment.item.content["judged"]),
+            "questions": _questions(assignment, position),
+            "answers": answers_about(assignment, position) if assignment.ended_at else {},
+            "undo_turn": done[-1] if done and not assignment.ended_at else None,
+        }
+
+    def submit(self, assignment: Assignment, form: Mapping[str, str]) -> None:
+        done, due = _progress(assignment)
+        if wants_undo(form):
+            if done and is_for_turn(form, done[-1]):
+                take_back(assignment, done[-1])
+        elif is_for_turn(form, due[0]):
+            record_answers(assignment, clean_answers(_questions(assignment, due[0]), form), due[0])
+            (renew if due[1:] else complete)(assignment)
+
+    def correct(self, assignment: Assignment, form: Mapping[str, str]) -> None:
+        last = _steps(assignment)[-1]
+        replace_answers(assignment, clean_answers(_questions(assignment, last), form), last)
+
+    def subjects(self, items: Sequence[Item], bot_names: Mapping[int, str]) -> Iterator[Subject]:
+        for item in items:
+            texts, columns = (
+                [text for text, _ in item.content["bubbles"]],
+                {"self_named": item.facts["self_named"]},
+            )
+            whole = Subject(
+                item, item.key, item.facts["context"], "", texts, turn=WHOLE_CHAT, columns=columns
+            )
+            yield from chat_subjects(
+                whole, dict(zip(item.content["judged"], item.facts["bots"], strict=True))
+            )
+
+    def tables(self) -> Mapping[str, Callable[[Campaign], Table]]:
+        return {"turns": transcripts_table}
+
+
+def _steps(assignment: Assignment) -> list[int]:
+    closing = [WHOLE_CHAT] if assignment.rater.campaign.rules.chat_questions else []
+    return assignment.item.content["judged"] + closing
+
+
+def _progress(assignment: Assignment) -> tuple[list[int], list[int]]:
+    """Return the positions that have been labelled, and those still to come."""
+    labelled, steps = set(assignment.judgements.values_list("turn", flat=True)), _steps(assignment)
+    return steps[: len(labelled)], steps[len(labelled) :]
+
+
+def _questions(assignment: Assignment, position: int) -> Sequence[Question]:
+    rules = assignment.rater.campaign.rules
+    return rules.chat_questions if position == WHOLE_CHAT else rules.questions
+
+
+TASK = Review()

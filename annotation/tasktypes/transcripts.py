@@ -1,0 +1,32 @@
+"""What the task types that label a conversation turn by turn have in common."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from annotation.campaign_file import CampaignFile
+from annotation.tasktypes.base import Subject
+from botrunner.errors import InputError
+
+TURN_COLUMNS = ("position", "self_named")
+
+
+def require_an_answer(file: CampaignFile) -> None:
+    """A turn counts as labelled once it has an answer."""
+    if all(question.optional or question.requires for question in file.questions):
+        raise InputError("questions: every reply needs a label. Remove `optional` from the first question.")
+
+
+def chat_subjects(whole: Subject, bots: Mapping[int, str]) -> Iterator[Subject]:
+    """Yield each judged turn, given whose it is by position, and then the conversation for each bot."""
+    for position, bot in bots.items():
+        yield replace(
+            whole,
+            key=f"{whole.key}-{position}",
+            bot=bot,
+            turns=whole.turns[:position],
+            reply=whole.turns[position],
+            turn=position,
+            columns={**whole.columns, "position": position},
+        )
+    for bot in dict.fromkeys(bots.values()):
+        yield replace(whole, bot=bot)

@@ -1,0 +1,90 @@
+"""Answer a context yourself. The replies are a static campaign's human baseline (Adiwardana et al., 2020)."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from annotation.actions.material import item_key, store_bot
+from annotation.campaign_file import CampaignFile
+from annotation.models import Assignment, Campaign, Item, Reply
+from annotation.questions import Question
+from annotation.rules import Rules
+from annotation.tasktypes.base import Subject, TaskType
+from botrunner.errors import InputError
+from botrunner.transcripts import HUMAN_BASELINE
+
+REPLY = Question(
+    name="reply",
+    text="What would you say next, as B?",
+    type="text",
+    help="Answer in your own words, as you would in a chat. Please do not use a chatbot.",
+)
+
+
+class Write(TaskType):
+    template = "annotation/tasktypes/write.html"
+    instructions = "annotation/tasktypes/write_instructions.html"
+    defaults = {"questions": [REPLY.model_dump()], "items_per_rater": 30, "raters_per_item": 1}
+    unused = (*TaskType.unused, "stop", "examples")
+
+    def check(self, file: CampaignFile) -> None:
+        asked = file.questions if "questions" in file.model_fields_set else (REPLY,)
+        if not any(
+            (ask.name, ask.type, ask.optional, ask.requires) == (REPLY.name, "text", False, None)
+            for ask in asked
+        ):
+            raise InputError(
+                "questions: raters write the answer to {name: reply, type: text}. Add it, or leave them out."
+            )
+        if file.screening.tutorial or file.screening.qualification:
+            raise InputError("screening: it tests judging replies, not writing them. Remove it.")
+        if HUMAN_BASELINE in map(str.lower, file.bots):
+            raise InputError(f"bots: the raters' replies go by the name {HUMAN_BASELINE}. Rename that bot.")
+
+    def load(self, campaign: Campaign, file: CampaignFile) -> None:
+        super().load(campaign, file)
+        store_bot(campaign, HUMAN_BASELINE)
+
+    def examples(self, file: CampaignFile, rules: Rules) -> Iterable[Item]:
+        return ()
+
+    def items(self, campaign: Campaign) -> Iterator[Item]:
+        human = campaign.bots.get(name=HUMAN_BASELINE)
+        for context in campaign.contexts.exclude(replies__bot=human):
+            key, content = item_key(context.key, context.turns), {"turns": context.turns}
+            yield Item(
+                key=key, bot=human, order=context.order, content=content, facts={"context": context.key}
+            )
+
+    def labels_per_item(self, rules: Rules) -> int:
+        return 1
+
+    def submit(self, assignment: Assignment, form: Mapping[str, str]) -> None:
+        super().submit(assignment, form)
+        _keep_as_baseline(assignment)
+
+    def correct(self, assignment: Assignment, form: Mapping[str, str]) -> None:
+        super().correct(assignment, form)
+        _keep_as_baseline(assignment)
+
+    def subjects(self, items: Sequence[Item], bot_names: Mapping[int, str]) -> Iterator[Subject]:
+        for item in items:
+            yield Subject(item, item.key, item.facts["context"], HUMAN_BASELINE, item.content["turns"])
+
+    def notes(self, campaign: Campaign) -> Iterator[str]:
+        if campaign.rules.raters_per_item > 1:
+            yield "Each context gets one written reply, whatever `raters_per_item` says."
+        yield f"To have the written replies rated, launch a static campaign with `source: {campaign.name}`."
+
+
+def _keep_as_baseline(assignment: Assignment) -> None:
+    """The reply takes the place of any that an excluded rater gave."""
+    item, rater = assignment.item, assignment.rater
+    if assignment.state == Assignment.State.SUBMITTED and not rater.exclusion_reason:
+        text = assignment.judgements.get(question=REPLY.name).answer.replace("\r\n", "\n")
+        Reply.objects.update_or_create(
+            bot_id=item.bot_id,
+            context=rater.campaign.contexts.get(key=item.facts["context"]),
+            defaults={"text": text, "author": rater.person, "settings": {"written_in": rater.campaign.name}},
+        )
+
+
+TASK = Write()
