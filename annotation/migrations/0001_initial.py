@@ -582,6 +582,21 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "last_stage",
+                    models.CharField(
+                        choices=[
+                            ("consent", "Consent"),
+                            ("instructions", "Instructions"),
+                            ("screening", "Screening"),
+                            ("working", "Working"),
+                            ("finished", "Finished"),
+                        ],
+                        default="",
+                        help_text="Before they finished",
+                        max_length=16,
+                    ),
+                ),
+                (
                     "outcome",
                     models.CharField(
                         choices=[

@@ -47,6 +47,7 @@ class Rater(models.Model):
     secret_hash = models.CharField(max_length=64, unique=True, help_text="Of the secret in their cookie")
     code = models.CharField(max_length=16, default=new_code)
     stage = models.CharField(max_length=16, choices=Stage, default=Stage.CONSENT)
+    last_stage = models.CharField(max_length=16, choices=Stage, default="", help_text="Before they finished")
     outcome = models.CharField(max_length=16, choices=Outcome, default="")
     consent_version = models.CharField(max_length=16, default="")
     exclusion_reason = models.TextField(default="", help_text="Empty unless their labels are left out")
