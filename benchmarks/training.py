@@ -89,6 +89,7 @@ def compare(name: str, corpus: Path, options: argparse.Namespace) -> tuple[float
         course.training = [example for example in course.training if example.context in questions]
         with start_accelerator().autocast():
             caching = timed(lambda: course.model.encoder.remember(questions))
+        course.model.network.calibrate(list(course.model.encoder.remembered.values()))
         caching /= EPOCHS_PER_CACHE * sum(len(example.reply) for example in course.training)
         steps = (10, 1)
     product, plain = seconds_per_token([product_steps(course, recipe), plain_steps(course, recipe)], steps)

@@ -1,10 +1,11 @@
 """CounselChat (Bertagnolli, 2020): questions, and the reflections mined from counsellors' answers."""
 
-import html
 import re
 from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
+
+from bs4 import BeautifulSoup
 
 from botrunner.corpora.threads import Message, Thread, hold_out
 from botrunner.tables import read_table
@@ -14,7 +15,6 @@ SENTENCE_END = re.compile(r"(?<=[.?!])")
 REFLECTING = re.compile(r".{0,49}(seems|sounds) like", re.IGNORECASE)
 LONGEST_REFLECTION = 250
 BLOCK_TAG = re.compile(r"</?(p|br|div|li|[uo]l|h\d|blockquote)\b[^<>]*>", re.IGNORECASE)
-TAG = re.compile(r"</?[a-z][^<>]*>", re.IGNORECASE)
 SPLITS = {"train": "train", "val": "val", "validation": "val", "test": "test"}
 
 
@@ -41,7 +41,9 @@ def read_counselchat(path: Path, advice: str = "") -> list[Thread]:
 
 def plain(text: str) -> str:
     """The earlier of the two releases has its answers in HTML."""
-    return " ".join(html.unescape(TAG.sub("", BLOCK_TAG.sub(" ", text))).split())
+    if BLOCK_TAG.search(text):
+        text = BeautifulSoup(BLOCK_TAG.sub(r" \g<0>", text), "html.parser").get_text()
+    return " ".join(text.split())
 
 
 def mine_reflection(answer: str) -> str:

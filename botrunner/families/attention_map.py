@@ -39,7 +39,7 @@ def plot_attention(attention: AttentionMap, path: Path) -> None:
     rows, columns = attention.weights.shape
     figure = Figure(figsize=(2.5 + 0.4 * columns, 1.5 + 0.4 * rows), layout="constrained")
     axes = figure.subplots()
-    image = axes.imshow(attention.weights, cmap="Blues", vmin=0, vmax=1, aspect="auto")
+    image = axes.imshow(attention.weights.numpy(), cmap="Blues", vmin=0, vmax=1, aspect="auto")
     axes.set_xticks(range(columns), attention.read, rotation=45, ha="right", rotation_mode="anchor")
     axes.set_yticks(range(rows), attention.written)
     axes.set(xlabel="Message", ylabel="Reply")

@@ -20,11 +20,14 @@ from botrunner.families.network import Config, Context, Network, Tensors, contin
 from botrunner.families.roberta import FrozenEncoder
 from botrunner.families.vocabulary import subword_tokenizer
 from botrunner.training.engine import start_accelerator
+from botrunner.training.perplexity import spread
 from botrunner.training.recipe import Recipe, adam, warm_up_and_decay
 from botrunner.training.run import Run
 
 ROBERTA = "FacebookAI/roberta-base"
 ENCODER_FOLDER = "encoder"
+CALIBRATION_QUESTIONS = 500
+FEATURE_SPREAD = 0.2  # near that of RoBERTa's word embeddings
 
 
 class ReflectionConfig(Config):
@@ -35,11 +38,36 @@ class ReflectionConfig(Config):
     dropout: float = Field(ge=0, lt=1)
 
 
+class Standardise(nn.Module):
+    """A fixed shift and scale for each of the encoder's features.
+
+    Only affine maps follow, so the model can express just what it could without. It learns much sooner,
+    because RoBERTa's outputs are nearly parallel and would saturate the LSTM's first state.
+    """
+
+    mean: Tensor
+    scale: Tensor
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(width))
+        self.register_buffer("scale", torch.ones(width))
+
+    def measure(self, samples: Tensor) -> None:
+        deviation, mean = torch.std_mean(samples.float(), 0, correction=0)
+        self.mean.copy_(mean)
+        self.scale.copy_(FEATURE_SPREAD / deviation.clamp(min=0.01))
+
+    def forward(self, features: Tensor) -> Tensor:
+        return (features - self.mean) * self.scale
+
+
 class ReflectionDecoder(Network):
     def __init__(self, config: ReflectionConfig) -> None:
         super().__init__()
         outer, width = config.encoder_width, config.width
         self.drop = nn.Dropout(config.dropout)
+        self.standard_token, self.standard_pool = Standardise(outer), Standardise(outer)
         self.first_hidden = nn.Linear(outer, width)
         self.first_cell = nn.Linear(outer, width)
         self.embedding = nn.Embedding(config.vocabulary, outer)
@@ -54,11 +82,16 @@ class ReflectionDecoder(Network):
             nn.Linear(config.hidden, config.vocabulary),
         )
 
+    def calibrate(self, questions: Sequence[Tensor]) -> None:
+        """Measure the features of some encoded questions, each (length, encoder width)."""
+        self.standard_token.measure(torch.cat(list(questions)))
+        self.standard_pool.measure(torch.stack([question.amax(0) for question in questions]))
+
     def read(self, context: Context) -> tuple[Tensors, Tensors]:
         encoded, mask = context  # (rows, length, encoder width)
-        pooled = encoded.masked_fill(~mask[:, :, None], -torch.inf).amax(1)
+        pooled = self.drop(self.standard_pool(encoded.masked_fill(~mask[:, :, None], -torch.inf).amax(1)))
         state = {"hidden": self.first_hidden(pooled), "cell": self.first_cell(pooled)}
-        return {"encoded": encoded.to(state["cell"].dtype), "mask": mask}, state
+        return {"encoded": self.standard_token(encoded).to(state["cell"].dtype), "mask": mask}, state
 
     def write(self, memory: Tensors, state: Tensors, tokens: Tensor) -> tuple[Tensor, Tensors]:
         outputs, state = continue_lstm(self.lstm, self.drop(self.embedding(tokens)), state)
@@ -98,7 +131,8 @@ class ReflectionModel(TrainedModel):
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        return cls(*cls.read_parts(folder), FrozenEncoder.load(folder / ENCODER_FOLDER))
+        # An absolute path cannot be mistaken for a hub name.
+        return cls(*cls.read_parts(folder), FrozenEncoder.pretrained(str(folder.resolve() / ENCODER_FOLDER)))
 
 
 PAPER = ReflectionConfig(
@@ -152,6 +186,9 @@ class Reflection(DialogueFamily):
         course = super().prepare(run, options)
         with start_accelerator(run.mixed_precision).autocast():
             course.model.encoder.remember(example.context for example in course.training)
+        if not run.source:
+            questions = spread(list(course.model.encoder.remembered.values()), CALIBRATION_QUESTIONS)
+            course.model.network.calibrate(questions)
         # Held-out questions are encoded as they will be when the model is served.
         course.model.encoder.remember(example.context for example in course.held_out)
         return course

@@ -10,14 +10,13 @@ from tokenizers import Tokenizer
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 from transformers import RobertaConfig, RobertaModel
-from transformers.utils import logging
+from transformers.utils import cached_file, logging
 
 from botrunner.decoding import hub
 from botrunner.decoding.model import Tokens
 from botrunner.errors import InputError
-from botrunner.families.model import load_tokenizer
 from botrunner.families.network import Context
-from botrunner.families.vocabulary import END, PAD, START, subword_tokenizer
+from botrunner.families.vocabulary import END, MARKERS, PAD, START, subword_tokenizer
 from botrunner.training.batching import chunks, pad
 from botrunner.training.checkpoint import TOKENIZER
 
@@ -34,7 +33,11 @@ class FrozenEncoder:
 
     @classmethod
     def pretrained(cls, name: str) -> "FrozenEncoder":
-        return cls(load_roberta(name), hub.load_tokenizer(name).backend_tokenizer)
+        with hub.explained(name):
+            tokenizer = Tokenizer.from_file(cached_file(name, TOKENIZER))
+        if tuple(map(tokenizer.id_to_token, range(len(MARKERS)))) != MARKERS:
+            raise InputError(f"{name} does not have RoBERTa's vocabulary. Give FacebookAI/roberta-base.")
+        return cls(load_roberta(name), tokenizer)
 
     @classmethod
     def untrained(cls, texts: Iterable[str], width: int, length: int) -> "FrozenEncoder":
@@ -44,11 +47,6 @@ class FrozenEncoder:
         sizes |= {"num_hidden_layers": 1, "num_attention_heads": 1, "max_position_embeddings": length + 2}
         config = RobertaConfig(vocab_size=tokenizer.get_vocab_size(), **sizes)
         return cls(RobertaModel(config, add_pooling_layer=False), tokenizer)
-
-    @classmethod
-    def load(cls, folder: Path) -> "FrozenEncoder":
-        tokenizer = load_tokenizer(folder / TOKENIZER)
-        return cls(load_roberta(str(folder)), tokenizer)
 
     def save(self, folder: Path) -> None:
         with without_chatter():
@@ -82,7 +80,7 @@ class FrozenEncoder:
         """Return a word embedding for another vocabulary: the mean of ours over each entry's pieces."""
         own = self.network.get_input_embeddings().weight
         if tokenizer is self.tokenizer:
-            return own
+            return own[: tokenizer.get_vocab_size()]
         texts = (
             tokenizer.id_to_token(token).replace("▁", " ") for token in range(tokenizer.get_vocab_size())
         )

@@ -103,10 +103,10 @@ class Trainer:
             self.learn(batches, self.recipe.schedule(progress.step, share))
             description = f"Epoch {self.epochs_done:.2f}, loss {fmean(self.losses[-20:]):.3f}"
             self.bar.update(task, completed=share, description=description)
-            if self.now >= self.deadline:
-                return "time"
             if progress.position == 0 or self.validation_is_due():
                 self.validate()
+            if self.now >= self.deadline and progress.epoch < self.recipe.epochs:
+                return "time"
             if progress.position == 0 and self.patience_is_spent():
                 return "patience"
         return "epochs"
