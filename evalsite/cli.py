@@ -16,13 +16,13 @@ SITE_COMMANDS = {
     "export": "Write a campaign's CSV files and report",
     "researcher": "Add a researcher, or give one a new password",
     "register": "Offer bots to the console's and the API's users",
-    "demo": "Launch and serve sample campaigns",
     "doctor": "Check the database, broker, workers, bots, GPU and public address",
     "backup": "Save the whole site to one file, also while a study runs",
     "restore": "Load a backup into an empty site, on SQLite or PostgreSQL",
 }
-# These work on files alone.
+# These work on files alone, or make a site of their own.
 FILE_COMMANDS = {
+    "demo": "Launch and serve sample campaigns",
     "plan": "Estimate labels, hours, cost and detectable gap before anything is spent",
     "rehearse": "Have simulated raters work through a throwaway copy of a campaign",
     "analyse": "Analyse a ratings file from any tool",

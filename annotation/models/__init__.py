@@ -6,6 +6,7 @@ from annotation.models.payments import Payment, Study
 from annotation.models.raters import FlagReview, Rater, ScreeningAnswer
 from annotation.models.researchers import ApiToken, Launch, RegisteredBot
 from annotation.models.snapshots import Snapshot, SnapshotFile
+from annotation.models.stopping import Ranking, StoredPlan
 
 __all__ = [
     "ApiToken",
@@ -22,6 +23,7 @@ __all__ = [
     "Judgement",
     "Launch",
     "Payment",
+    "Ranking",
     "Rater",
     "RegisteredBot",
     "Reply",
@@ -29,6 +31,7 @@ __all__ = [
     "ScreeningAnswer",
     "Snapshot",
     "SnapshotFile",
+    "StoredPlan",
     "Study",
     "Transcript",
     "Turn",

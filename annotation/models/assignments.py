@@ -37,6 +37,14 @@ class Item(models.Model):
         default=0, help_text="Places on offer so far; less if stopped early"
     )
     taken = models.PositiveIntegerField(default=0, help_text="Live leases, and labels that count")
+    was_complete = models.BooleanField(default=False, help_text="It once had all that a stopping rule wants")
+    repeats = models.ForeignKey(
+        "self",
+        models.CASCADE,
+        null=True,
+        related_name="+",
+        help_text="The item rated again, to measure drift",
+    )
 
     class Meta:
         constraints = (
