@@ -369,6 +369,12 @@ class Migration(migrations.Migration):
                     models.PositiveIntegerField(default=0, help_text="Live leases, and labels that count"),
                 ),
                 (
+                    "was_complete",
+                    models.BooleanField(
+                        default=False, help_text="It once had all that a stopping rule wants"
+                    ),
+                ),
+                (
                     "bot",
                     models.ForeignKey(
                         null=True,
@@ -384,6 +390,16 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="items",
                         to="annotation.campaign",
+                    ),
+                ),
+                (
+                    "repeats",
+                    models.ForeignKey(
+                        help_text="The item rated again, to measure drift",
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="annotation.item",
                     ),
                 ),
             ],
@@ -537,6 +553,49 @@ class Migration(migrations.Migration):
                     models.ForeignKey(
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="launches",
+                        to="annotation.campaign",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Ranking",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "revision",
+                    models.PositiveIntegerField(
+                        default=0, help_text="Goes up when earlier labels may have changed"
+                    ),
+                ),
+                (
+                    "mark",
+                    models.TextField(default="", help_text="How far the work had got when it was looked at"),
+                ),
+                (
+                    "horizons",
+                    models.JSONField(
+                        default=dict, help_text="By bot id, how many contexts are open to raters"
+                    ),
+                ),
+                (
+                    "unsettled",
+                    models.JSONField(help_text="Ids of the bots that may need more; null for all", null=True),
+                ),
+                (
+                    "standing",
+                    models.JSONField(default=dict, help_text="The fields of `stats.sequential.Standing`"),
+                ),
+                (
+                    "campaign",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
                         to="annotation.campaign",
                     ),
                 ),
@@ -931,6 +990,40 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="StoredPlan",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("key", models.CharField(help_text="A digest of all that it depends on", max_length=64)),
+                ("gap", models.FloatField(null=True)),
+                ("asked_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("document", models.JSONField(null=True)),
+                ("error", models.TextField(default="")),
+                (
+                    "campaign",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="plans",
+                        to="annotation.campaign",
+                    ),
+                ),
+                (
+                    "pilot",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="annotation.campaign",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Study",
             fields=[
                 (
@@ -1160,6 +1253,10 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="snapshotfile",
             constraint=models.UniqueConstraint(fields=("snapshot", "name"), name="snapshot_file_once"),
+        ),
+        migrations.AddConstraint(
+            model_name="storedplan",
+            constraint=models.UniqueConstraint(fields=("campaign", "key"), name="plan_once"),
         ),
         migrations.AddConstraint(
             model_name="transcript",

@@ -55,7 +55,9 @@ class Rater(models.Model):
     leased = models.PositiveIntegerField(default=0, help_text="The number of their latest assignment")
     submitted = models.PositiveIntegerField(default=0)
     dealt = models.JSONField(default=dict, help_text="How many items of each bot they were given, by its id")
-    flags = models.JSONField(default=dict, help_text="Reasons to look at their work, by kind; a worker keeps it")
+    flags = models.JSONField(
+        default=dict, help_text="Reasons to look at their work, by kind; a worker keeps it"
+    )
     stored_terms = models.JSONField(null=True, help_text="The pay that they agreed to")
     quota = models.PositiveIntegerField(default=0, help_text="The items that the budget holds money for")
     earned = models.PositiveBigIntegerField(default=0, help_text="In minor units, as last settled")
