@@ -20,14 +20,15 @@ RationalesByBot = dict[str, list[Rationale]]
 LONGEST_NAME = 200
 
 
-def load_rationales(campaign: Campaign, file: CampaignFile) -> None:
+def load_rationales(campaign: Campaign, file: CampaignFile, limit: int | None) -> None:
+    """Store at most `limit` dialogues, the bots, and the rationales that are already made."""
     sourced = _read_source(file)
     ready = sourced | {
         name: read_rationales(settings.file)
         for name, settings in file.bots.items()
         if isinstance(settings, RepliesSettings)
     }
-    dialogues = _gather_dialogues(file, ready, campaign.rules.options.get("dialogues"))  # type: ignore[arg-type]
+    dialogues = _gather_dialogues(file, ready, limit)
     _store_dialogues(campaign, dialogues)
     context_ids = dict(campaign.contexts.values_list("key", "pk"))
     for name, settings in [*dict.fromkeys(sourced).items(), *file.bots.items()]:

@@ -12,7 +12,7 @@ import pandas as pd
 
 from annotation.questions import Question
 from annotation.stats.correlations import correlate
-from annotation.stats.intervals import ANONYMOUS, ERROR_RATE
+from annotation.stats.intervals import ANONYMOUS
 from annotation.stats.results import Row
 from annotation.stats.scores import Metric, normalise_per_rater, sample_of
 from annotation.stats.votes import RATIONALE_TEXTS, number_answers, number_groups
@@ -40,7 +40,7 @@ def measure_rationales(by_question: Mapping[Question, pd.DataFrame]) -> Rational
             parts = {name: ratings[ratings["shown"].isin(shown)] for name, shown in METRICS.items()}
             return RationaleFigures(
                 metrics=[weigh_cells(name, part) for name, part in parts.items() if len(part)],
-                cells=list(describe_cells(ratings)),
+                cells=list(describe_cells(ratings, question)),
                 simulator=list(relate_to_simulator(parts["faithfulness"])),
                 notes=[note for name, part in parts.items() for note in note_gaps(name, part)],
             )
@@ -93,12 +93,14 @@ def stratify(ratings: pd.DataFrame) -> pd.DataFrame:
     return ratings.assign(value=value, weight=weight, pull=vote * weight)
 
 
-def describe_cells(ratings: pd.DataFrame) -> Iterator[Row]:
+def describe_cells(ratings: pd.DataFrame, question: Question) -> Iterator[Row]:
     """Yield each bot's six cells. As in the paper, every rating counts the same."""
     ordered = ratings.assign(shown=pd.Categorical(ratings["shown"], SHOWN))
+    possible = [*map(float, question.options), *ratings["vote"]]
+    ends = min(possible), max(possible)
     for (bot, shown, leaked), own in ordered.groupby(["bot", "shown", "leaked"]):
         unweighted = own.assign(value=own["vote"], weight=1.0, pull=own["vote"])
-        summary = Metric("", unweighted, is_share=False).summarise(sample_of(unweighted), ERROR_RATE)
+        summary = Metric("", unweighted, is_share=False).summarise(sample_of(unweighted))
         yield {
             "bot": bot,
             "correct": own["correct"].iloc[0],
@@ -108,8 +110,8 @@ def describe_cells(ratings: pd.DataFrame) -> Iterator[Row]:
             "items": own["unit"].nunique(),
             "ratings": len(own),
             "mean": summary["value"],
-            "low": summary["low"],
-            "high": summary["high"],
+            "low": np.clip(summary["low"], *ends),
+            "high": np.clip(summary["high"], *ends),
             "normalised": own["normalised"].mean(),
         }
 

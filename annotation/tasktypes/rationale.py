@@ -1,7 +1,7 @@
 """Rate how well an explanation supports one reading of an indirect answer (Li, Neely and Nolte, 2021)."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from pydantic import Field
 
@@ -46,6 +46,7 @@ class RationaleTask(TaskType):
         "raters_per_item": 3,
         "screening": {"qualification": True},
     }
+    unused = (*TaskType.unused, "stop")
     Options = RationaleOptions
     columns = ("shown", "leaked", "correct", "cell_share", "simulated_xe", "simulated_x")
     pass_mark = 2 / 3
@@ -61,11 +62,9 @@ class RationaleTask(TaskType):
             ask.level == "interval" for ask in file.questions
         ):
             raise InputError("questions: rationales are rated on a scale. Add one, or leave `questions` out.")
-        if file.stop != "never":
-            raise InputError("stop: every sampled rationale is rated in full. Remove `stop`.")
 
     def load(self, campaign: Campaign, file: CampaignFile) -> None:
-        load_rationales(campaign, file)
+        load_rationales(campaign, file, RationaleOptions.model_validate(campaign.rules.options).dialogues)
 
     def examples(self, file: CampaignFile, rules: Rules) -> Iterable[Item]:
         return rationale_examples(file, rules)
@@ -98,13 +97,8 @@ class RationaleTask(TaskType):
                 context, bot = item.facts["context"], bot_names[bot_id]
                 yield Subject(item, item.key, context, bot, turns, explanation, columns=item.facts)
 
-    def tables(self, campaign: Campaign) -> Mapping[str, Table]:
-        rows = (
-            (bot.name, *as_row(rationale), why_unfit(rationale))
-            for bot in campaign.bots.all()
-            for rationale in stored_rationales(bot)
-        )
-        return {"rationales": (("bot", *HEADER, "unfit"), rows)}
+    def tables(self) -> Mapping[str, Callable[[Campaign], Table]]:
+        return {"rationales": rationales_table}
 
     def notes(self, campaign: Campaign) -> Iterator[str]:
         for bot in campaign.bots.all():
@@ -118,6 +112,16 @@ class RationaleTask(TaskType):
             )
             if all(rationale.leaked is None for rationale in rationales):
                 yield f"No simulator has read the rationales of {bot.name}, so its cells ignore leaking."
+
+
+def rationales_table(campaign: Campaign) -> Table:
+    """Every output, also those that could not be sampled."""
+    rows = (
+        (bot.name, *as_row(rationale), why_unfit(rationale))
+        for bot in campaign.bots.all()
+        for rationale in stored_rationales(bot)
+    )
+    return ("bot", *HEADER, "unfit"), rows
 
 
 def build_item(bot: Bot, showing: Showing) -> Item:

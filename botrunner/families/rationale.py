@@ -41,6 +41,15 @@ from botrunner.training.run import Run
 IGNORED = -100
 LONGEST_TARGET = 256
 LABEL_TOKENS = 5  # enough for any label, and for a wrong ending to show
+TOY = {
+    "d_model": 64,
+    "d_ff": 128,
+    "d_kv": 16,
+    "num_heads": 4,
+    "num_layers": 1,
+    "dropout_rate": 0.0,
+    "decoder_start_token_id": PAD,
+}
 
 Example = tuple[list[int], list[int]]
 
@@ -96,21 +105,17 @@ class RationaleFamily:
         tasks = study.tasks(run.data, splits["train"])
         validation = subset(splits["validation"], preset.validation_rows, run.seed)
         test = subset(splits["test"], preset.test_rows, run.seed)
-        lesson = plan_lesson(
-            run, options.model, study, [pair for task in tasks.values() for pair in task], validation
-        )
+        pairs = [pair for task in tasks.values() for pair in task]
+        lesson = plan_lesson(run, options.model, study, pairs, validation)
         figures = fit(replace(lesson, closing_validations=1 + 1.5 * len(test) / len(validation)), run)
-        mixture = {name: len(pairs) for name, pairs in tasks.items()}
-        return (
-            study.model_dump()
-            | figures
-            | test_labels(run.out, test)
-            | {
-                "mixture": ", ".join(f"{name} {size}" for name, size in mixture.items()),
-                "validation_rows": len(validation),
-                "split_sizes": {name: len(rows) for name, rows in splits.items()},
-            }
-        )
+        return {
+            **study.model_dump(),
+            **figures,
+            **score_labels(run.out, test),
+            "mixture": ", ".join(f"{name} {len(task)}" for name, task in tasks.items()),
+            "validation_rows": len(validation),
+            "split_sizes": {name: len(rows) for name, rows in splits.items()},
+        }
 
 
 FAMILY = RationaleFamily()
@@ -183,8 +188,7 @@ def plan_lesson(
 def start_model(source: Path | str | None, preset: Preset, pairs: Sequence[Pair]) -> tuple[Any, Any]:
     if source is None:
         tokenizer = toy_tokenizer(text for pair in pairs for text in pair)
-        sizes = {"d_model": 64, "d_ff": 128, "d_kv": 16, "num_heads": 4, "num_layers": 1}
-        config = T5Config(vocab_size=len(tokenizer), dropout_rate=0.0, decoder_start_token_id=PAD, **sizes)
+        config = T5Config.from_dict(TOY | {"vocab_size": len(tokenizer)})
         return T5ForConditionalGeneration(config), tokenizer
     model, tokenizer = open_pretrained(AutoModelForSeq2SeqLM, source, dropout_rate=preset.dropout)
     for layer in model.modules():
@@ -223,7 +227,7 @@ def validate(model: Any, batches: Sequence[dict[str, torch.Tensor]]) -> dict[str
     }
 
 
-def test_labels(folder: Path, dialogues: Sequence[Dialogue]) -> dict[str, Any]:
+def score_labels(folder: Path, dialogues: Sequence[Dialogue]) -> dict[str, Any]:
     """Score the best checkpoint, stopping each output soon after its label."""
     beginnings = Explainer(folder).explain(dialogues, LABEL_TOKENS)
     labelled = [Rationale.from_output(row.dialogue, row.output.partition(" ")[0]) for row in beginnings]

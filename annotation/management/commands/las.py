@@ -27,6 +27,8 @@ class Command(FileCommand):
     ) -> None:
         if len(files) > 1 and (simulator or out):
             raise InputError("Each model has its own simulator. With --simulator or --out, give one file.")
+        if out and out.exists():
+            raise InputError(f"{out} is already there. Remove it, or give another --out.")
         runs = [measure(path, load(path, simulator, out)) for path in files]
         spread = mean_and_sd([run["las"] for run in runs])
         if options["json"]:

@@ -9,10 +9,12 @@ from annotation.actions import campaigns
 from annotation.campaign_file import FIXTURES, read_campaign
 from annotation.models import Assignment, Item, Rater
 from annotation.reports.judgements import judgements_table
+from botrunner.corpora.circa import read_circa
 from botrunner.errors import InputError
 from botrunner.rationales.files import write_rationales
 from tests.campaigns import launch_file
 from tests.rationales import CIRCA, rationale, toy_model, toy_simulator
+from tests.shared_data import shared_file
 from tests.visitor import Visitor
 
 pytestmark = pytest.mark.django_db
@@ -113,7 +115,7 @@ def test_outputs_that_cannot_be_parsed_are_counted_and_exported(write):
     assert list(campaign.task.notes(campaign)) == [
         "t5 is right on 40.0% of 5 dialogues. Its sample leaves out 1 whose output names no label."
     ]
-    header, rows = campaign.task.tables(campaign)["rationales"]
+    header, rows = campaign.task.tables()["rationales"](campaign)
     last = dict(zip(header, list(rows)[-1], strict=True))
     assert (last["output"], last["unfit"]) == ("banana", "unparsed")
 
@@ -143,12 +145,21 @@ def test_workers_make_the_rationales_and_never_see_the_gold_label(write):
     assert not any(re.search("entailment|contradiction", job.turns[0]) for job in bot.jobs.all())
 
 
+def test_given_all_of_circa_only_the_models_test_split_is_used(write):
+    circa = shared_file("circa/circa-data-subset.tsv.gz")
+    bots = {"toy": {"backend": "trained", "path": str(toy_model())}}
+    path = write(source=None, contexts=str(circa), bots=bots, options={"dialogues": 200})
+    used = set(campaigns.create_draft(read_campaign(path)).contexts.values_list("key", flat=True))
+    held_out = read_circa(shared_file("circa/circa-test-unmatched-13.tsv.gz"))
+    assert len(used & {dialogue.id for dialogue in held_out}) == 200
+
+
 @pytest.mark.parametrize(
     ("keys", "message"),
     [
         ({"source": None, "bots": {"plain": {"backend": "generic"}}}, "Add `contexts:`"),
         ({"questions": ["sensible"]}, "rated on a scale"),
-        ({"stop": "majority"}, "Remove `stop`"),
+        ({"stop": "majority"}, "stop: .* has no use for it"),
         ({"rationales": [replace(rationale(1), explanation="")]}, "None of the rationales of t5"),
         ({"contexts": str(CIRCA)}, "For id 0, the rationales of t5 have another answer"),
     ],
