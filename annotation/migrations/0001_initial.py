@@ -568,24 +568,33 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
-                    "revision",
+                    "changes",
                     models.PositiveIntegerField(
-                        default=0, help_text="Goes up when earlier labels may have changed"
+                        default=0, help_text="Counts the events that may call for a look"
                     ),
                 ),
                 (
-                    "mark",
-                    models.TextField(default="", help_text="How far the work had got when it was looked at"),
+                    "seen",
+                    models.PositiveIntegerField(
+                        default=0, help_text="How many of them a worker has dealt with"
+                    ),
                 ),
+                (
+                    "revision",
+                    models.PositiveIntegerField(
+                        default=0, help_text="Counts those that altered earlier labels"
+                    ),
+                ),
+                ("mark", models.TextField(default="", help_text="How far the work had got at the last look")),
                 (
                     "horizons",
                     models.JSONField(
-                        default=dict, help_text="By bot id, how many contexts are open to raters"
+                        default=dict, help_text="By bot id, the contexts that are open to raters"
                     ),
                 ),
                 (
-                    "unsettled",
-                    models.JSONField(help_text="Ids of the bots that may need more; null for all", null=True),
+                    "is_open_ended",
+                    models.BooleanField(default=True, help_text="Whether a later look may open more"),
                 ),
                 (
                     "standing",

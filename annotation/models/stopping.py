@@ -10,10 +10,12 @@ class Ranking(models.Model):
     """The last look of a campaign with `stop: ranking`. The labels decide; this only keeps the verdict."""
 
     campaign = models.OneToOneField(Campaign, models.CASCADE, related_name="+")
-    revision = models.PositiveIntegerField(default=0, help_text="Goes up when earlier labels may have changed")
-    mark = models.TextField(default="", help_text="How far the work had got when it was looked at")
-    horizons = models.JSONField(default=dict, help_text="By bot id, how many contexts are open to raters")
-    unsettled = models.JSONField(null=True, help_text="Ids of the bots that may need more; null for all")
+    changes = models.PositiveIntegerField(default=0, help_text="Counts the events that may call for a look")
+    seen = models.PositiveIntegerField(default=0, help_text="How many of them a worker has dealt with")
+    revision = models.PositiveIntegerField(default=0, help_text="Counts those that altered earlier labels")
+    mark = models.TextField(default="", help_text="How far the work had got at the last look")
+    horizons = models.JSONField(default=dict, help_text="By bot id, the contexts that are open to raters")
+    is_open_ended = models.BooleanField(default=True, help_text="Whether a later look may open more")
     standing = models.JSONField(default=dict, help_text="The fields of `stats.sequential.Standing`")
 
 
