@@ -28,15 +28,18 @@ class Comparison:
     testable: bool = True
 
 
-def compare(a: str, b: str, first: Sample, second: Sample, step: float = 1.0) -> Comparison:
+def compare(
+    a: str, b: str, first: Sample, second: Sample, step: float = 1.0, is_stratified: bool = False
+) -> Comparison:
     """Compare two bots on the contexts that they share, or on all if that is under half of the fewer.
 
-    `step` is the least by which two votes differ.
+    `step` is the least by which two votes differ. A stratified sample is kept whole, or its weights
+    would no longer hold.
     """
     shared = np.intersect1d(first.contexts, second.contexts, assume_unique=True)
     contexts = len(first.contexts) + len(second.contexts) - len(shared)
     paired = len(shared) >= max(2, min(len(first.contexts), len(second.contexts)) / 2)
-    if paired and len(shared) < contexts:
+    if paired and len(shared) < contexts and not is_stratified:
         first, second = (sample.where(np.isin(sample.context, shared)) for sample in (first, second))
         contexts = len(shared)
     # A handful of contexts that all agree show no spread: allow that one of them might not have.
@@ -53,7 +56,9 @@ def compare_bots(metric: Metric) -> Iterator[Comparison]:
     for a, b in combinations(metric.samples, 2):
         testable = a in looked and b in looked
         samples = looked if testable else metric.samples
-        yield replace(compare(a, b, samples[a], samples[b], metric.step), testable=testable)
+        yield replace(
+            compare(a, b, samples[a], samples[b], metric.step, metric.is_stratified), testable=testable
+        )
 
 
 def holm(p_values: Floats) -> Floats:

@@ -164,7 +164,9 @@ class Sample:
         extra = raters - cells + (min(contexts, pulls) - cells) / rater_df
         if extra < 1e-24:
             return Estimate(value, math.sqrt(contexts), context_df)
-        df = _satterthwaite((contexts, context_df), (extra, rater_df))
+        # Where each context has one rater, as in chats, the whole sum is the spread between raters.
+        is_nested = all(len(sample.cell) == len(sample.contexts) for sample in (self, minus or self))
+        df = rater_df if is_nested else _satterthwaite((contexts, context_df), (extra, rater_df))
         return Estimate(value, math.sqrt(contexts + extra), df)
 
     @cached_property

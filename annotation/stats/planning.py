@@ -16,9 +16,10 @@ from scipy.special import stdtr
 
 from annotation.questions import Question
 from annotation.stats.comparisons import compare
+from annotation.stats.looks import plan_looks
 from annotation.stats.majority import IN_FULL_EVERY, can_stop_early
 from annotation.stats.scores import build_metrics
-from annotation.stats.sequential import decide, plan_looks
+from annotation.stats.sequential import decide
 from annotation.stats.simulation import NOT_ASKED, System
 from annotation.stats.trials import Design, Trial, count_labels_needed
 from annotation.stats.votes import read_votes, split_by_question

@@ -22,12 +22,14 @@ class Metric:
     """One thing that bots are scored on.
 
     `votes` has each `vote`, the `value` of its item, its `weight` (an item's sum to 1) and its `pull`.
+    A metric that `is_derived` from another has no breakdowns or item scores of its own.
     """
 
     name: str
     votes: pd.DataFrame
     is_share: bool
     is_derived: bool = False
+    is_stratified: bool = False
 
     @property
     def scale(self) -> float:

@@ -7,7 +7,6 @@ and takes back a decision if the labels behind it change.
 """
 
 import math
-from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
@@ -18,13 +17,9 @@ import pandas as pd
 from annotation.questions import Question
 from annotation.stats.comparisons import compare, holm
 from annotation.stats.intervals import ERROR_RATE, Codes, Floats, Mask, Sample
+from annotation.stats.looks import MINIMUM_RATERS
 from annotation.stats.scores import build_metrics
 from annotation.stats.votes import read_votes, split_by_question
-
-MINIMUM_RATERS = 10
-MOST_LOOKS = 9
-FIRST_LOOK = 50
-_GROWTH = 1.4
 
 
 @dataclass(frozen=True)
@@ -39,21 +34,6 @@ class Standing:
     """Bots with no undecided pair."""
     active: list[str]
     """Bots that need labels now. An unsettled bot waits while another is two looks or more behind it."""
-
-
-def plan_looks(contexts: int) -> list[int]:
-    """Return the number of contexts at each look; the last look has them all."""
-    looks = [round(contexts / _GROWTH**step) for step in reversed(range(MOST_LOOKS))]
-    return [size for size in looks if size >= min(FIRST_LOOK, contexts)]
-
-
-def look_of(place: int, completed: int, looks: Sequence[int]) -> int | None:
-    """Return a row's `look`: the first (from 1) that includes its context, if the bot has reached it.
-
-    `place` is the context's in the random order, from 0. The bot has finished the first `completed` contexts.
-    """
-    index = bisect_right(looks, place)
-    return index + 1 if looks[index] <= completed else None
 
 
 def assess_ranking(

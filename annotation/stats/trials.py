@@ -9,9 +9,10 @@ import pandas as pd
 
 from annotation.questions import BUILT_IN, Question
 from annotation.stats.intervals import Codes, Mask, Sample
+from annotation.stats.looks import look_of, plan_looks
 from annotation.stats.majority import is_rated_in_full, votes_to_decide
 from annotation.stats.scores import SSA_PARTS, weigh_majorities
-from annotation.stats.sequential import Standing, look_of, plan_looks, settle
+from annotation.stats.sequential import Standing, settle
 from annotation.stats.simulation import CHAT_SHARE, CONTEXT_SHARE, NOT_ASKED, Crowd, System
 
 Stop = Literal["never", "majority", "ranking"]

@@ -3,7 +3,8 @@ import math
 import numpy as np
 import pytest
 
-from annotation.stats.sequential import assess_ranking, decide, look_of, plan_looks
+from annotation.stats.looks import look_of, plan_looks
+from annotation.stats.sequential import assess_ranking, decide
 from annotation.stats.simulation import MEENA_SYSTEMS
 from annotation.stats.trials import SSA_QUESTIONS, Design, Trial
 from tests.annotation.stats.tables import results_of, row, simulate
