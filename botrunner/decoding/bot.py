@@ -88,7 +88,8 @@ class LocalBot(Bot):
         self, prompts: Sequence[Tokens], seeds: Sequence[int], deadline: float
     ) -> list[list[Candidate]]:
         """Each prompt's candidates, best first. A family with its own way of choosing overrides this."""
-        return search(self.model, prompts, self.decoding, seeds, deadline)
+        filtered = self.decoding.repetition_filter or self.decoding.safety_filter
+        return search(self.model, prompts, self.decoding, seeds, deadline, best_only=not filtered)
 
     @torch.inference_mode()
     def _answer_or_halve(self, requests: list[Request], deadline: float) -> None:
@@ -130,19 +131,16 @@ class LocalBot(Bot):
     def _usable(self, candidates: list[Candidate], request: Request) -> Iterator[Reply]:
         """Candidates that pass the filters, lazily: usually only the best needs classifying."""
         for candidate in candidates:
-            text = self._text(candidate)
+            text = candidate.text(self.model)
             if not text or (self.decoding.repetition_filter and repeats_a_turn(text, request.turns)):
                 continue
             if self.safety is None or self.safety.risk(text) < self.decoding.safety_threshold:
                 yield self._reply(text, request, "stop" if candidate.ended else "length")
 
     def _last_resort(self, candidates: list[Candidate], request: Request) -> Reply | BotError:
-        if any(map(self._text, candidates)):
+        if any(candidate.text(self.model) for candidate in candidates):
             return self._reply(NEUTRAL_REPLY, request, "filtered")
         return BotError("The model's reply was empty.", retryable=self.decoding.temperature > 0)
-
-    def _text(self, candidate: Candidate) -> str:
-        return (self.model.decode_reply(candidate.tokens) + candidate.closing).replace("\0", "").strip()
 
     def _reply(self, text: str, request: Request, finish: str) -> Reply:
         return Reply(text, self.record | {"seed": request.seed, "finish": finish})

@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import torch
@@ -28,6 +28,9 @@ class Candidate:
         """Log-probability per token, by which Adiwardana et al. (2020) rank."""
         return self.log_probability / (len(self.tokens) + self.ended)
 
+    def text(self, model: DialogueModel) -> str:
+        return (model.decode_reply(self.tokens) + self.closing).replace("\0", "").strip()
+
 
 @torch.inference_mode()
 def search(
@@ -36,59 +39,87 @@ def search(
     decoding: Decoding,
     seeds: Sequence[int] | None = None,
     deadline: float = math.inf,
+    best_only: bool = False,
 ) -> list[list[Candidate]]:
     """Return each prompt's candidates, best first.
 
     Sampling takes a seed per prompt. Prompts that are unfinished at `deadline`, a time on
-    `time.monotonic`, get no candidates.
+    `time.monotonic`, get no candidates. With `best_only`, samples that can no longer beat the best
+    reply so far are abandoned, which leaves the winner as it was.
     """
     if decoding.beams > 1:
         found = search_beams(model, prompts, decoding, deadline)
     else:
-        found = draw_samples(model, prompts, decoding, seeds or [0] * len(prompts), deadline)
+        found = draw_samples(model, prompts, decoding, seeds or [0] * len(prompts), deadline, best_only)
     return [sorted(candidates, key=lambda candidate: -candidate.score) for candidates in found]
 
 
+@dataclass
+class Sample:
+    """A candidate while it is being drawn."""
+
+    owner: int  # its prompt
+    row: int
+    chance: list[float]  # its own random numbers, so that its company in the batch does not change it
+    tokens: list[int] = field(default_factory=list)
+    log_probability: float = 0.0
+
+
 def draw_samples(
-    model: DialogueModel, prompts: Sequence[Tokens], decoding: Decoding, seeds: Sequence[int], deadline: float
+    model: DialogueModel,
+    prompts: Sequence[Tokens],
+    decoding: Decoding,
+    seeds: Sequence[int],
+    deadline: float,
+    best_only: bool,
 ) -> list[list[Candidate]]:
     """Draw independent samples. Those that agree so far share a row, and finished ones give theirs up."""
-    count = len(prompts) * decoding.samples
-    # Each sample has its own random numbers, so its company in the batch does not change it.
-    shape = (decoding.samples, decoding.max_tokens)
-    chance = torch.from_numpy(np.concatenate([np.random.default_rng(seed).random(shape) for seed in seeds]))
-    written: list[list[int]] = [[] for _ in range(count)]
-    totals = [0.0] * count
-    finished: dict[int, Candidate] = {}
-    row_of = {sample: sample // decoding.samples for sample in range(count)}
-
+    live = [
+        Sample(owner, owner, chance)
+        for owner, seed in enumerate(seeds)
+        for chance in np.random.default_rng(seed).random((decoding.samples, decoding.max_tokens)).tolist()
+    ]
+    finished: list[list[Candidate]] = [[] for _ in prompts]
+    to_beat = [-math.inf] * len(prompts)
     batch = model.start(prompts)
-    device = batch.logits.device
     for step in range(decoding.max_tokens):
-        live = list(row_of)
-        rows = torch.tensor(list(row_of.values()), device=device)
-        log_probabilities = next_log_probabilities(model, batch.logits)
-        tokens = choose_tokens(log_probabilities, rows, chance[live, step].to(device), decoding)
-        next_rows: dict[tuple[int, int], int] = {}
-        for sample, token, gain in zip(
-            live, tokens.tolist(), log_probabilities[rows, tokens].tolist(), strict=True
-        ):
-            parent = row_of.pop(sample)
-            totals[sample] += gain
+        going_on = []
+        for sample, token in zip(live, advance(model, batch.logits, live, step, decoding), strict=True):
             if not (ended := token in model.end_tokens):
-                written[sample].append(token)
-            if ended or step + 1 == decoding.max_tokens:
-                finished[sample] = Candidate(
-                    tuple(written[sample]), totals[sample], ended, model.end_texts.get(token, "")
-                )
-            else:
-                row_of[sample] = next_rows.setdefault((parent, token), len(next_rows))
-        if not row_of or out_of_time(deadline):
+                sample.tokens.append(token)
+            if not ended and step + 1 < decoding.max_tokens:
+                going_on.append(sample)
+                continue
+            closing = model.end_texts.get(token, "")
+            candidate = Candidate(tuple(sample.tokens), sample.log_probability, ended, closing)
+            finished[sample.owner].append(candidate)
+            if best_only and candidate.text(model):
+                to_beat[sample.owner] = max(to_beat[sample.owner], candidate.score)
+        # The most that a sample can still score is to run to the limit with every further token certain.
+        live = [s for s in going_on if s.log_probability / decoding.max_tokens >= to_beat[s.owner]]
+        if not live or out_of_time(deadline):
             break
-        batch.extend(*torch.tensor(list(next_rows), device=device).T.contiguous())
+        moves: dict[tuple[int, int], int] = {}
+        for sample in live:
+            sample.row = moves.setdefault((sample.row, sample.tokens[-1]), len(moves))
+        batch.extend(*torch.tensor(list(moves), device=batch.logits.device).T.contiguous())
+    unfinished = {sample.owner for sample in live}
+    return [[] if owner in unfinished else found for owner, found in enumerate(finished)]
 
-    groups = [range(first, first + decoding.samples) for first in range(0, count, decoding.samples)]
-    return [[finished[s] for s in group] if row_of.keys().isdisjoint(group) else [] for group in groups]
+
+def advance(
+    model: DialogueModel, logits: Tensor, live: list[Sample], step: int, decoding: Decoding
+) -> list[int]:
+    """Draw each sample's next token, and add its log-probability to the sample's."""
+    log_probabilities = next_log_probabilities(model, logits)
+    rows = torch.tensor([sample.row for sample in live], device=logits.device)
+    chance = torch.tensor([sample.chance[step] for sample in live], dtype=torch.float64, device=logits.device)
+    tokens = choose_tokens(log_probabilities, rows, chance, decoding)
+    for sample, gain in zip(live, log_probabilities[rows, tokens].tolist(), strict=True):
+        if math.isnan(gain):
+            raise ValueError("its scores are not numbers; its weights are damaged or need a wider precision")
+        sample.log_probability += gain
+    return tokens.tolist()
 
 
 def out_of_time(deadline: float) -> bool:

@@ -100,6 +100,26 @@ def test_ranking_is_by_the_models_own_log_probability_per_token_with_the_end_cou
     assert scores["a x"] == pytest.approx(math.log(0.2) / 3)
 
 
+def test_abandoning_hopeless_samples_saves_work_and_keeps_the_winner():
+    # A sample can start badly and still win, by a long run of near certainties.
+    hub = {".": 0.3, "a": 0.2, "b": 0.2, "c": 0.2, "go": 0.1}
+    model = Chain({"go": hub, "a": hub, "b": hub, "c": {"c": 0.9, ".": 0.05, "a": 0.05}})
+    arguments = model, [[1]] * 200, Decoding(samples=8, temperature=1, max_tokens=12), range(200)
+    winners, work = [], []
+    for best_only in (False, True):
+        found = search(*arguments, best_only=best_only)
+        winners.append([next(c for c in candidates if c.tokens) for candidates in found])
+        work.append(sum(model.rows_seen))
+        model.rows_seen.clear()
+    assert winners[0] == winners[1]
+    assert work[1] < work[0]
+
+
+def test_scores_that_are_not_numbers_give_an_error_and_no_reply():
+    with pytest.raises(BotError, match="not numbers"):
+        bot_of({"go": {"a": math.nan}}).reply(["go"])
+
+
 def test_beam_search_finds_what_greedy_search_misses():
     assert texts(Chain(FORK)) == ["a x"]
     assert texts(Chain(FORK), beams=3) == ["b z", "a x", "c"]
