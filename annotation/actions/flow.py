@@ -8,7 +8,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from annotation.actions import screening
+from annotation.actions import budget, screening
+from annotation.actions.absences import note_presence, welcome_back
 from annotation.actions.dealing import choose_work, work_may_return
 from annotation.actions.leases import find_assignment, lease_next, reclaim, release
 from annotation.actions.raters import accept_consent, advance, finish
@@ -27,15 +28,18 @@ class Page:
 
 HELD = Page("held", {"refresh_seconds": 5})
 PAUSED = Page("paused", {"refresh_seconds": 10})
+WARMING_UP = Page("paused", {"refresh_seconds": 3})
 
 
 def apply_form(rater: Rater, form: Form) -> None:
     """Do what the rater asks, or raise `AnswerError`."""
     campaign = rater.campaign
+    welcome_back(rater)
     match rater.stage, form.get("action", ""):
         case Stage.CONSENT, "decline":
             finish(rater, Outcome.NO_CONSENT)
-        case Stage.CONSENT, "consent":
+        case Stage.CONSENT, "consent" if campaign.state == Campaign.State.OPEN and _has_room(rater):
+            budget.reserve_place(rater)
             accept_consent(rater, campaign.rules.consent_version)
         case Stage.INSTRUCTIONS, "start":
             advance(rater, Stage.SCREENING if screening.screening_steps(rater) else Stage.WORKING)
@@ -44,7 +48,7 @@ def apply_form(rater: Rater, form: Form) -> None:
         case Stage.SCREENING, "" if form.get("step") == str(rater.screening_step):
             screening.answer_step(rater, form)
         case Stage.INSTRUCTIONS | Stage.SCREENING | Stage.WORKING, "leave":
-            finish(rater, Outcome.LEFT_EARLY)
+            _leave(rater)
         case Stage.WORKING, "skip":
             _skip(rater, form)
         case Stage.WORKING, "":
@@ -52,6 +56,14 @@ def apply_form(rater: Rater, form: Form) -> None:
         case Stage.WORKING | Stage.FINISHED, "correct":
             if (last := last_correctable(rater)) and last.number == _number(form, "assignment"):
                 campaign.task.correct(last, form)
+
+
+def _leave(rater: Rater) -> None:
+    """Someone whom we keep waiting has done all that they could."""
+    if rater.stage == Stage.WORKING and _work_page(rater) in (HELD, PAUSED, WARMING_UP):
+        _end_work(rater)
+    elif rater.stage != Stage.FINISHED:
+        finish(rater, Outcome.LEFT_EARLY)
 
 
 def _submit(rater: Rater, form: Form) -> None:
@@ -98,35 +110,61 @@ def correction_page(rater: Rater) -> Page | None:
 
 def next_page(rater: Rater) -> Page:
     """Find where the rater stands, leasing their next item or ending their part if that is due."""
-    if rater.stage == Stage.WORKING and (page := _work_page(rater)):
-        return page
-    if rater.stage == Stage.CONSENT and (page := _turn_away(rater)):
-        return page
-    if rater.stage == Stage.SCREENING:
-        return Page("screening", screening.describe_step(rater))
-    return Page(rater.stage)
+    welcome_back(rater)
+    if _may_try_again(rater) and _has_room(rater):
+        advance(rater, Stage.CONSENT)
+    match rater.stage:
+        case Stage.WORKING:
+            page = _work_page(rater)
+        case Stage.CONSENT:
+            page = _consent_page(rater)
+        case Stage.SCREENING:
+            page = Page("screening", screening.describe_step(rater))
+        case _:
+            page = Page(rater.stage)
+    if page.name not in ("task", Stage.FINISHED):
+        note_presence(rater)
+    return page
 
 
-def _turn_away(rater: Rater) -> Page | None:
-    """Tell someone before they do any work if there is none for them."""
-    state = rater.campaign.state
-    if state not in (Campaign.State.OPEN, Campaign.State.CLOSED):
+def _may_try_again(rater: Rater) -> bool:
+    """Whether they were turned away at the door, and have no submission that they were told to return."""
+    is_barred = rater.consented_at or rater.submission_id or rater.exclusion_reason or rater.erased_at
+    return rater.outcome == Outcome.NO_PLACE and not is_barred
+
+
+def _has_room(rater: Rater) -> bool:
+    campaign = rater.campaign
+    if campaign.state == Campaign.State.CLOSED or budget.why_full(campaign):
+        return False
+    return bool(choose_work(rater) or work_may_return(rater))
+
+
+def _consent_page(rater: Rater) -> Page:
+    """Tell someone before they do any work if there is none for them, and otherwise what it pays."""
+    campaign = rater.campaign
+    if campaign.state not in (Campaign.State.OPEN, Campaign.State.CLOSED):
         return PAUSED
-    if state == Campaign.State.CLOSED or not (choose_work(rater) or work_may_return(rater)):
-        finish(rater, Outcome.NO_PLACE)
-    return None
+    if not _has_room(rater):
+        return _end_work(rater)
+    if not campaign.task.is_ready(campaign):
+        return WARMING_UP
+    terms = budget.current_terms(campaign)
+    return Page(rater.stage, {"terms": terms, "items": terms and budget.affordable_items(campaign, terms)})
 
 
-def _work_page(rater: Rater) -> Page | None:
+def _work_page(rater: Rater) -> Page:
     campaign = rater.campaign
     assignment = find_assignment(rater, rater.leased)
     if assignment and assignment.state == State.EXPIRED and campaign.task.outlives_lease:
         reclaim(assignment)
     if not assignment or assignment.state != State.LEASED:
-        if rater.submitted >= campaign.rules.items_per_rater or campaign.state == Campaign.State.CLOSED:
+        if campaign.state == Campaign.State.CLOSED or not budget.may_do_more(rater):
             return _end_work(rater)
         if campaign.state != Campaign.State.OPEN:
             return PAUSED
+        if not campaign.task.is_ready(campaign):
+            return WARMING_UP
         if not (assignment := lease_next(rater)):
             return HELD if work_may_return(rater) else _end_work(rater)
     return Page("task", {"assignment": assignment} | campaign.task.show(assignment))

@@ -2,61 +2,115 @@
 
 import hashlib
 import secrets
+from datetime import timedelta
 
 from django.utils import timezone
 
+from annotation import rows
 from annotation.actions.leases import release
+from annotation.actions.ledger import settle
 from annotation.actions.locking import locked
 from annotation.actions.places import recount_places
 from annotation.models import Assignment, Campaign, Rater
 from annotation.recruiting.base import Arrival, Refusal
+
+RESUME_LINK_LIFE = timedelta(days=7)
 
 
 def digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()
 
 
+def person_of(platform: str, external_id: str) -> str:
+    return digest(f"{platform}:{external_id}")
+
+
 def find_rater(campaign: Campaign, secret: str) -> Rater | None:
     """Return the rater whose cookie holds this secret."""
-    return next(iter(campaign.raters.filter(secret_hash=digest(secret))), None)
+    if rater := rows.find(Rater, campaign=campaign.pk, secret_hash=digest(secret)):
+        rater.campaign = campaign
+    return rater
+
+
+def find_by_id(campaign: Campaign, external_id: str) -> Rater | None:
+    """Return the rater with this id on the platform. An erased one is stored under its hash."""
+    platform = campaign.rules.recruit.platform
+    person = person_of(platform, external_id)
+    return campaign.raters.filter(platform=platform, external_id__in=(external_id, person)).first()
 
 
 def join(campaign: Campaign, arrival: Arrival) -> str:
-    """Let someone in, or back in, and return the secret for their cookie."""
+    """Let someone in, or back in, and return the secret for their cookie. Any earlier cookie is void.
+
+    Until there is consent there is nothing to take over, so the latest arrival starts afresh: whoever came
+    first with another's id can neither follow them in nor decline in their name.
+    """
     secret = secrets.token_urlsafe(24)
     with locked(pk=campaign.pk) as campaign:
         platform = campaign.rules.recruit.platform
-        rater, is_new = campaign.raters.get_or_create(
-            platform=platform,
-            external_id=arrival.external_id,
-            defaults={"person": digest(f"{platform}:{arrival.external_id}"), "secret_hash": digest(secret)},
+        person = person_of(platform, arrival.external_id)
+        rater = find_by_id(campaign, arrival.external_id) or Rater(
+            campaign=campaign, platform=platform, external_id=arrival.external_id, person=person
         )
-        if not (is_new or arrival.proven or rater.stage == Rater.Stage.CONSENT):
+        if not (rater.consented_at or rater.erased_at or rater.exclusion_reason):
+            rater.stage, rater.outcome, rater.finished_at = Rater.Stage.CONSENT, "", None
+            rater.submission_id = arrival.submission_id
+        elif not arrival.proven:
             raise Refusal(
                 "You started this study in another browser",
                 "Please go on in that browser. If you cannot, ask the researcher for a link to resume.",
             )
-        rater.secret_hash, rater.submission_id = digest(secret), arrival.submission_id
-        rater.save(update_fields=("secret_hash", "submission_id"))
+        rater.secret_hash = digest(secret)
+        rater.save()
+    return secret
+
+
+def issue_resume_link(rater: Rater, actor: str = "") -> str:
+    """Return an address that lets the rater go on in any browser, once. An earlier one is void."""
+    secret = secrets.token_urlsafe(24)
+    with locked(pk=rater.campaign_id) as campaign:
+        until = timezone.now() + RESUME_LINK_LIFE
+        campaign.raters.filter(pk=rater.pk).update(resume_hash=digest(secret), resume_until=until)
+        campaign.audit_entries.create(actor=actor, text=f"Issued a resume link for {rater.pseudonym}")
+    return f"{campaign.rater_url}resume/{secret}/"
+
+
+def find_resumable(campaign: Campaign, link_secret: str) -> Rater:
+    live = campaign.raters.filter(resume_hash=digest(link_secret), resume_until__gt=timezone.now())
+    if rater := live.first():
+        return rater
+    raise Refusal("This link has been used or has expired", "Please ask the researcher for a new one.", 404)
+
+
+def resume(campaign: Campaign, link_secret: str) -> str:
+    """Use up a resume link, and return the secret for the rater's new cookie."""
+    secret = secrets.token_urlsafe(24)
+    with locked(pk=campaign.pk) as campaign:
+        rater = find_resumable(campaign, link_secret)
+        rater.secret_hash, rater.resume_hash, rater.resume_until = digest(secret), "", None
+        rater.save(update_fields=("secret_hash", "resume_hash", "resume_until"))
     return secret
 
 
 def accept_consent(rater: Rater, version: str) -> None:
-    rater.stage, rater.consent_version, rater.consented_at = Rater.Stage.INSTRUCTIONS, version, timezone.now()
-    rater.save(update_fields=("stage", "consent_version", "consented_at"))
+    rater.consent_version, rater.consented_at = version, timezone.now()
+    rows.update(rater, "consent_version", "consented_at")
+    advance(rater, Rater.Stage.INSTRUCTIONS)
 
 
-def advance(rater: Rater, stage: Rater.Stage) -> None:
-    rater.stage = stage
-    rater.save(update_fields=("stage",))
+def advance(rater: Rater, stage: str) -> None:
+    rater.stage, rater.outcome, rater.finished_at, rater.seen_at = stage, "", None, timezone.now()
+    rows.update(rater, "stage", "outcome", "finished_at", "seen_at")
 
 
 def finish(rater: Rater, outcome: Rater.Outcome) -> None:
-    """End the rater's part, and free whatever they hold. Call it with the campaign locked."""
+    """End the rater's part, free whatever they hold and enter their pay. Call it with the campaign locked."""
     for assignment in rater.assignments.filter(ended_at=None):
         release(assignment, Assignment.State.RELEASED)
-    rater.stage, rater.outcome, rater.finished_at = Rater.Stage.FINISHED, outcome, timezone.now()
-    rater.save(update_fields=("stage", "outcome", "finished_at"))
+    rater.last_stage, rater.stage = rater.stage, Rater.Stage.FINISHED
+    rater.outcome, rater.finished_at = outcome, timezone.now()
+    rows.update(rater, "last_stage", "stage", "outcome", "finished_at")
+    settle(rater)
 
 
 def exclude(rater: Rater, reason: str, actor: str = "") -> None:
@@ -74,7 +128,7 @@ def _set_exclusion(rater: Rater, reason: str, actor: str) -> None:
         rater.exclusion_reason = reason
         rater.save(update_fields=("exclusion_reason",))
         if reason and rater.stage != Rater.Stage.FINISHED:
-            finish(rater, Rater.Outcome.COMPLETED)
+            finish(rater, Rater.Outcome.COMPLETED if rater.consented_at else Rater.Outcome.NO_PLACE)
         recount_places(campaign, campaign.items.filter(assignments__rater=rater))
         text = f"Excluded {rater.pseudonym}: {reason}" if reason else f"Reinstated {rater.pseudonym}"
         campaign.audit_entries.create(actor=actor, text=text)

@@ -19,20 +19,27 @@ class Arrival:
 class Exit:
     code: str = ""
     url: str = ""
+    advice: str = ""
 
 
 class Refusal(Exception):
     """Someone cannot be let in. Both texts are for them."""
 
-    def __init__(self, title: str, advice: str) -> None:
+    def __init__(self, title: str, advice: str, status: int = 403) -> None:
         super().__init__(title)
         self.title = title
         self.advice = advice
+        self.status = status
 
 
 class Platform(ABC):
-    def check(self, rules: Rules) -> None:  # noqa: B027
+    @abstractmethod
+    def check(self, rules: Rules) -> None:
         """Raise `InputError` if the rules do not suit this platform."""
+
+    @abstractmethod
+    def entry_url(self, campaign: Campaign) -> str:
+        """Return the address that the researcher gives to the platform."""
 
     @abstractmethod
     def claimed_id(self, rules: Rules, query: Mapping[str, str]) -> str:
@@ -45,3 +52,14 @@ class Platform(ABC):
     @abstractmethod
     def exit_for(self, rater: Rater) -> Exit:
         """Return the code and the way back for a rater who has finished."""
+
+    def reward(self, campaign: Campaign, price: int) -> int:
+        """Return the fixed sum that the platform pays for a submission worth `price`; 0 if it has none."""
+        return 0
+
+    def fix_reward(self, campaign: Campaign, reward: int) -> None:  # noqa: B027
+        """Called when a rater has been promised this reward."""
+
+    def pays_by_api(self, campaign: Campaign) -> bool:
+        """Whether a worker sends confirmed payments. If not, they go into a payment file."""
+        return False

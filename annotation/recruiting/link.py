@@ -1,31 +1,57 @@
 """A plain link: for anyone who has it, or for any platform that adds its participant's id."""
 
+import re
 from collections.abc import Mapping
+from urllib.parse import quote
 
 from annotation.models import Campaign, Rater
 from annotation.recruiting.base import Arrival, Exit, Platform, Refusal
 from annotation.rules import Rules
+from botrunner.errors import InputError
+
+MAX_ID = 200
+# What is left of a placeholder that the platform did not fill in: %SURVEY_CODE%, {{id}}, [ID].
+_UNFILLED = re.compile(r"[%{\[<$].*[%}\]>]")
 
 
 class Link(Platform):
+    def check(self, rules: Rules) -> None:
+        recruit = rules.recruit
+        if recruit.signed:
+            raise InputError("recruit.signed: only Prolific signs its links. Remove it.")
+        if unknown := set(re.findall(r"\{.*?\}", recruit.return_url or "")) - {"{id}", "{code}"}:
+            raise InputError(f"recruit.return_url: {min(unknown)} is not known. Use {{id}} or {{code}}.")
+        if "{id}" in (recruit.return_url or "") and not recruit.id_parameter:
+            raise InputError("recruit.return_url: {id} needs `id_parameter`. Add that.")
+
+    def entry_url(self, campaign: Campaign) -> str:
+        return campaign.rater_url
+
     def claimed_id(self, rules: Rules, query: Mapping[str, str]) -> str:
-        return query.get(rules.recruit.id_parameter or "", "").strip()
+        return query.get(rules.recruit.id_parameter or "", "").strip() if rules.recruit.id_parameter else ""
 
     def admit(self, campaign: Campaign, query: Mapping[str, str], browser_id: str) -> Arrival:
         if not campaign.rules.recruit.id_parameter:
             return Arrival(browser_id, proven=True)
         claimed = self.claimed_id(campaign.rules, query)
-        if not 0 < len(claimed) <= 200 or not claimed.isprintable():
+        if not 0 < len(claimed) <= MAX_ID or not claimed.isprintable() or _UNFILLED.fullmatch(claimed):
             raise Refusal(
                 "This link lacks your id", "Please open the study from the site that sent you here."
             )
         return Arrival(claimed)
 
     def exit_for(self, rater: Rater) -> Exit:
+        """The shared code and the return address grant full credit, so only those who complete get them."""
         recruit = rater.campaign.rules.recruit
-        if not rater.leased:
-            return Exit()
-        return Exit(recruit.completion_code or rater.code, recruit.return_url or "")
+        if rater.ending != "completed":
+            own = rater.code if rater.leased or rater.earned else ""
+            advice = "If a recruiting site sent you here, please cancel or return the study there."
+            return Exit(dict[str, str](recruit.codes).get(rater.ending, own), advice=advice)
+        code = recruit.completion_code or rater.code
+        url = "" if rater.erased_at else recruit.return_url or ""
+        for name, value in {"{id}": rater.external_id, "{code}": code}.items():
+            url = url.replace(name, quote(value, safe=""))
+        return Exit(code, url)
 
 
 PLATFORM = Link()

@@ -1,7 +1,119 @@
-"""Raters whose work deserves a look."""
+"""Raters whose work deserves a look. Pages read `Rater.flags`, which a worker keeps up to date."""
 
-from annotation.models import Campaign
+from collections import Counter, defaultdict
+from collections.abc import Hashable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from django.db import connection
+from django.db.models import Count, Max, QuerySet, Sum
+
+from annotation.models import Assignment, Campaign, FlagReview, Item, Judgement, Rater
+from annotation.questions import Question
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+OTHER_SIDE = {"left": "right", "right": "left"}
+BANDS_OF_A_SCALE = 3
+TURNS_PER_UNIT = 2**16
+
+
+class Check(NamedTuple):
+    rater: int
+    kind: str
+    passed: bool
 
 
 def flagged_rater_ids(campaign: Campaign) -> set[int]:
-    return set()
+    """For results, which must not depend on whether a worker has caught up."""
+    if FlagReview.objects.filter(campaign=campaign, mark=progress_mark(campaign)).exists():
+        return set(campaign.raters.exclude(flags={}).values_list("pk", flat=True))
+    return set(read_flags(campaign))
+
+
+def progress_mark(campaign: Campaign) -> str:
+    """Changes whenever a rater hands in an item, finishes or is erased."""
+    figures = campaign.raters.aggregate(Sum("submitted"), Max("finished_at"), Count("erased_at"))
+    return " ".join(map(str, figures.values()))
+
+
+def read_flags(campaign: Campaign) -> dict[Any, dict[str, str]]:
+    """Work out the flags from every answer, by rater id."""
+    import pandas as pd
+
+    from annotation.stats.flags import TOO_FAST_SECONDS, find_flags
+
+    rules = campaign.rules
+    checks = pd.DataFrame(read_checks(campaign, campaign.raters.all()), columns=list(Check._fields))
+    # Simulated raters need no time to read.
+    least_seconds = 0 if rules.simulated else TOO_FAST_SECONDS
+    return find_flags(
+        _read_answers(campaign), checks, _pastes(campaign), rules.checks.attention, least_seconds
+    )
+
+
+def read_checks(campaign: Campaign, raters: QuerySet[Rater]) -> list[Check]:
+    """Grade the raters' answers to gold items and attention checks."""
+    hidden = campaign.items.filter(bot=None, kind__in=(Item.Kind.GOLD, Item.Kind.ATTENTION))
+    if not (items := {item.pk: item for item in hidden}):
+        return []
+    given: dict[tuple[int, int], dict[str, str]] = defaultdict(dict)
+    answers = Judgement.objects.filter(assignment__item__in=items, assignment__rater__in=raters)
+    for rater, item, question, answer in answers.values_list(
+        "assignment__rater", "assignment__item", "question", "answer"
+    ):
+        given[rater, item][question] = answer
+    return [
+        Check(rater, items[item].kind, items[item].is_answered_by(label))
+        for (rater, item), label in given.items()
+    ]
+
+
+def _pastes(campaign: Campaign) -> Counter[Hashable]:
+    pasted = Assignment.objects.filter(rater__campaign=campaign, signals__has_key="pasted")
+    counts: Counter[Hashable] = Counter()
+    for rater, signals in pasted.values_list("rater", "signals"):
+        counts[rater] += signals["pasted"]
+    return counts
+
+
+def _read_answers(campaign: Campaign) -> "pd.DataFrame":
+    import pandas as pd
+
+    task = campaign.task
+    judgements = Judgement.objects.filter(
+        assignment__item__campaign=campaign, assignment__item__kind=Item.Kind.WORK
+    )
+    columns = {
+        "rater": "assignment__rater",
+        # Raters who held the same place in a live chat judged different conversations.
+        "unit": "assignment" if task.is_live else "assignment__item",
+        **{name: name for name in ("turn", "question", "answer", "seconds")},
+    }
+    if is_pairwise := "opponent" in task.columns:
+        columns |= {"left": "assignment__layout__left", "right": "assignment__layout__right"}
+    with connection.cursor() as cursor:  # the ORM would take longer than the query
+        cursor.execute(*judgements.values_list(*columns.values()).query.sql_with_params())
+        answers = pd.DataFrame(cursor.fetchall(), columns=list(columns))
+    answers["unit"] = answers["unit"] * TURNS_PER_UNIT + answers["turn"]
+
+    closed = {question.name: question for question in campaign.rules.all_questions if question.options}
+    answers = answers.astype({"question": "category"})
+    answers["answer"] = answers["verdict"] = answers["answer"].where(answers["question"].isin(list(closed)))
+    for question in closed.values():
+        if question.level == "interval":
+            asked = answers["question"] == question.name
+            answers.loc[asked, "verdict"] = answers["answer"][asked].map(_bands(question))
+    if is_pairwise:
+        is_swapped = answers["left"].astype(int) > answers["right"].astype(int)
+        answers["verdict"] = answers["verdict"].mask(is_swapped, answers["verdict"].replace(OTHER_SIDE))
+    return answers.astype({"answer": "category", "verdict": "category"})
+
+
+def _bands(question: Question) -> dict[str, str]:
+    """Raters who use a scale differently still agree on low, middle and high."""
+    options = question.options
+    return {
+        option: str(int((place + 0.5) * BANDS_OF_A_SCALE / len(options)))
+        for place, option in enumerate(options)
+    }

@@ -5,7 +5,11 @@ from collections import Counter
 from django.db.models import Max, Min
 
 from annotation.models import Assignment, Campaign, Item, Rater, Reply
+from annotation.money import format_money
+from annotation.pay import item_seconds
 from annotation.presentation.methods import Methods
+from annotation.redaction import settings_without_folders
+from annotation.reports.spend import campaign_spend
 
 
 def campaign_methods(campaign: Campaign) -> Methods:
@@ -14,7 +18,10 @@ def campaign_methods(campaign: Campaign) -> Methods:
         task=campaign.rules.task,
         questions=campaign.rules.all_questions,
         facts={label: text for label, text in facts.items() if text},
-        bots={bot.name: bot.stored_settings or _settings_of_replies(bot.pk) for bot in campaign.bots.all()},
+        bots={
+            bot.name: settings_without_folders(bot.stored_settings or _settings_of_replies(bot.pk))
+            for bot in campaign.bots.all()
+        },
     )
 
 
@@ -54,9 +61,15 @@ def _raters(campaign: Campaign) -> dict[str, str]:
         "Recruitment": f"{len(raters):,} {who} consented, through {campaign.rules.recruit.platform}; "
         f"{sum(bool(rater.submitted) for rater in raters):,} gave labels and {failed:,} failed the test",
         "Excluded raters": "; ".join(f"{count} ({reason})" for reason, count in reasons.items()) or "none",
+        "Erased raters": f"{erased:,}" if (erased := sum(bool(rater.erased_at) for rater in raters)) else "",
     }
 
 
 def _pay(campaign: Campaign) -> dict[str, str]:
-    pay = campaign.rules.pay
-    return {"Pay": f"{pay.hourly:.2f} {pay.currency} an hour" if pay else "none recorded"}
+    if not (spend := campaign_spend(campaign)):
+        return {"Pay": "none recorded"}
+    hourly, seconds = format_money(spend.hourly, spend.currency), item_seconds(campaign.rules)
+    text = f"{hourly} an hour, with each {campaign.task.noun} counted as {seconds} seconds"
+    if spend.effective_hourly is not None:
+        text += f"; the median rater earned {format_money(spend.effective_hourly, spend.currency)} an hour"
+    return {"Pay": text}

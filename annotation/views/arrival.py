@@ -6,9 +6,10 @@ from typing import NamedTuple
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 
-from annotation.actions.raters import digest, find_rater, join
+from annotation.actions.raters import digest, find_rater, join, person_of
 from annotation.models import Campaign
 from annotation.recruiting import load_platform
+from annotation.views.throttling import count_arrival
 
 COOKIE_SECONDS = 180 * 24 * 3600
 
@@ -22,15 +23,20 @@ class Cookie(NamedTuple):
 def arrive(request: HttpRequest, campaign: Campaign) -> tuple[str, list[Cookie]]:
     """Return the rater's secret and the cookies that their browser lacks, or raise `Refusal`."""
     platform, query = load_platform(campaign.rules.recruit.platform), request.GET.dict()
-    secret = request.COOKIES.get("rater", "")
-    known = find_rater(campaign, secret)
-    if known and platform.claimed_id(campaign.rules, query) in ("", known.external_id):
+    secret, claimed = request.COOKIES.get("rater", ""), platform.claimed_id(campaign.rules, query)
+    known = find_rater(campaign, secret) if secret else None
+    if known and (not claimed or person_of(known.platform, claimed) == known.person):
         return secret, []
 
+    count_arrival(request)
     # This cookie spans campaigns, so that nobody is asked to rate what they wrote in another.
     browser = request.COOKIES.get("browser") or secrets.token_urlsafe(24)
     secret = join(campaign, platform.admit(campaign, query, browser_id=digest(browser)[:24]))
-    return secret, [Cookie("browser", browser, "/r/"), Cookie("rater", secret, campaign.rater_path)]
+    return secret, [Cookie("browser", browser, "/r/"), rater_cookie(campaign, secret)]
+
+
+def rater_cookie(campaign: Campaign, secret: str) -> Cookie:
+    return Cookie("rater", secret, campaign.rater_path)
 
 
 def keep_cookies(response: HttpResponse, cookies: list[Cookie]) -> HttpResponse:

@@ -1,0 +1,91 @@
+"""What each rater is owed."""
+
+from collections.abc import Iterable, Sequence
+from fractions import Fraction
+
+from django.db.models import Count, QuerySet
+from django.utils import timezone
+
+from annotation.models import Assignment, Payment, Rater
+from annotation.pay import Terms
+
+Kind, State, Outcome = Payment.Kind, Payment.State, Rater.Outcome
+
+CLOSED = (State.PAID, State.WAIVED)
+
+
+def settle(rater: Rater) -> None:
+    """Enter what a rater who has just finished is owed. Call it with the campaign locked."""
+    if not (terms := rater.terms):
+        return
+    reward = terms.reward if rater.ending == "completed" else 0
+    rater.earned = max(rater.earned, reward, _price_of_work(rater, terms))
+    if reward and not rater.payments.filter(kind=Kind.REWARD).exists():
+        enter(rater, Kind.REWARD, reward, terms.currency)
+    balance(rater)
+
+
+def _price_of_work(rater: Rater, terms: Terms) -> int:
+    items = min(rater.submitted + _unfinished_share(rater), rater.quota)
+    got_through = rater.outcome in (Outcome.SCREENED_OUT, Outcome.NO_PLACE, Outcome.COMPLETED)
+    return terms.price(items) if items or got_through else 0
+
+
+def _unfinished_share(rater: Rater) -> Fraction:
+    """A chat left halfway counts by its labelled turns; one in which the bot failed counts in full."""
+    unfinished = rater.assignments.exclude(state__in=(Assignment.State.SUBMITTED, Assignment.State.LATE))
+    turns = dict(unfinished.values_list("number").annotate(turns=Count("judgements__turn", distinct=True)))
+    whole = rater.campaign.rules.turns[0] // 2
+    if rater.outcome == Outcome.BOT_FAILED:
+        turns[rater.leased] = whole
+    return Fraction(sum(min(count, whole) for count in turns.values()), whole)
+
+
+def balance(rater: Rater) -> None:
+    """Make one open sum of whatever a finished rater has earned beyond their other sums."""
+    if rater.stage != Rater.Stage.FINISHED:
+        return
+    payments = list(rater.payments.all())
+    adjustable = next((row for row in payments if (row.kind, row.state) == (Kind.DIRECT, State.OWED)), None)
+    rest = rater.earned + rater.top_up - sum(row.amount for row in payments if row != adjustable)
+    if adjustable and rest > 0:
+        rater.payments.filter(pk=adjustable.pk).update(amount=rest)
+    elif adjustable:
+        adjustable.delete()
+    elif rest > 0 and rater.terms:
+        enter(rater, Kind.DIRECT, rest, rater.terms.currency)
+    rater.committed = sum(row.amount for row in rater.payments.exclude(state=State.WAIVED))
+    rater.save(update_fields=("earned", "top_up", "committed"))
+
+
+def enter(rater: Rater, kind: Payment.Kind, amount: int, currency: str) -> Payment:
+    earlier = list(rater.payments.all())
+    # Once a rater is erased, only their sums know whom to pay.
+    ids = (earlier[0].worker, earlier[0].submission) if earlier else (rater.external_id, rater.submission_id)
+    return rater.payments.create(
+        campaign_id=rater.campaign_id,
+        platform=rater.platform,
+        worker=ids[0],
+        submission=ids[1],
+        kind=kind,
+        number=1 + max((row.number for row in earlier if row.kind == kind), default=0),
+        amount=amount,
+        currency=currency,
+    )
+
+
+def move(payments: QuerySet[Payment], before: Sequence[str], state: str, **fields: object) -> list[Payment]:
+    """Move those of the sums that are in a state of `before`, and return them. Call it locked."""
+    ids = list(payments.filter(state__in=before).values_list("pk", flat=True))
+    moved = Payment.objects.filter(pk__in=ids)
+    moved.update(**{"state": state, "note": "", "changed_at": timezone.now()} | fields)
+    if state in CLOSED:
+        forget_paid_ids(Rater.objects.filter(payments__in=ids, erased_at__isnull=False))
+    return list(moved)
+
+
+def forget_paid_ids(erased: Iterable[Rater]) -> None:
+    """Drop the platform's ids of erased raters to whom nothing is owed any more."""
+    for rater in erased:
+        if not rater.payments.exclude(state__in=CLOSED).exists():
+            rater.payments.update(worker=rater.external_id, submission="")

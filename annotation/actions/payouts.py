@@ -1,0 +1,148 @@
+"""What a researcher does with the ledger. Nothing here calls a platform: it records the intent."""
+
+import hashlib
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+
+from django.db.models import Exists, OuterRef, QuerySet
+from django.utils import timezone
+
+from annotation.actions.budget import budget_allows, budget_of, committed_cost
+from annotation.actions.ledger import balance, enter, move
+from annotation.actions.locking import locked
+from annotation.models import Campaign, Payment, Rater, Study
+from annotation.models.campaigns import new_token
+from annotation.money import format_money, with_fee
+from annotation.pay import fee_percent
+from annotation.recruiting import load_platform
+from botrunner.errors import InputError
+
+Kind, State = Payment.Kind, Payment.State
+
+MOST_AT_ONCE = 500
+UNDER_WAY = (State.QUEUED, State.SENDING, State.SENT, State.IN_FILE, State.UNKNOWN)
+STALE = "What is owed has changed since that page was shown, so nothing was done. Look it over again."
+
+
+@dataclass(frozen=True)
+class Preview:
+    payments: Sequence[Payment]
+    pay: int
+    total: int
+    by_api: bool
+
+    @property
+    def fee(self) -> int:
+        return self.total - self.pay
+
+    @property
+    def fingerprint(self) -> str:
+        """Differs if anything differs that the researcher was shown."""
+        shown = [(row.pk, row.amount, row.changed_at) for row in self.payments], self.total, self.by_api
+        return hashlib.sha256(repr(shown).encode()).hexdigest()
+
+
+def payable(campaign: Campaign) -> QuerySet[Payment]:
+    """What is owed, less the sums of raters with a like sum under way: the two could not be told apart."""
+    rivals = Payment.objects.filter(rater=OuterRef("rater"), kind=OuterRef("kind"), state__in=UNDER_WAY)
+    return campaign.payments.filter(~Exists(rivals), state=State.OWED).select_related("rater")
+
+
+def preview(campaign: Campaign, ids: Collection[int]) -> Preview:
+    payments = list(payable(campaign).filter(pk__in=sorted(ids)[:MOST_AT_ONCE]))
+    return Preview(
+        payments,
+        pay=sum(row.amount for row in payments),
+        total=sum(with_fee(row.amount, fee_percent(campaign.rules)) for row in payments),
+        by_api=load_platform(campaign.rules.recruit.platform).pays_by_api(campaign),
+    )
+
+
+def confirm(campaign: Campaign, ids: Collection[int], fingerprint: str, actor: str) -> Preview:
+    """Hand exactly the previewed sums to a worker, or put them in a payment file. A repeat is refused."""
+    with locked(pk=campaign.pk) as campaign:
+        shown = preview(campaign, ids)
+        if not shown.payments or shown.fingerprint != fingerprint:
+            raise InputError(STALE)
+        chosen = campaign.payments.filter(pk__in=[row.pk for row in shown.payments])
+        moved = move(chosen, [State.OWED], State.QUEUED if shown.by_api else State.IN_FILE, batch=new_token())
+        Study.objects.filter(campaign=campaign).update(poll_due_at=timezone.now())
+        _audit(campaign, actor, "Confirmed", moved)
+    return shown
+
+
+def resolve(campaign: Campaign, ids: Collection[int], *, was_paid: bool, actor: str) -> None:
+    """Record what the researcher saw on the platform. What was not paid, or not yet sent, is owed again."""
+    held = [State.IN_FILE, State.UNKNOWN] if was_paid else [State.IN_FILE, State.UNKNOWN, State.QUEUED]
+    with locked(pk=campaign.pk) as campaign:
+        moved = move(campaign.payments.filter(pk__in=ids), held, State.PAID if was_paid else State.OWED)
+        _audit(campaign, actor, "Marked as paid" if was_paid else "Marked as not paid", moved)
+        _rebalance(campaign, moved)
+
+
+def waive(campaign: Campaign, ids: Collection[int], actor: str) -> None:
+    with locked(pk=campaign.pk) as campaign:
+        moved = move(campaign.payments.filter(pk__in=ids), [State.OWED], State.WAIVED)
+        _audit(campaign, actor, "Decided not to pay", moved)
+        _rebalance(campaign, moved)
+
+
+def restore(campaign: Campaign, ids: Collection[int], actor: str) -> None:
+    """Owe waived sums again, if the budget still has room."""
+    with locked(pk=campaign.pk) as campaign:
+        waived = campaign.payments.filter(pk__in=ids, state=State.WAIVED, rater__erased_at=None)
+        if not budget_allows(campaign)(sum(row.amount for row in waived)):
+            raise InputError("That would pass the budget. Raise the budget first.")
+        moved = move(waived, [State.WAIVED], State.OWED)
+        _audit(campaign, actor, "Owed again", moved)
+        _rebalance(campaign, moved)
+
+
+def pay_as_bonus(campaign: Campaign, ids: Collection[int], actor: str) -> None:
+    """Owe a bonus in place of each reward that the platform will not approve."""
+    with locked(pk=campaign.pk) as campaign:
+        rewards = list(campaign.payments.filter(pk__in=ids, kind=Kind.REWARD, state=State.OWED))
+        _audit(campaign, actor, "Turned into bonuses", rewards)
+        for reward in rewards:
+            if not reward.rater.payments.filter(kind=Kind.DIRECT, state=State.OWED).exists():
+                enter(reward.rater, Kind.DIRECT, reward.amount, reward.currency)
+            reward.delete()
+        _rebalance(campaign, rewards)
+
+
+def top_ups(campaign: Campaign, factor: Fraction) -> dict[int, int]:
+    """Return, by rater id, what must be added to raise every finished rater's pay by this factor."""
+    raters = campaign.raters.filter(stage=Rater.Stage.FINISHED, erased_at=None, earned__gt=0)
+    sums = raters.exclude(payments__state=State.WAIVED).values_list("pk", "earned", "top_up")
+    added = {pk: math.ceil(earned * factor) - earned - top_up for pk, earned, top_up in sums}
+    return {pk: amount for pk, amount in added.items() if amount > 0}
+
+
+def top_up(campaign: Campaign, factor: Fraction, shown_total: int, actor: str) -> None:
+    """Owe the top-ups, if they come to what the researcher was shown and fit the budget."""
+    with locked(pk=campaign.pk) as campaign:
+        added = top_ups(campaign, factor)
+        if not campaign.rules.pay or not added or sum(added.values()) != shown_total:
+            raise InputError(STALE)
+        for rater in campaign.raters.filter(pk__in=added):
+            rater.top_up += added[rater.pk]
+            balance(rater)
+        if (budget := budget_of(campaign.rules)) and committed_cost(campaign) > budget:
+            raise InputError("That would pass the budget, so nothing was added. Raise the budget first.")
+        total = format_money(shown_total, campaign.rules.pay.currency)
+        campaign.audit_entries.create(actor=actor, text=f"Topped up {len(added):,} raters by {total} in all")
+
+
+def _rebalance(campaign: Campaign, payments: Sequence[Payment]) -> None:
+    for rater in campaign.raters.filter(pk__in={row.rater_id for row in payments}):
+        balance(rater)
+
+
+def _audit(campaign: Campaign, actor: str, deed: str, payments: Sequence[Payment]) -> None:
+    if not payments:
+        raise InputError("None of those sums can be changed in that way, so nothing was done.")
+    total = format_money(sum(row.amount for row in payments), payments[0].currency)
+    count = f"{len(payments):,} sum{'s' * (len(payments) > 1)}"
+    campaign.audit_entries.create(actor=actor, text=f"{deed}: {count}, {total}")

@@ -1,0 +1,118 @@
+"""What work earns and costs. Needs no Django.
+
+Each item is credited with a fixed time at the campaign's hourly rate. So idling earns nothing, a quick rater
+loses nothing, and the most that a rater can cost is known before they start.
+"""
+
+import math
+from dataclasses import dataclass
+from decimal import Decimal
+from fractions import Fraction
+from typing import Self
+
+from annotation.money import format_money, to_minor, with_fee
+from annotation.rules import Rules
+
+SECONDS_PER_ITEM = {"static": 15, "pairwise": 20, "rationale": 30, "write": 40, "review": 180}
+SECONDS_PER_OTHER_ITEM = 30
+SECONDS_PER_CHAT_TURN = 30
+SECONDS_TO_START = {"instructions": 120, "tutorial": 90, "qualification": 180}
+
+# The higher of Prolific's two rates, so that a budget holds for either kind of account.
+USUAL_FEES = {"prolific": Decimal("42.8")}
+# Prolific's minimum, in minor units an hour. It serves as the yardstick on other platforms too.
+MINIMUM_HOURLY = {"GBP": 600, "USD": 800}
+
+
+def item_seconds(rules: Rules) -> int:
+    """The time that one item is credited with."""
+    if rules.pay and rules.pay.seconds_per_item:
+        return rules.pay.seconds_per_item
+    if rules.task == "chat":
+        return SECONDS_PER_CHAT_TURN * rules.turns[0]
+    return SECONDS_PER_ITEM.get(rules.task, SECONDS_PER_OTHER_ITEM)
+
+
+def start_seconds(rules: Rules) -> int:
+    """The time that the instructions, tutorial and test are credited with."""
+    shown = {"instructions": True} | rules.screening.model_dump()
+    return sum(seconds for part, seconds in SECONDS_TO_START.items() if shown[part])
+
+
+def fee_percent(rules: Rules) -> Decimal:
+    if rules.pay and rules.pay.fee is not None:
+        return rules.pay.fee
+    return USUAL_FEES.get(rules.recruit.platform, Decimal(0))
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What a rater agrees to. A later change to the campaign's pay leaves it as it is."""
+
+    currency: str
+    hourly: int
+    start_seconds: int
+    item_seconds: int
+    reward: int = 0
+    """What the platform pays for a finished submission, however few items there turn out to be."""
+
+    @classmethod
+    def of(cls, rules: Rules) -> Self | None:
+        if not (pay := rules.pay):
+            return None
+        hourly = math.ceil(to_minor(pay.hourly, pay.currency))
+        return cls(pay.currency, hourly, start_seconds(rules), item_seconds(rules))
+
+    def seconds(self, items: int | Fraction) -> int | Fraction:
+        return self.start_seconds + items * self.item_seconds
+
+    def minutes(self, items: int) -> int:
+        return math.ceil(self.seconds(items) / 60)
+
+    def price(self, items: int | Fraction) -> int:
+        """What the start and so many items earn, rounded up."""
+        return math.ceil(Fraction(self.hourly * self.seconds(items), 3600))
+
+    def most(self, items: int) -> int:
+        """The most that a rater with so many items can be owed."""
+        return max(self.reward, self.price(items))
+
+
+@dataclass(frozen=True)
+class Cost:
+    """`pay` and `total`, which has the platform's fee, are in minor units; None for an unpaid campaign."""
+
+    raters: int
+    hours: float
+    pay: int | None
+    total: int | None
+
+
+def estimate_cost(rules: Rules, items: int, raters: int | None = None) -> Cost:
+    """Estimate what it takes to have `items` assignments done: labels of single replies, or whole chats.
+
+    Checks are added here. By default each rater does all that they may.
+    """
+    checks = rules.checks
+    work_each = max(1.0, rules.items_per_rater * (1 - checks.gold) - checks.attention)
+    raters = raters or max(math.ceil(items / work_each), 1)
+    each = Fraction(math.ceil(items * rules.items_per_rater / work_each), raters)
+    hours = float(raters * (start_seconds(rules) + each * item_seconds(rules)) / 3600)
+    if not (terms := Terms.of(rules)):
+        return Cost(raters, hours, None, None)
+    price = terms.price(each)
+    return Cost(raters, hours, raters * price, raters * with_fee(price, fee_percent(rules)))
+
+
+def warn_of_low_rate(hourly: int, currency: str, subject: str) -> list[str]:
+    minimum = MINIMUM_HOURLY.get(currency, 0)
+    if hourly >= minimum:
+        return []
+    rate, floor = format_money(hourly, currency), format_money(minimum, currency)
+    return [f"{subject} {rate} an hour, which is below Prolific's minimum of {floor}."]
+
+
+def pay_warnings(rules: Rules) -> list[str]:
+    """What a researcher should hear about the pay before anyone is recruited."""
+    terms = Terms.of(rules)
+    return warn_of_low_rate(terms.hourly, terms.currency, "The campaign pays") if terms else []

@@ -1,0 +1,154 @@
+"""Arriving from Prolific, and going back."""
+
+import re
+from collections.abc import Mapping
+from functools import cache
+from urllib.parse import quote, urlsplit
+
+import jwt
+from django.conf import settings
+
+from annotation.models import Campaign, Rater, Study
+from annotation.models.raters import ENDINGS, new_code
+from annotation.pay import MINIMUM_HOURLY
+from annotation.recruiting.base import Arrival, Exit, Platform, Refusal
+from annotation.recruiting.prolific import api
+from annotation.rules import Rules
+from botrunner.errors import InputError
+
+PARAMETERS = ("PROLIFIC_PID", "STUDY_ID", "SESSION_ID")
+COMPLETION_URL = "https://app.prolific.com/submissions/complete?cc="
+# Prolific's own are 24 hex digits. Whatever passes is safe in a path and in a bonus list.
+ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
+UNDER_WAY = ("RESERVED", "ACTIVE")
+
+SECONDS_TO_VERIFY = 5
+CLOCK_LEEWAY_SECONDS = 30
+KEY_LIFE_SECONDS = 3_600
+
+FROM_PROLIFIC = "Please open the study from its page on Prolific."
+TRY_AGAIN = (
+    "We could not check your link with Prolific",
+    "Please wait a moment, then reload this page.",
+    503,
+)
+
+
+def study_of(campaign: Campaign) -> Study:
+    """A researcher who gave a completion code has a study that knows no codes but theirs."""
+    recruit = campaign.rules.recruit
+    if recruit.platform != "prolific":
+        raise InputError(f"{campaign.name} does not recruit through Prolific; see `recruit.platform`.")
+    codes = {"completed": recruit.completion_code} if recruit.completion_code else all_codes({})
+    return Study.objects.get_or_create(campaign=campaign, defaults={"codes": codes | recruit.codes})[0]
+
+
+def all_codes(given: Mapping[str, str]) -> dict[str, str]:
+    return {ending: given.get(ending) or new_code() for ending in ENDINGS}
+
+
+class Prolific(Platform):
+    def check(self, rules: Rules) -> None:
+        recruit = rules.recruit
+        if rules.pay and rules.pay.currency not in MINIMUM_HOURLY:
+            raise InputError(
+                f"pay.currency: Prolific pays in {' or '.join(MINIMUM_HOURLY)}. Use your account's."
+            )
+        codes = [*recruit.codes.values(), recruit.completion_code]
+        if len(set(codes)) < len(codes):
+            raise InputError("recruit.codes: Prolific needs a different code for each outcome. Change one.")
+
+    def entry_url(self, campaign: Campaign) -> str:
+        names = (_id_parameter(campaign.rules), *PARAMETERS[1:])
+        query = (f"{name}={{{{%{filled}%}}}}" for name, filled in zip(names, PARAMETERS, strict=True))
+        return f"{campaign.rater_url}?{'&'.join(query)}"
+
+    def claimed_id(self, rules: Rules, query: Mapping[str, str]) -> str:
+        return query.get(_id_parameter(rules), "").strip()
+
+    def admit(self, campaign: Campaign, query: Mapping[str, str], browser_id: str) -> Arrival:
+        study, participant = study_of(campaign), self.claimed_id(campaign.rules, query)
+        submission = query.get("SESSION_ID", "").strip()
+        if not ID.fullmatch(participant) or (submission and not ID.fullmatch(submission)):
+            raise Refusal("This link lacks your Prolific ID", FROM_PROLIFIC)
+        if study.external_id and query.get("STUDY_ID") != study.external_id:
+            raise Refusal("This link is for another study", FROM_PROLIFIC)
+        if campaign.rules.recruit.signed:
+            _check_signature(campaign, query)
+            # Anyone with a Prolific account can have links signed, but only for a study of their own.
+            return Arrival(participant, submission, proven=bool(study.external_id))
+        if study.uses_token and study.external_id:
+            _check_submission(study, participant, submission)
+        # Even if it is genuine, the link can be rebuilt from a payment file, so it resumes nothing.
+        return Arrival(participant, submission)
+
+    def exit_for(self, rater: Rater) -> Exit:
+        if rater.outcome == Rater.Outcome.RETURNED:
+            return Exit()
+        code = study_of(rater.campaign).codes.get(rater.ending, "")
+        url = COMPLETION_URL + quote(code, safe="") if code else ""
+        if rater.ending == "completed":
+            return Exit(code, rater.campaign.rules.recruit.return_url or url)
+        bonus = " What you have earned will come as a bonus." if rater.earned else ""
+        return Exit(code, url, f"Please return your submission on Prolific; it is not a rejection.{bonus}")
+
+    def reward(self, campaign: Campaign, price: int) -> int:
+        return study_of(campaign).reward or price
+
+    def fix_reward(self, campaign: Campaign, reward: int) -> None:
+        Study.objects.filter(campaign=campaign, reward=0).update(reward=reward)
+
+    def pays_by_api(self, campaign: Campaign) -> bool:
+        return Study.objects.filter(campaign=campaign, uses_token=True).exclude(external_id="").exists()
+
+
+def _id_parameter(rules: Rules) -> str:
+    return rules.recruit.id_parameter or PARAMETERS[0]
+
+
+def _check_submission(study: Study, participant: str, submission_id: str) -> None:
+    unknown = Refusal("Prolific does not know this link", FROM_PROLIFIC)
+    if not submission_id:
+        raise unknown
+    try:
+        submission = api.call("GET", f"submissions/{submission_id}", tries=2, timeout=SECONDS_TO_VERIFY)
+    except api.ProlificError as error:
+        raise unknown if error.status in (400, 403, 404) else Refusal(*TRY_AGAIN) from None
+    studies = (submission.get("study_id"), submission.get("parent_study_id"))
+    if submission.get("participant") != participant or study.external_id not in studies:
+        raise unknown
+    if submission["status"] not in UNDER_WAY:
+        raise Refusal(
+            "Your submission has ended on Prolific", "If that is a mistake, message the researcher."
+        )
+
+
+@cache
+def _signing_keys(origin: str) -> jwt.PyJWKClient:
+    address = f"{origin}/.well-known/study/jwks.json"
+    return jwt.PyJWKClient(address, lifespan=KEY_LIFE_SECONDS, timeout=SECONDS_TO_VERIFY)
+
+
+def _check_signature(campaign: Campaign, query: Mapping[str, str]) -> None:
+    invalid = Refusal("This link has expired or is not from Prolific", FROM_PROLIFIC)
+    token = query.get("prolific_token", "")
+    if not settings.PROLIFIC_URL:
+        raise Refusal(*TRY_AGAIN)
+    try:
+        key = _signing_keys(settings.PROLIFIC_URL).get_signing_key_from_jwt(token)
+        # Prolific's docs call the audience a domain, and its clients expect the whole address.
+        checks: jwt.types.Options = {"require": ["exp", "aud", "prolific"], "verify_aud": False}
+        claims = jwt.decode(token, key.key, ["RS256"], checks, leeway=CLOCK_LEEWAY_SECONDS)
+    except jwt.PyJWKClientConnectionError:
+        raise Refusal(*TRY_AGAIN) from None
+    except jwt.PyJWTError:
+        raise invalid from None
+    audiences = [claims["aud"]] if isinstance(claims["aud"], str) else claims["aud"]
+    hosts = {urlsplit(audience if "//" in audience else f"//{audience}").hostname for audience in audiences}
+    names = (_id_parameter(campaign.rules), *PARAMETERS[1:])
+    is_altered = any(claims["prolific"].get(name) != query.get(name) for name in names)
+    if is_altered or urlsplit(campaign.rater_url).hostname not in hosts:
+        raise invalid
+
+
+PLATFORM = Prolific()

@@ -1,0 +1,23 @@
+"""Amounts on pages."""
+
+from django import template
+
+from annotation.money import format_money
+from annotation.pay import Terms
+
+register = template.Library()
+register.filter("money", format_money)
+
+
+@register.inclusion_tag("annotation/rater/terms.html", takes_context=True)
+def pay_terms(context: template.Context, terms: Terms, items: int) -> dict[str, object]:
+    """The rule by which a rater is paid, for the consent page."""
+    return {
+        "terms": terms,
+        "items": items,
+        "task": context["task"],
+        "rules": context["rules"],
+        "minutes": terms.minutes(items),
+        "most": terms.most(items),
+        "start": terms.price(0),
+    }

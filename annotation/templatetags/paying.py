@@ -1,0 +1,34 @@
+"""Panels on spend, flags and a rater's own data, for the console's other pages."""
+
+from collections import Counter
+from typing import Any
+
+from django import template
+
+from annotation.models import Campaign, Rater
+from annotation.reports.flags import read_checks
+from annotation.reports.spend import campaign_spend
+
+register = template.Library()
+
+
+@register.inclusion_tag("annotation/paying/spend_summary.html")
+def spend_summary(campaign: Campaign) -> dict[str, Any]:
+    return {"campaign": campaign, "spend": campaign_spend(campaign)}
+
+
+@register.inclusion_tag("annotation/paying/rater_flags.html")
+def rater_flags(rater: Rater) -> dict[str, Any]:
+    return {"rater": rater}
+
+
+@register.inclusion_tag("annotation/paying/rater_panel.html")
+def rater_panel(rater: Rater) -> dict[str, Any]:
+    checks = read_checks(rater.campaign, Rater.objects.filter(pk=rater.pk))
+    given, passed = Counter(check.kind for check in checks), Counter(c.kind for c in checks if c.passed)
+    return {
+        "campaign": rater.campaign,
+        "rater": rater,
+        "checks": [(kind, passed[kind], count) for kind, count in sorted(given.items())],
+        "payments": rater.payments.all(),
+    }
