@@ -11,15 +11,21 @@ from functools import cache, partial
 from django.db import close_old_connections
 from django.utils import timezone
 
+from annotation.actions.absences import settle_vanished
 from annotation.actions.campaigns import open_if_ready
+from annotation.actions.flagging import review_due_flags
 from annotation.actions.generation import wake
 from annotation.actions.leases import expire_overdue
 from annotation.actions.locking import locked
 from annotation.jobs import due_jobs, recover_lost_jobs
 from annotation.models import Assignment, Bot, Campaign, Worker
+from annotation.models.campaigns import DEFAULT_QUEUE
+from annotation.recruiting.prolific.polling import poll_studies
 from annotation.warming import keep_warm
 
 INTERVAL_SECONDS = 2
+
+Chore = Callable[[], object]
 
 logger = logging.getLogger(__name__)
 
@@ -33,8 +39,7 @@ def worker_name() -> str:
 def keeping_up(queue: str) -> Iterator[None]:
     stopped = threading.Event()
     _report_alive(queue)
-    # Two threads, so that a long sweep does not make the worker look dead.
-    for chores in ([partial(_report_alive, queue)], sweeps(queue)):
+    for chores in _rounds(queue):
         threading.Thread(target=_repeat, args=(chores, stopped), daemon=True).start()
     try:
         yield
@@ -43,17 +48,21 @@ def keeping_up(queue: str) -> Iterator[None]:
         Worker.objects.filter(name=worker_name()).delete()
 
 
-def sweeps(queue: str) -> list[Callable[[], object]]:
-    return [
+def _rounds(queue: str) -> list[list[Chore]]:
+    """Each round has a thread, so that a slow one neither holds up the sweep nor makes the worker look dead."""
+    sweep: list[Chore] = [
         recover_lost_jobs,
         partial(wake_for_due_jobs, queue),
+        partial(keep_warm, queue, worker_name()),
         expire_leases,
         open_prepared,
-        partial(keep_warm, queue, worker_name()),
+        settle_vanished,
     ]
+    rounds: list[list[Chore]] = [[partial(_report_alive, queue)], sweep, [poll_studies]]
+    return [*rounds, [review_due_flags]] if queue == DEFAULT_QUEUE else rounds
 
 
-def _repeat(chores: list[Callable[[], object]], stopped: threading.Event) -> None:
+def _repeat(chores: list[Chore], stopped: threading.Event) -> None:
     while not stopped.is_set():
         for chore in chores:
             try:
