@@ -2,6 +2,8 @@
 
 from celery import shared_task
 
+from annotation.actions.looks import take_look
+from annotation.actions.snapshots import compute_snapshot
 from annotation.jobs import answer_batch
 from annotation.upkeep import worker_name
 
@@ -9,3 +11,13 @@ from annotation.upkeep import worker_name
 @shared_task
 def answer(bot_id: int, kind: str) -> None:
     answer_batch(bot_id, kind, worker_name())
+
+
+@shared_task
+def look(campaign_id: int) -> None:
+    take_look(campaign_id)
+
+
+@shared_task
+def compute_results(snapshot_id: int) -> None:
+    compute_snapshot(snapshot_id, worker_name())

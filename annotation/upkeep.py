@@ -15,8 +15,11 @@ from annotation.actions.absences import settle_vanished
 from annotation.actions.campaigns import open_if_ready
 from annotation.actions.flagging import review_due_flags
 from annotation.actions.generation import wake
+from annotation.actions.launches import continue_launches
 from annotation.actions.leases import expire_overdue
 from annotation.actions.locking import locked
+from annotation.actions.looks import wake_for_looks
+from annotation.actions.snapshots import wake_for_snapshots
 from annotation.jobs import due_jobs, recover_lost_jobs
 from annotation.models import Assignment, Bot, Campaign, Worker
 from annotation.models.campaigns import DEFAULT_QUEUE
@@ -57,6 +60,9 @@ def _rounds(queue: str) -> list[list[Chore]]:
         expire_leases,
         open_prepared,
         settle_vanished,
+        continue_launches,
+        wake_for_snapshots,
+        wake_for_looks,
     ]
     rounds: list[list[Chore]] = [[partial(_report_alive, queue)], sweep, [poll_studies]]
     return [*rounds, [review_due_flags]] if queue == DEFAULT_QUEUE else rounds
