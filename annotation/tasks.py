@@ -3,6 +3,7 @@
 from celery import shared_task
 
 from annotation.actions.looks import take_look
+from annotation.actions.plans import compute_plan
 from annotation.actions.snapshots import compute_snapshot
 from annotation.jobs import answer_batch
 from annotation.upkeep import worker_name
@@ -21,3 +22,8 @@ def look(campaign_id: int) -> None:
 @shared_task
 def compute_results(snapshot_id: int) -> None:
     compute_snapshot(snapshot_id, worker_name())
+
+
+@shared_task
+def make_plan(plan_id: int) -> None:
+    compute_plan(plan_id)
