@@ -1,11 +1,12 @@
 from django.urls import include, path, re_path
 
-from annotation.views import paying, raters
+from annotation.views import paying, rater_links, raters
 from annotation.views.api.endpoints import api
 from annotation.views.console.urls import campaign_pages, site_pages
 
 urlpatterns = [
     path("r/<slug:token>/", raters.rate, name="rate"),
+    *rater_links.urlpatterns,
     path("api/", api.urls),
     re_path(r"^c/(?P<name>[\w.-]{1,64})/", include([*campaign_pages, *paying.urlpatterns])),
     *site_pages,

@@ -6,6 +6,7 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.db import IntegrityError, transaction
 
+from annotation.actions.budget import check_new_pay
 from annotation.actions.generation import request_replies
 from annotation.actions.locking import locked
 from annotation.actions.material import FROZEN, store_items
@@ -20,7 +21,7 @@ from botrunner.errors import InputError
 
 State = Campaign.State
 
-CAPS = ("raters_per_item", "items_per_rater", "chats_per_bot", "lease_minutes", "pay")
+CAPS = ("raters_per_item", "items_per_rater", "chats_per_bot", "lease_minutes", "places", "pay")
 """The rules that can change after launch."""
 STATES_BEFORE = {
     State.OPEN: (State.PAUSED, State.CLOSED),
@@ -35,7 +36,7 @@ def rules_of(file: CampaignFile) -> Rules:
     task.check(file)
     given = file.model_dump(mode="json", include=file.model_fields_set & set(Rules.model_fields))
     given["options"] = validate(task.Options, file.options, "options").model_dump(mode="json")
-    rules = validate(Rules, {**task.defaults, **given}, file.name)
+    rules = validate(Rules, task.settle_rules(file, given), file.name)
     if (rules.checks.gold or rules.checks.attention) and not task.takes_checks:
         raise InputError(f"checks: `task: {rules.task}` cannot hide checks among its items. Remove them.")
     load_platform(rules.recruit.platform).check(rules)
@@ -46,16 +47,18 @@ def create_draft(file: CampaignFile, owner: User | None = None) -> Campaign:
     """Store the campaign with everything that its file points to, or nothing at all."""
     rules = rules_of(file)
     with transaction.atomic():
-        try:
-            campaign = Campaign.objects.create(
-                name=rules.name, rules_json=rules.model_dump_json(), owner=owner
-            )
-        except IntegrityError:
-            raise InputError(f"name: there is a campaign called {rules.name}. Choose another name.") from None
+        campaign = store_campaign(rules, owner)
         campaign.task.load(campaign, file)
         store_items(campaign, campaign.task.examples(file, rules))
         campaign.audit_entries.create(actor=owner.username if owner else "", text="Created")
     return campaign
+
+
+def store_campaign(rules: Rules, owner: User | None) -> Campaign:
+    try:
+        return Campaign.objects.create(name=rules.name, rules_json=rules.model_dump_json(), owner=owner)
+    except IntegrityError:
+        raise InputError(f"name: there is a campaign called {rules.name}. Choose another name.") from None
 
 
 def amend(campaign: Campaign, file: CampaignFile, actor: str = "") -> None:
@@ -99,6 +102,7 @@ def change_caps(campaign: Campaign, actor: str = "", **caps: Any) -> None:
         before = campaign.rules.model_dump(mode="json")
         rules = validate(Rules, before | {key: caps[key] for key in CAPS if key in caps}, campaign.name)
         changed = {key: value for key, value in rules.model_dump(mode="json").items() if value != before[key]}
+        check_new_pay(campaign, rules)
         campaign.rules_json = rules.model_dump_json()
         campaign.save(update_fields=("rules_json",))
         for key, value in changed.items():

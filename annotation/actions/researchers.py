@@ -9,8 +9,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from annotation.actions.locking import locked
-from annotation.models import Campaign
-from annotation.models.researchers import ApiToken
+from annotation.models import ApiToken, Campaign
 from botrunner.errors import InputError
 
 MAX_TOKENS = 50
@@ -49,17 +48,24 @@ def governs(user: User, campaign: Campaign) -> bool:
     return user.is_superuser or campaign.owner_id == user.pk
 
 
-def add_member(campaign: Campaign, name: str, actor: str) -> None:
+def require_owner(user: User, campaign: Campaign) -> None:
+    if not governs(user, campaign):
+        raise InputError(f"Only the owner of {campaign.name} can do that.")
+
+
+def add_member(campaign: Campaign, name: str, user: User) -> None:
+    require_owner(user, campaign)
     with locked(pk=campaign.pk) as campaign:
         campaign.members.add(find_researcher(name))
-        campaign.audit_entries.create(actor=actor, text=f"Added the member {name}")
+        campaign.audit_entries.create(actor=user.username, text=f"Added the member {name}")
 
 
-def remove_member(campaign: Campaign, name: str, actor: str) -> None:
+def remove_member(campaign: Campaign, name: str, user: User) -> None:
+    require_owner(user, campaign)
     with locked(pk=campaign.pk) as campaign:
         if member := campaign.members.filter(username=name).first():
             campaign.members.remove(member)
-            campaign.audit_entries.create(actor=actor, text=f"Removed the member {name}")
+            campaign.audit_entries.create(actor=user.username, text=f"Removed the member {name}")
 
 
 def issue_token(user: User, label: str) -> str:

@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Any
 
 from django import template
+from django.forms import BoundField
 from django.urls import NoReverseMatch, reverse
 from django.utils import timezone
 from django.utils.html import format_html
@@ -54,7 +55,7 @@ def ago(moment: datetime | None) -> str:
 
 @register.filter
 def duration(seconds: float | None) -> str:
-    if seconds is None:
+    if not isinstance(seconds, int | float):
         return "–"
     for unit, size in (("days", 86_400), ("h", 3_600), ("min", 60)):
         if seconds >= 2 * size:
@@ -65,3 +66,18 @@ def duration(seconds: float | None) -> str:
 @register.filter
 def words(name: str) -> str:
     return name.replace("_", " ")
+
+
+@register.filter
+def percent(share: float | None) -> str:
+    return "–" if share is None else f"{share:.0f}%"
+
+
+@register.filter
+def seconds_until(moment: datetime) -> float:
+    return max(0, (moment - timezone.now()).total_seconds())
+
+
+@register.inclusion_tag("annotation/console/parts/field.html")
+def field(bound: BoundField) -> dict[str, BoundField]:
+    return {"field": bound}

@@ -1,13 +1,15 @@
 """Who may open a console page. Every view of the console wears one of these decorators."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import wraps
 from typing import Any
 
 from django.contrib import messages
 from django.contrib.auth.decorators import login_required
 from django.contrib.auth.models import User
-from django.http import Http404, HttpRequest, HttpResponseBase
+from django.forms import BaseForm
+from django.http import Http404, HttpRequest, HttpResponseBase, QueryDict
 from django.shortcuts import get_object_or_404, redirect
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.cache import never_cache
@@ -66,3 +68,17 @@ def go_back(request: HttpRequest) -> HttpResponseBase:
     would_loop = request.method == "GET" and origin == request.build_absolute_uri()
     is_ours = url_has_allowed_host_and_scheme(origin, {request.get_host()})
     return redirect(origin if is_ours and not would_loop else "/")
+
+
+@contextmanager
+def errors_shown_in(form: BaseForm) -> Iterator[None]:
+    """Show an `InputError` in the form, so that what was typed is kept."""
+    try:
+        yield
+    except InputError as error:
+        form.add_error(None, without_folders(str(error)))
+
+
+def posted(request: HttpRequest) -> QueryDict | None:
+    """What to bind a form to."""
+    return request.POST if request.method == "POST" else None

@@ -1,0 +1,60 @@
+"""Copying a campaign's material, and none of its raters or labels. The original files are not needed."""
+
+from typing import Any, NamedTuple
+
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models import QuerySet
+
+from annotation.actions.campaigns import store_campaign
+from annotation.actions.material import BATCH, store_items
+from annotation.models import Bot, Campaign, Context, Item, Reply, Transcript
+from annotation.rules import Rules
+from annotation.yaml_files import validate
+
+
+class Material(NamedTuple):
+    contexts: QuerySet[Context]
+    replies: QuerySet[Reply]
+    transcripts: QuerySet[Transcript]
+
+
+def material_of(campaign: Campaign) -> Material:
+    """What the campaign's own raters wrote is its outcome, and no part of its material."""
+    replies = Reply.objects.filter(bot__campaign=campaign).exclude(context=None)
+    own = replies.exclude(author="").filter(settings__written_in=campaign.name)
+    return Material(campaign.contexts.all(), replies.exclude(pk__in=own), campaign.transcripts.all())
+
+
+def clone(campaign: Campaign, name: str, owner: User) -> Campaign:
+    """Return a new draft with the same rules, bots and replies."""
+    rules = validate(Rules, campaign.rules.model_dump(mode="json") | {"name": name}, "The copy")
+    with transaction.atomic():
+        copy = store_campaign(rules, owner)
+        copy_material(campaign, copy, material_of(campaign))
+        copy.audit_entries.create(actor=owner.username, text=f"Cloned from {campaign.name}")
+    return copy
+
+
+def copy_material(campaign: Campaign, copy: Campaign, material: Material) -> None:
+    """Copy this material, with all the bots and examples."""
+    bot_ids = _copy_rows(Bot, campaign.bots.all(), copy)
+    context_ids = _copy_rows(Context, material.contexts, copy)
+    _copy_rows(Transcript, material.transcripts, copy)
+    Reply.objects.bulk_create(
+        (
+            Reply(bot_id=bot_ids[reply.pop("bot")], context_id=context_ids[reply.pop("context")], **reply)
+            for reply in material.replies.values("bot", "context", "text", "settings", "author")
+        ),
+        BATCH,
+    )
+    examples = campaign.items.filter(bot=None).values("key", "kind", "order", "content", "facts")
+    store_items(copy, (Item(**example) for example in examples))
+
+
+def _copy_rows(model: Any, rows: QuerySet[Any], copy: Campaign) -> dict[int, int]:
+    """Return each copy's id by its original's."""
+    originals = list(rows.values())
+    copies = (model(**row | {"id": None, "campaign_id": copy.pk}) for row in originals)
+    made = model.objects.bulk_create(copies, BATCH)
+    return {original["id"]: row.pk for original, row in zip(originals, made, strict=True)}

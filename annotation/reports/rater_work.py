@@ -1,0 +1,32 @@
+"""One rater's work, for a researcher to review."""
+
+import statistics
+
+from django.db.models import Count, QuerySet
+
+from annotation.models import Assignment, Judgement, Rater
+
+State = Assignment.State
+
+
+def work_of(rater: Rater) -> QuerySet[Assignment]:
+    """Their latest first. Checks are left out: they have no bot, and are scored elsewhere."""
+    return rater.assignments.exclude(item__bot=None).select_related("item").order_by("-number")
+
+
+def median_seconds(rater: Rater) -> float | None:
+    done = rater.assignments.filter(state__in=(State.SUBMITTED, State.LATE))
+    seconds = list(done.values_list("seconds", flat=True))
+    return statistics.median(seconds) if seconds else None
+
+
+def count_answers(rater: Rater) -> dict[str, list[tuple[str, int]]]:
+    """How often they gave each answer, for the questions that have a few to choose from."""
+    asked = [ask for ask in rater.campaign.rules.all_questions if ask.type not in ("text", "slider")]
+    given = Judgement.objects.filter(assignment__rater=rater, question__in=[ask.name for ask in asked])
+    counts = {
+        (name, answer): n for name, answer, n in given.values_list("question", "answer").annotate(Count("pk"))
+    }
+    return {
+        ask.name: [(option, counts.get((ask.name, option), 0)) for option in ask.options] for ask in asked
+    }

@@ -1,0 +1,135 @@
+"""What the API takes and gives."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from ninja import Schema
+from pydantic import ConfigDict, Field
+
+from annotation.actions.launches import is_launching
+from annotation.models import Campaign
+from annotation.reports.progress import campaign_progress
+from annotation.reports.stalls import find_stalls
+from annotation.rules import Pay
+
+
+class Problem(Schema):
+    detail: str
+
+
+class Summary(Schema):
+    name: str
+    task: str = Field(validation_alias="rules.task")
+    state: Campaign.State
+    simulated: bool = Field(validation_alias="rules.simulated")
+    rater_url: str
+    created_at: datetime
+
+
+class Places(Schema):
+    """One place is one rater's work on one item: a label, or a whole chat."""
+
+    wanted: int
+    done: int
+    held: int
+
+
+class BotStatus(Schema):
+    name: str
+    places: Places
+    replies: int
+    replies_due: int
+    replies_failed: int
+    reply_seconds: float | None
+
+
+class Queue(Schema):
+    name: str
+    workers: int
+    jobs_due: int
+
+
+class Stall(Schema):
+    cause: str
+    text: str
+
+
+class Status(Schema):
+    name: str
+    state: Campaign.State
+    simulated: bool
+    rater_url: str
+    launching: bool = Field(description="Bots are being tried; the campaign goes on by itself if they answer")
+    finished: bool = Field(description="Every label that is wanted is in")
+    places: Places
+    raters: int
+    seconds_left: float | None = Field(description="At the pace of the last quarter of an hour")
+    bots: list[BotStatus]
+    queues: list[Queue]
+    stalls: list[Stall] = Field(description="Why it is not getting on")
+
+
+def read_status(campaign: Campaign) -> dict[str, Any]:
+    campaign.refresh_from_db()
+    # In this order: a launch that goes ahead in between is then seen as under way, never as finished.
+    launching = is_launching(campaign)
+    progress = campaign_progress(campaign)
+    return vars(progress) | {
+        "name": campaign.name,
+        "state": campaign.state,
+        "simulated": campaign.rules.simulated,
+        "rater_url": campaign.rater_url,
+        "launching": launching,
+        "finished": progress.is_finished and not launching and campaign.state != Campaign.State.PREPARING,
+        "seconds_left": progress.seconds_left,
+        "stalls": [stall._asdict() for stall in find_stalls(campaign, progress)],
+    }
+
+
+class NewState(Schema):
+    state: Literal["open", "paused", "closed"]
+
+
+class Caps(Schema):
+    """What is left out stays as it is. `pay` is replaced whole."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    raters_per_item: int | None = None
+    items_per_rater: int | None = None
+    chats_per_bot: int | None = None
+    lease_minutes: float | None = None
+    places: int | None = None
+    pay: Pay | None = None
+
+
+class Context(Schema):
+    id: str = Field(validation_alias="key")
+    turns: list[str]
+
+
+class OfferedBot(Schema):
+    name: str
+    description: str
+
+
+class Score(Schema):
+    model_config = ConfigDict(extra="allow")
+
+    bot: str
+    metric: str
+    value: float | None
+    low: float | None
+    high: float | None
+    items: int
+
+
+class Results(Schema):
+    """The document of `evalsite results --json`, which has further tables, and its age."""
+
+    model_config = ConfigDict(extra="allow")
+
+    scores: list[Score]
+    simulated: bool
+    computed_at: datetime
+    stale: bool = Field(description="Raters are at work, and have given labels since")

@@ -1,0 +1,82 @@
+"""A campaign's caps, rules, members and audit trail, and cloning or discarding it."""
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST
+
+from annotation.actions import campaigns, copies, researchers, revisions
+from annotation.forms.caps import CapsForm
+from annotation.forms.revisions import RulesForm, rules_as_yaml
+from annotation.models import Campaign
+from annotation.views.console.access import Request, campaign_view, errors_shown_in, posted
+
+ENTRIES_PER_PAGE = 25
+
+
+@campaign_view
+def settings(request: Request, campaign: Campaign) -> HttpResponse:
+    form = CapsForm(posted(request), campaign)
+    if form.is_valid():
+        with errors_shown_in(form):
+            campaigns.change_caps(campaign, request.user.username, **form.caps())
+            return _saved(request, campaign)
+    return _settings_page(request, campaign, caps_form=form)
+
+
+@campaign_view
+@require_POST
+def revise(request: Request, campaign: Campaign) -> HttpResponse:
+    form = RulesForm(request.POST, request.FILES, campaign)
+    if form.is_valid():
+        with errors_shown_in(form):
+            values = form.cleaned_data
+            revisions.revise_draft(campaign, values["rules"], values["examples"], request.user.username)
+            return _saved(request, campaign)
+    return _settings_page(request, campaign, rules_form=form)
+
+
+@campaign_view
+@require_POST
+def change_members(request: Request, campaign: Campaign) -> HttpResponse:
+    if leaving := request.POST.get("remove"):
+        researchers.remove_member(campaign, leaving, request.user)
+    else:
+        researchers.add_member(campaign, request.POST.get("add", "").strip(), request.user)
+    return _saved(request, campaign)
+
+
+@campaign_view
+@require_POST
+def clone(request: Request, campaign: Campaign) -> HttpResponse:
+    copy = copies.clone(campaign, request.POST.get("name", "").strip(), request.user)
+    messages.success(request, f"This is a draft copy of {campaign.name}, with no raters or labels.")
+    return redirect("overview", copy.name)
+
+
+@campaign_view
+@require_POST
+def discard(request: Request, campaign: Campaign) -> HttpResponse:
+    revisions.discard_draft(campaign, request.user)
+    messages.success(request, f"The draft {campaign.name} has been discarded.")
+    return redirect("home")
+
+
+def _saved(request: Request, campaign: Campaign) -> HttpResponse:
+    messages.success(request, "Saved.")
+    return redirect("settings", campaign.name)
+
+
+def _settings_page(request: Request, campaign: Campaign, **forms: object) -> HttpResponse:
+    entries = Paginator(campaign.audit_entries.order_by("-pk"), ENTRIES_PER_PAGE)
+    context = {
+        "campaign": campaign,
+        "caps_form": CapsForm(None, campaign),
+        "rules_form": RulesForm(None, None, campaign),
+        "rules": rules_as_yaml(campaign),
+        "members": campaign.members.order_by("username"),
+        "governs": researchers.governs(request.user, campaign),
+        "page": entries.get_page(request.GET.get("page")),
+    }
+    return render(request, "annotation/console/settings.html", context | forms)

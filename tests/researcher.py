@@ -1,0 +1,66 @@
+"""A researcher with JavaScript off, and a worker's part in what they ask for."""
+
+from bs4 import BeautifulSoup
+from django.contrib.auth.models import User
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.test import Client
+
+from annotation.actions.launches import continue_launches
+from annotation.actions.researchers import issue_token
+from annotation.actions.snapshots import compute_snapshot
+from annotation.models import Snapshot
+from tests.campaigns import run_jobs
+
+CONTEXTS = "id,turn1\nc0,What about c0?\nc1,What about c1?\nc2,What about c2?\n"
+
+
+class Researcher:
+    def __init__(self, name, superuser=False):
+        self.user = User.objects.create(username=name, is_superuser=superuser)
+        self.client = Client()
+        self.client.force_login(self.user, "django.contrib.auth.backends.ModelBackend")
+        self.api = Client(headers={"Authorization": f"Bearer {issue_token(self.user, 'tests')}"})
+
+    def open(self, path):
+        return self._arrive(self.client.get(path, follow=True))
+
+    def post(self, path, **fields):
+        return self._arrive(self.client.post(path, fields, follow=True))
+
+    def upload(self, text, **files):
+        """Send a campaign file. `contexts_csv="..."` sends contexts.csv with it."""
+        uploads = [upload(name.replace("_", "."), content) for name, content in files.items()]
+        return self.post("/new/file/", campaign=upload("campaign.yaml", text), files=uploads)
+
+    def _arrive(self, response):
+        self.status = response.status_code
+        self.html = response.content.decode()
+        self.page = BeautifulSoup(self.html, "html.parser")
+        return self
+
+    @property
+    def text(self):
+        return " ".join(self.page.get_text(" ").split())
+
+    def texts(self, selector):
+        return [" ".join(found.get_text(" ").split()) for found in self.page.select(selector)]
+
+    @property
+    def errors(self):
+        return " ".join(self.texts(".error"))
+
+
+def upload(name, text):
+    return SimpleUploadedFile(name, text.encode())
+
+
+def replies(word):
+    return "id,reply\n" + "".join(f"c{number},{word} {number}\n" for number in range(3))
+
+
+def run_worker():
+    run_jobs()
+    continue_launches()
+    run_jobs()
+    for snapshot in Snapshot.objects.all():
+        compute_snapshot(snapshot.pk, "test")
