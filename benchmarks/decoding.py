@@ -15,7 +15,7 @@ from contextlib import contextmanager
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
-from statistics import median
+from statistics import fmean, median
 from typing import Any
 
 import torch
@@ -33,6 +33,7 @@ SAMPLES, TOKENS, TEMPERATURE, TOP_K = 20, 40, 0.88, 40
 PROMPT_TOKENS = 127
 BATCH_SIZES = (32, 64, 128)
 CHAT_REPLIES = 14
+WARM_UPS = 2
 
 Turns = tuple[str, ...]
 
@@ -128,10 +129,10 @@ def time_sample_and_rank(library: Library, contexts: list[Turns], rounds: int) -
     with ctranslate2(library) as peer:
         contenders = (product.answer, partial(library.answer, samples=SAMPLES), peer)
         times = []
-        for turns in long_contexts(library, contexts, 1 + rounds):
+        for turns in long_contexts(library, contexts, WARM_UPS + rounds):
             product.forget()
             times.append([seconds(answer, [turns]) for answer in contenders])
-    ours, generate, int8 = map(median, zip(*times[1:], strict=True))  # the first round warms up
+    ours, generate, int8 = map(fmean, zip(*times[WARM_UPS:], strict=True))
     report(f"{SAMPLES} samples", ours, "generate", generate, "5x")
     report(f"{SAMPLES} samples", ours, "CTranslate2 int8", int8, "2x")
 
@@ -174,7 +175,7 @@ def time_chat(contexts: list[Turns], samples: int, rounds: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=["samples", "bulk", "chat"])
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=6)
     parser.add_argument(
         "--contexts", type=int, default=128, help="of the benchmark's 1,477, for the bulk run"
     )

@@ -1,5 +1,6 @@
 """Each backend's settings, and the way from settings to a loaded bot. Imports no backend until asked."""
 
+import os
 import re
 from collections.abc import Mapping
 from contextlib import suppress
@@ -230,6 +231,9 @@ def load_bot(settings: BotSettings | Mapping[str, Any]) -> Bot:
     """Build a bot that is ready to answer, or raise `InputError`."""
     if isinstance(settings, Mapping):
         settings = parse_settings(settings)
+    # torch's idle threads spin for milliseconds, which makes decoding many times slower on shared cores.
+    # This counts only if torch has not been imported yet.
+    os.environ.setdefault("GOMP_SPINCOUNT", "10000")
     module, name = settings.bot_class.split(":")
     try:
         return getattr(import_module(module), name)(settings)
