@@ -42,7 +42,7 @@ def read_table(path: Path | str, needed: Needed = (), advice: str = "") -> Table
 
 def _from_separated(text: str, path: Path, needed: Needed, advice: str) -> Table:
     check_size(path, max(map(text.count, SEPARATORS)), MAX_CELLS, "cells")
-    opening = text[: 4 * MAX_CELL_LENGTH]
+    opening = text[:MAX_CELL_LENGTH]
     header = find_header(path, ((mark, _skim(opening, mark)) for mark in SEPARATORS), needed, advice)
     if header.layout == "\t" and not _is_quoted(text):
         return _collect(path, header, _split(text, "\t", quoting=csv.QUOTE_NONE))
@@ -51,6 +51,7 @@ def _from_separated(text: str, path: Path, needed: Needed, advice: str) -> Table
 
 
 def _split(text: str, separator: str, **dialect: Any) -> Iterator[Row]:
+    csv.field_size_limit(MAX_CELL_LENGTH)
     lines = io.StringIO(text, newline="")
     return map(tuple, csv.reader(lines, delimiter=separator, skipinitialspace=True, **dialect))
 
