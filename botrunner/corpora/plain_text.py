@@ -3,14 +3,15 @@
 from collections.abc import Sequence
 from itertools import groupby
 
-from botrunner.corpora.threads import Thread, block_size, dialogue, hold_out
+from botrunner.corpora.threads import LONGEST_BLOCK, Thread, block_size, dialogue, hold_out
 
 
 def parse_utterances(lines: Sequence[str]) -> list[Thread]:
     runs = [list(run) for spoken, run in groupby(map(str.strip, lines), key=bool) if spoken]
-    if sum(len(run) > 1 for run in runs) > 1:
-        return hold_out(map(dialogue, runs))
-    # Nothing marks where conversations end: the file is one stream, perhaps with double spacing.
-    turns = max(runs, key=len) if any(len(run) > 1 for run in runs) else [run[0] for run in runs]
-    size = block_size(len(turns))
-    return hold_out(dialogue(turns[start : start + size + 1]) for start in range(0, len(turns), size))
+    turns = [turn for run in runs for turn in run]
+    double_spaced = sum(len(run) == 1 for run in runs) > len(turns) / 2
+    runs = [turns] if double_spaced else [run for run in runs if len(run) > 1]
+    # A long run is many conversations with no mark between them. Its blocks overlap, to lose no pair.
+    size = block_size(len(turns)) if len(runs) == 1 else LONGEST_BLOCK
+    blocks = (run[start : start + size + 1] for run in runs for start in range(0, len(run), size))
+    return hold_out(map(dialogue, blocks))

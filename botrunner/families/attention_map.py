@@ -31,7 +31,7 @@ def trace_attention(model: TrainedModel, message: str) -> AttentionMap:
     for previous in [START, *written[:-1]]:
         rows.append(network.attend(memory, state["upper"]))
         _, state = network.write(memory, state, torch.tensor([[previous]], device=model.device))
-    read_words, written_words = ([*map(model.tokenizer.id_to_token, side)] for side in (context, written))
+    read_words, written_words = (model.decode_reply(side).split() for side in (context, written))
     return AttentionMap(read_words, written_words, torch.cat(rows).cpu(), model.decode_reply(reply.tokens))
 
 

@@ -3,6 +3,8 @@
 One embedding serves the encoder, the decoder and the softmax. Positions are sinusoidal.
 """
 
+from typing import Any
+
 import torch
 import torch.nn.functional as F
 from pydantic import Field, PositiveInt
@@ -95,10 +97,10 @@ class DecoderBlock(nn.Module):
         self.name = name
         self.norms = nn.ModuleList(nn.LayerNorm(d) for _ in range(5))
         self.drop = nn.Dropout(dropout)
-        self.self_attention = nn.ModuleList(
+        self.self_attention: Any = nn.ModuleList(
             Attention(d, count, dropout) for count in (max(min(2 * heads, 16), heads), heads)
         )
-        self.context_attention = nn.ModuleList(Attention(d, heads, dropout) for _ in range(2))
+        self.context_attention: Any = nn.ModuleList(Attention(d, heads, dropout) for _ in range(2))
         self.wide = SeparableConvolution(11, d, 2 * d)
         self.narrow = SeparableConvolution(7, d, d // 2)
         self.joint_norm = nn.LayerNorm(2 * d)
@@ -128,7 +130,7 @@ class DecoderBlock(nn.Module):
 
     def attend_to_self(self, number: int, h: Tensor, state: Tensors) -> Tensor:
         attention, key = self.self_attention[number], f"{self.name}.attention.{number}"
-        new = attention.key_value(h)  # type: ignore[operator]
+        new = attention.key_value(h)
         state[key] = torch.cat([state[key], new], 1) if key in state else new
         steps, length = h.shape[1], state[key].shape[1]
         causal = torch.ones(steps, length, dtype=torch.bool, device=h.device).tril(length - steps)
@@ -154,7 +156,7 @@ class EvolvedTransformer(Network):
         self.drop = nn.Dropout(config.dropout)
         self.encoder = nn.ModuleList(EncoderBlock(config) for _ in range(config.encoder_blocks))
         self.encoder_norm = nn.LayerNorm(config.width)
-        self.decoder = nn.ModuleList(DecoderBlock(config, str(n)) for n in range(config.decoder_blocks))
+        self.decoder: Any = nn.ModuleList(DecoderBlock(config, str(n)) for n in range(config.decoder_blocks))
         self.decoder_norm = nn.LayerNorm(config.width)
 
     def embed(self, tokens: Tensor, first_position: Tensor | int) -> Tensor:
@@ -172,7 +174,7 @@ class EvolvedTransformer(Network):
         encoded = self.encoder_norm(x)
         memory = {"mask": context.mask[:, None, None]}
         for block in self.decoder:
-            memory |= block.remember(encoded)  # type: ignore[operator]
+            memory |= block.remember(encoded)
         return memory, {"position": context.values.new_zeros(len(x), 1)}
 
     def write(self, memory: Tensors, state: Tensors, tokens: Tensor) -> tuple[Tensor, Tensors]:

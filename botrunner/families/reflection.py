@@ -27,7 +27,7 @@ from botrunner.training.run import Run
 ROBERTA = "FacebookAI/roberta-base"
 ENCODER_FOLDER = "encoder"
 CALIBRATION_QUESTIONS = 500
-FEATURE_SPREAD = 0.2  # near that of RoBERTa's word embeddings
+FEATURE_SPREAD = 0.07  # any larger, and the 768 features drown out the LSTM's own output
 
 
 class ReflectionConfig(Config):
@@ -156,7 +156,7 @@ class Reflection(DialogueFamily):
     model_class = ReflectionModel
     presets = {
         "paper": Preset(PAPER, Recipe(100, 8, 3e-4, accumulation=4, clip=None)),
-        "small": Preset(SMALL, Recipe(24, 16, 2e-3, adam(0.1), warm_up_and_decay(0.02, 0.2), patience=5)),
+        "small": Preset(SMALL, Recipe(14, 16, 3e-3, adam(0.1), warm_up_and_decay(0.02, 0.2))),
         "tiny": Preset(TINY, Recipe(6, 16, 1e-2)),
     }
 

@@ -34,7 +34,7 @@ class FrozenEncoder:
     @classmethod
     def pretrained(cls, name: str) -> "FrozenEncoder":
         with hub.explained(name):
-            tokenizer = Tokenizer.from_file(cached_file(name, TOKENIZER))
+            tokenizer = Tokenizer.from_file(str(cached_file(name, TOKENIZER)))
         if tuple(map(tokenizer.id_to_token, range(len(MARKERS)))) != MARKERS:
             raise InputError(f"{name} does not have RoBERTa's vocabulary. Give FacebookAI/roberta-base.")
         return cls(load_roberta(name), tokenizer)
@@ -81,12 +81,10 @@ class FrozenEncoder:
         own = self.network.get_input_embeddings().weight
         if tokenizer is self.tokenizer:
             return own[: tokenizer.get_vocab_size()]
-        texts = (
-            tokenizer.id_to_token(token).replace("▁", " ") for token in range(tokenizer.get_vocab_size())
-        )
-        return torch.stack(
-            [own[self.tokenizer.encode(t, add_special_tokens=False).ids].mean(0) for t in texts]
-        )
+        vocabulary = tokenizer.get_vocab()
+        texts = [entry.replace("▁", " ") for entry in sorted(vocabulary, key=vocabulary.__getitem__)]
+        pieces = self.tokenizer.encode_batch(texts, add_special_tokens=False)
+        return torch.stack([own[encoding.ids].mean(0) for encoding in pieces])
 
 
 def load_roberta(name: str) -> Any:

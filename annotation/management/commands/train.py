@@ -43,8 +43,8 @@ class Command(FileCommand):
             if options[name] is None:
                 options[name] = earlier.get(name, getattr(Run, name))
         given = {field.name: options[field.name] for field in fields(Run) if field.name in options}
-        extra = {"data": tuple(options["data"]), "command": ("evalsite", *sys.argv[1:])}
-        metrics = train(Run(**given | extra, started=self.started), Namespace(**options))
+        given |= {"data": tuple(options["data"]), "command": ("evalsite", *sys.argv[1:])}
+        metrics = train(Run(**given, started=self.started), Namespace(**options))
         if metrics is None:
             return
         if options["json"]:

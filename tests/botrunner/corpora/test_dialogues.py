@@ -77,6 +77,12 @@ def test_stream_of_utterances_loses_no_pair_and_holds_out_blocks(gap, tmp_path):
     assert len(held_out) == 19
 
 
+def test_stray_blank_line_in_a_stream_does_not_hold_out_half_of_it(tmp_path):
+    text = "\n".join("" if number == 2000 else f"Line number {number}" for number in range(4000))
+    training, held_out = split_pairs(read_dialogues([write(tmp_path, {"a.txt": text})]), 1)
+    assert (len(training) + len(held_out), len(held_out)) == (3997, 197)
+
+
 def test_aligned_files_pair_their_lines_and_skip_empty_sides(tmp_path):
     (tmp_path / "a.enc.gz").write_bytes(gzip.compress(b"One\n\nThree\n"))
     (tmp_path / "a.dec.gz").write_bytes(gzip.compress(b"1st\n2nd\n3rd\n\n"))
@@ -131,7 +137,8 @@ def test_reflection_is_mined_as_published(answer, reflection):
 
 
 def test_counselchat_keeps_its_own_split_and_loses_its_html(tmp_path):
-    text = "questionText;answerText;split\nA?;<p>Rest&nbsp&amp eat</p><p>now. Ok</p>;train\nB?;Two.;VAL\nC?;3;test\n"
+    text = 'questionText;answerText;split\nA?;"<p>Rest&nbsp;&amp; eat</p><p>now. Ok</p>";train\n'
+    text += "B?;Two.;VAL\nC?;Three.;test\n"
     threads = read_dialogues([write(tmp_path, {"a.csv": text})])
     assert split_pairs(threads, 1) == ([(("A?",), "Rest & eat now.")], [(("B?",), "Two.")])
 
