@@ -75,7 +75,8 @@ def read_ratings(votes: pd.DataFrame, question: Question) -> pd.DataFrame:
 
 def weigh_cells(name: str, ratings: pd.DataFrame) -> Metric:
     """Return the mean rating that each bot would get on its whole test set."""
-    return Metric(name, pd.concat(stratify(own) for _, own in ratings.groupby("bot")), False, is_derived=True)
+    weighted = pd.concat(stratify(own) for _, own in ratings.groupby("bot"))
+    return Metric(name, weighted, is_share=False, is_derived=True, is_stratified=True)
 
 
 def stratify(ratings: pd.DataFrame) -> pd.DataFrame:

@@ -120,6 +120,16 @@ def test_models_are_compared_on_faithfulness():
     assert pair.low < 1.5 < pair.high
 
 
+def test_models_that_share_most_dialogues_are_still_compared_on_their_whole_samples():
+    rng = np.random.default_rng(3)
+    ratings = pd.concat([simulate(rng, per_cell=20), simulate(rng, "b")])
+    results = analyse(ratings.assign(context=ratings["item"].str[1:]))
+    best, other = score(results, "faithfulness")["value"]
+    assert results.comparisons.set_index("metric")["difference"]["faithfulness"] == pytest.approx(
+        best - other
+    )
+
+
 def test_cells_are_also_given_normalised_per_rater():
     ratings = simulate(np.random.default_rng(0))
     by_rater = ratings.groupby("rater")["answer"]
