@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 from django.db import connection
 
+from annotation.actions.looks import may_open_more
 from annotation.models import Assignment, Item, Rater
 
 # Every label runs this, and the ORM would take longer to build it than the database takes to run it.
 _NEXT_OF_EACH_BOT = """
-    SELECT head.id, head.bot_id, head."order"
+    SELECT head.id, head.bot_id, head."order", head.repeats_id
     FROM annotation_bot bot
     JOIN annotation_item head ON head.id = (
         SELECT item.id FROM annotation_item item
@@ -26,6 +27,7 @@ class Candidate(NamedTuple):
     item_id: int
     bot_id: int
     order: int
+    repeats_id: int | None
 
 
 def choose_work(rater: Rater) -> int | None:
@@ -35,6 +37,10 @@ def choose_work(rater: Rater) -> int | None:
         candidates = [Candidate(*row) for row in cursor.fetchall()]
     if not candidates:
         return None
+    # Items that are rated again come up as the new work reaches them, so that many raters share them.
+    if firsts := [found.order for found in candidates if not found.repeats_id]:
+        front = min(firsts)
+        candidates = [found for found in candidates if not found.repeats_id or found.order <= front]
     # Ties go to the bot that is furthest behind, then to chance, so that order gives no bot away.
     random.shuffle(candidates)
     return min(candidates, key=lambda found: (rater.dealt.get(str(found.bot_id), 0), found.order)).item_id
@@ -64,6 +70,8 @@ def _check_due(rater: Rater) -> Item.Kind | None:
 
 
 def work_may_return(rater: Rater) -> bool:
-    """Whether others hold items that this rater could be given if they let go."""
-    held = Assignment.objects.filter(ended_at=None, item__campaign=rater.campaign, item__kind=Item.Kind.WORK)
+    """Whether a look may open more, or others hold items that could yet need this rater's label."""
+    if may_open_more(rater.campaign):
+        return True
+    held = Assignment.objects.filter(ended_at=None, item__campaign=rater.campaign, item__allowed__gt=0)
     return held.exclude(item__assignments__rater=rater).exclude(item__bars__person=rater.person).exists()

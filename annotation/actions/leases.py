@@ -6,10 +6,16 @@ from django.utils import timezone
 
 from annotation import rows
 from annotation.actions.dealing import choose_check, choose_work
-from annotation.actions.places import recount_places, take_place
+from annotation.actions.looks import may_open_more
+from annotation.actions.places import free_place, take_place
 from annotation.models import Assignment, Campaign, Item, Rater
+from annotation.reports.activity import leases
 
 State = Assignment.State
+
+# One abandoned lease delays a look, and with it every rater. So once a rater runs out of work, a campaign
+# with `stop: ranking` takes back the leases that have been idle for this share of their time.
+PATIENCE_AT_A_LOOK = 0.2
 
 
 def find_assignment(rater: Rater, number: int) -> Assignment | None:
@@ -20,7 +26,7 @@ def find_assignment(rater: Rater, number: int) -> Assignment | None:
 
 def lease_next(rater: Rater) -> Assignment | None:
     """Give the rater one more item, if any is free for them."""
-    item_id = choose_work(rater) or (expire_overdue(rater.campaign) and choose_work(rater))
+    item_id = choose_work(rater) or (_make_room(rater.campaign) and choose_work(rater))
     if not item_id:
         return None
     if not (item := choose_check(rater) or take_place(item_id)):
@@ -63,14 +69,20 @@ def release(assignment: Assignment, state: Assignment.State) -> None:
     campaign = assignment.rater.campaign
     _end(assignment, state)
     campaign.task.abandon(assignment)
-    recount_places(campaign, Item.objects.filter(pk=assignment.item_id))
+    free_place(campaign, assignment.item_id)
 
 
-def expire_overdue(campaign: Campaign) -> int:
-    """Free the places of leases that have run out, and return how many there were."""
-    overdue = Assignment.objects.filter(
-        ended_at=None, expires_at__lt=timezone.now(), rater__campaign=campaign
+def _make_room(campaign: Campaign) -> int:
+    if not may_open_more(campaign):
+        return expire_overdue(campaign)
+    return expire_overdue(
+        campaign, timedelta(minutes=campaign.rules.lease_minutes) * (1 - PATIENCE_AT_A_LOOK)
     )
+
+
+def expire_overdue(campaign: Campaign, within: timedelta = timedelta()) -> int:
+    """Free the places of leases that have run out, or will `within` this time, and return how many."""
+    overdue = leases(campaign).filter(expires_at__lt=timezone.now() + within)
     expired = list(overdue.select_related("rater__campaign", "item"))
     for assignment in expired:
         release(assignment, State.EXPIRED)

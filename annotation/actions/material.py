@@ -7,7 +7,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from annotation.models import Bar, Bot, Campaign, Context, Item, Reply
+from annotation.actions.places import recount_places
+from annotation.models import Assignment, Bar, Bot, Campaign, Context, Item, Reply
 from annotation.models.campaigns import DEFAULT_QUEUE
 from botrunner.errors import InputError
 from botrunner.registry import BotSettings
@@ -72,7 +73,7 @@ def store_items(campaign: Campaign, items: Iterable[Item]) -> int:
     """Store the items that are new, and return how many. People in `facts["authors"]` are barred."""
     stored = dict(campaign.items.values_list("key", "other_bots"))
     wanted = campaign.task.labels_per_item(campaign.rules)
-    new = []
+    new, is_reshared = [], False
     for item in items:
         if item.key not in stored:
             item.campaign_id = campaign.pk
@@ -80,9 +81,18 @@ def store_items(campaign: Campaign, items: Iterable[Item]) -> int:
             new.append(item)
         elif item.other_bots != stored[item.key]:
             campaign.items.filter(key=item.key).update(bot=item.bot_id, other_bots=item.other_bots)
+            is_reshared = True
     Item.objects.bulk_create(new, batch_size=BATCH)
-    Bar.objects.bulk_create(
-        (Bar(item=item, person=person) for item in new for person in set(item.facts.get("authors", ()))),
-        batch_size=BATCH,
-    )
+    _bar_people(new)
+    if campaign.rules.stop != "never" and (is_reshared or any(item.bot_id for item in new)):
+        recount_places(campaign, campaign.items.filter(was_complete=False))
     return len(new)
+
+
+def _bar_people(items: Sequence[Item]) -> None:
+    """Nobody rates their own words, or rates again what they rated before."""
+    barred = {(item.pk, person) for item in items for person in item.facts.get("authors", ())}
+    repeats = {item.repeats_id: item.pk for item in items if item.repeats_id}
+    earlier = Assignment.objects.filter(item__in=repeats).values_list("item", "rater__person")
+    barred |= {(repeats[item_id], person) for item_id, person in earlier}
+    Bar.objects.bulk_create((Bar(item_id=pk, person=person) for pk, person in barred), batch_size=BATCH)

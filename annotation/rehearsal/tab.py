@@ -4,13 +4,16 @@ import html
 import re
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
+from http import HTTPStatus
 
 import aiohttp
 
 from botrunner.errors import InputError
 
+QUESTION = 'class="question '
 # These read only our own templates; a parser would cost the driver more than a label costs the server.
 _HIDDEN = re.compile(r'<input type="hidden" name="(\w+)" value="([^"]*)"')
+_QUESTION_NAME = re.compile(r'class="question \w+" data-name="(\w+)"')
 _FRAGMENT = {"X-Fragment": "1"}
 
 
@@ -32,13 +35,17 @@ class Tab:
 
     async def refresh(self) -> None:
         async with self.session.get(self.link.partition("?")[0], headers=_FRAGMENT) as response:
-            self.page = await response.text()
+            if response.status != HTTPStatus.NO_CONTENT:  # which means that the bot is still writing
+                self.page = await response.text()
 
-    async def send(self, marker: str, fields: Mapping[str, str] | None = None) -> None:
-        """Fill in and send the form whose markup holds the marker."""
+    def hidden_fields(self, marker: str) -> dict[str, str]:
+        """The hidden fields of the form whose markup holds the marker."""
         at = self.page.index(marker)
         form = self.page[self.page.rindex("<form", 0, at) : self.page.index("</form>", at)]
-        data = {name: html.unescape(value) for name, value in _HIDDEN.findall(form)} | dict(fields or {})
+        return {name: html.unescape(value) for name, value in _HIDDEN.findall(form)}
+
+    async def send(self, marker: str, fields: Mapping[str, str] | None = None) -> None:
+        data = self.hidden_fields(marker) | dict(fields or {})
         async with self.session.post(self.link.partition("?")[0], data=data, headers=_FRAGMENT) as response:
             self.page = await response.text()
 
@@ -46,11 +53,28 @@ class Tab:
         await self.send(f'name="action" value="{action}"')
 
     async def answer(self, answers: Mapping[str, str]) -> None:
-        await self.send('class="question ', answers)
+        await self.send(QUESTION, answers)
 
     @property
     def has_questions(self) -> bool:
-        return 'class="question ' in self.page
+        return QUESTION in self.page
+
+    @property
+    def question_names(self) -> list[str]:
+        return _QUESTION_NAME.findall(self.page)
+
+    @property
+    def secret(self) -> str:
+        """What the server knows this rater by."""
+        return next(cookie.value for cookie in self.session.cookie_jar if cookie.key == "rater")
+
+    def offers(self, action: str) -> bool:
+        return f'name="action" value="{action}"' in self.page
+
+    def marked(self, name: str) -> str | None:
+        """The value of the page's first `data-NAME` attribute."""
+        found = re.search(f' data-{name}="([^"]*)"', self.page)
+        return found[1] if found else None
 
 
 @asynccontextmanager

@@ -7,6 +7,9 @@ from typing import Any
 
 from annotation.models import Assignment, Campaign, Item, Judgement
 from annotation.reports.flags import flagged_rater_ids
+from annotation.reports.stopping import completed_runs, takes_every_label
+from annotation.stats.looks import look_of, plan_looks
+from annotation.stats.majority import RERATED
 from annotation.tasktypes.base import Subject, Table
 
 ITEMS_PER_CHUNK = 500
@@ -16,11 +19,14 @@ JUDGEMENT_COLUMNS = (
     *("scale", "choices", "seconds", "wanted", "left_out", "flagged", "simulated"),
 )
 WHY_LEFT_OUT = {Assignment.State.SUBMITTED.value: "", Assignment.State.LATE.value: "answered late"}
+STOPPING_COLUMNS = {"never": (), "majority": ("in_full",), "ranking": ("in_full", "look", "looks")}
+AHEAD = "past the completed contexts"
 
 
-def subjects_in_chunks(campaign: Campaign) -> Iterator[list[Subject]]:
+def subjects_in_chunks(campaign: Campaign, *, with_repeats: bool = False) -> Iterator[list[Subject]]:
     bot_names = dict(campaign.bots.values_list("pk", "name"))
     work = campaign.items.filter(kind=Item.Kind.WORK).order_by("key")
+    work = work if with_repeats else work.filter(repeats=None)
     last_key = ""
     while items := list(work.filter(key__gt=last_key)[:ITEMS_PER_CHUNK]):
         yield list(campaign.task.subjects(items, bot_names))
@@ -29,7 +35,33 @@ def subjects_in_chunks(campaign: Campaign) -> Iterator[list[Subject]]:
 
 def judgements_table(campaign: Campaign) -> Table:
     """One row per rater, item, question and bot."""
-    return (*JUDGEMENT_COLUMNS, *campaign.task.columns), _judgement_rows(campaign)
+    header = (*JUDGEMENT_COLUMNS, *campaign.task.columns, *STOPPING_COLUMNS[campaign.rules.stop])
+    return header, _judgement_rows(campaign)
+
+
+class _Stopping:
+    """What the stopping rule says of each subject, as the work stood before any label was read."""
+
+    def __init__(self, campaign: Campaign) -> None:
+        self.rules = campaign.rules
+        if self.rules.stop != "never":
+            runs = completed_runs(campaign)
+            self.runs = {bot.name: runs.get(bot.pk, 0) for bot in campaign.bots.all()}
+            self.looks = plan_looks(campaign.contexts.count())
+
+    def why_left_out(self, subject: Subject) -> str:
+        """Items on which raters agree finish first, so those past an unfinished one would bias a score."""
+        if subject.item.repeats_id:
+            return RERATED
+        return AHEAD if self.rules.stop != "never" and subject.item.order >= self.runs[subject.bot] else ""
+
+    def columns(self, subject: Subject) -> tuple[Any, ...]:
+        if self.rules.stop == "never":
+            return ()
+        in_full = takes_every_label(self.rules, subject.item)
+        if self.rules.stop == "majority":
+            return (in_full,)
+        return in_full, look_of(subject.item.order, self.runs[subject.bot], self.looks), len(self.looks)
 
 
 def _judgement_rows(campaign: Campaign) -> Iterator[Sequence[Any]]:
@@ -43,11 +75,13 @@ def _judgement_rows(campaign: Campaign) -> Iterator[Sequence[Any]]:
     }
     wanted = task.labels_per_item(rules)
     flagged = flagged_rater_ids(campaign)
-    for subjects in subjects_in_chunks(campaign):
+    stopping = _Stopping(campaign)
+    for subjects in subjects_in_chunks(campaign, with_repeats=True):
         about = defaultdict(list)
         for subject in subjects:
-            further = [subject.columns.get(column) for column in task.columns]
-            about[subject.item.pk, subject.turn, subject.assignment_id].append((subject, further))
+            further = (*map(subject.columns.get, task.columns), *stopping.columns(subject))
+            described = (subject.key, subject.context, subject.bot), stopping.why_left_out(subject), further
+            about[subject.item.pk, subject.turn, subject.assignment_id].append(described)
         judgements = Judgement.objects.filter(
             assignment__item__in={item for item, _, _ in about}
         ).values_list(
@@ -69,9 +103,8 @@ def _judgement_rows(campaign: Campaign) -> Iterator[Sequence[Any]]:
         ) in judgements:
             left_out = "excluded rater" if excluded else WHY_LEFT_OUT.get(state, f"unfinished {task.noun}")
             label = (pseudonym, question, answer, f"{assignment}-{turn}", *scales[question], seconds, wanted)
-            standing = (left_out, rater in flagged, rules.simulated)
-            for subject, further in about.get((item, turn, None)) or about[item, turn, assignment]:
-                yield (subject.key, subject.context, subject.bot, *label, *standing, *further)
+            for names, unscored, further in about.get((item, turn, None)) or about[item, turn, assignment]:
+                yield (*names, *label, left_out or unscored, rater in flagged, rules.simulated, *further)
 
 
 def items_table(campaign: Campaign) -> Table:

@@ -8,11 +8,10 @@ import pandas as pd
 from annotation.questions import Question
 from annotation.stats.comparisons import compare, holm
 from annotation.stats.intervals import ERROR_RATE, Sample
+from annotation.stats.majority import RERATED
 from annotation.stats.results import Row
 from annotation.stats.scores import Metric, build_metrics
 from annotation.stats.votes import split_by_question
-
-RERATED = "re-rated"
 
 
 def measure_drift(votes: pd.DataFrame, questions: Sequence[Question]) -> list[Row]:

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from annotation.questions import Question
 
 IN_FULL_EVERY = 10
+RERATED = "re-rated"
+"""The `left_out` of labels that rate an item again, to measure drift."""
 
 
 def majority(answers: Iterable[str]) -> dict[str, float]:

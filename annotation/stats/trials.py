@@ -18,7 +18,6 @@ from annotation.stats.simulation import CHAT_SHARE, CONTEXT_SHARE, NOT_ASKED, Cr
 Stop = Literal["never", "majority", "ranking"]
 
 SSA_QUESTIONS = tuple(BUILT_IN[name] for name in SSA_PARTS)
-CHAT_REPLIES = range(7, 15)
 
 
 @dataclass(frozen=True)
@@ -35,6 +34,7 @@ class Design:
     items_per_rater: int | None = 100
     unevenness: float = 0.0
     chat: bool = False
+    chat_replies: range = range(7, 15)
     stop: Stop = "never"
     margin: float | None = None
     questions: Sequence[Question] = SSA_QUESTIONS
@@ -76,7 +76,7 @@ class Trial:
         self._batches: dict[str, list[_Batch]] = {bot: [] for bot in systems}
         self._ease = rng.standard_normal((len(design.questions), design.contexts))
         self._slowness = rng.lognormal(0, design.unevenness, design.raters)
-        most_labels = design.contexts * len(systems) * max(design.raters_per_item, CHAT_REPLIES.stop)
+        most_labels = design.contexts * len(systems) * max(design.raters_per_item, design.chat_replies.stop)
         shifts = most_labels // (design.raters * (design.items_per_rater or most_labels)) + 2
         self._traits = design.crowd.draw(design.raters * shifts, rng)
         self._run()
@@ -116,7 +116,7 @@ class Trial:
         contexts = np.arange([0, *self.looks][self.reached[bot]], self.looks[self.reached[bot]])
         self.reached[bot] += 1
         if design.chat:
-            row = np.repeat(np.arange(len(contexts)), rng.choice(CHAT_REPLIES, len(contexts)))
+            row = np.repeat(np.arange(len(contexts)), rng.choice(design.chat_replies, len(contexts)))
             rater = self._recruit(len(contexts), 1, len(row) * side_by_side)[row]
             share, ease = CHAT_SHARE, rng.standard_normal(self._ease.shape)[:, row]
             context = contexts[row] + design.contexts * list(self.systems).index(bot)

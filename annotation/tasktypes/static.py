@@ -1,9 +1,14 @@
 """Rate one reply in its context (Adiwardana et al., 2020)."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
 
 from annotation.actions.material import item_key
-from annotation.models import Campaign, Item, Reply
+from annotation.actions.places import weigh_label
+from annotation.actions.repeats import repeated_items
+from annotation.models import Assignment, Campaign, Item, Reply
+from annotation.reports.stopping import count_savings, describe_stopping, read_standing
 from annotation.tasktypes.base import Subject, TaskType
 
 
@@ -31,16 +36,31 @@ class Static(TaskType):
                 )
             if author:
                 item.facts.setdefault("authors", []).append(author)
-        return items.values()
+        return [*items.values(), *repeated_items(campaign, {item.key: item for item in items.values()})]
+
+    def submit(self, assignment: Assignment, form: Mapping[str, str]) -> None:
+        super().submit(assignment, form)
+        weigh_label(assignment)
+
+    def correct(self, assignment: Assignment, form: Mapping[str, str]) -> None:
+        super().correct(assignment, form)
+        weigh_label(assignment, is_correction=True)
 
     def subjects(self, items: Sequence[Item], bot_names: Mapping[int, str]) -> Iterator[Subject]:
         for item in items:
             turns, reply = item.content["turns"], item.content["reply"]
+            key, context = item.facts.get("first_key", item.key), item.facts["context"]
             columns = {"context_turns": len(turns)}
             for bot_id in item.bot_ids:
-                yield Subject(
-                    item, item.key, item.facts["context"], bot_names[bot_id], turns, reply, columns=columns
-                )
+                yield Subject(item, key, context, bot_names[bot_id], turns, reply, columns=columns)
+
+    def notes(self, campaign: Campaign) -> Iterable[str]:
+        return () if campaign.rules.stop == "never" else describe_stopping(campaign)
+
+    def counts(self, campaign: Campaign) -> dict[str, Any]:
+        if campaign.rules.stop == "never":
+            return {}
+        return {"labels": asdict(count_savings(campaign)), "standing": read_standing(campaign) or None}
 
 
 TASK = Static()

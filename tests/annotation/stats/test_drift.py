@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from annotation.stats.drift import RERATED
+from annotation.stats.majority import RERATED
 from tests.annotation.stats.tables import results_of, row, table
 
 

@@ -1,0 +1,51 @@
+"""How much work a campaign holds under the full protocol, also before its bots have replied."""
+
+from dataclasses import dataclass
+from math import comb
+
+from annotation.models import Campaign, Item
+from annotation.tasktypes.rationale import RationaleOptions
+
+
+@dataclass(frozen=True)
+class Size:
+    items: int
+    units: float
+    """What a score is averaged over: each bot's contexts or chats, or each pair's comparisons."""
+    unit_name: str
+    labels_each: range = range(1, 2)
+    """How many labels one rater may give to one item."""
+    identical: int = 0
+    """Replies that need no item of their own."""
+
+
+def measure_size(campaign: Campaign) -> Size:
+    rules, bots, contexts = campaign.rules, campaign.bots.count(), campaign.contexts.count()
+    if rules.task == "chat":
+        replies = range(rules.turns[0] // 2, rules.turns[1] // 2 + 1)
+        return Size(bots * rules.chats_per_bot, rules.chats_per_bot, "chats for each bot", replies)
+
+    stored = campaign.items.filter(kind=Item.Kind.WORK).defer("facts")
+    by_key = {item.key: item for item in (*stored, *campaign.task.items(campaign)) if not item.repeats_id}
+    ready = list(by_key.values())
+    # Whatever these bots reply is taken to differ from every other reply.
+    unheard = sum(
+        bot.generates and not bot.replies.exclude(context=None).exists() for bot in campaign.bots.all()
+    )
+    match rules.task:
+        case "pairwise":
+            pairs = len(ready) + contexts * (comb(bots, 2) - comb(bots - unheard, 2))
+            return Size(pairs, pairs / comb(bots, 2), "comparisons of each pair")
+        case "review":
+            replies_each = round(sum(len(item.content["judged"]) for item in ready) / len(ready))
+            chats = sum(len(item.bot_ids) for item in ready) / bots
+            return Size(len(ready), chats, "chats of each bot", range(replies_each, replies_each + 1))
+        case "rationale":
+            # At most: a wrong prediction is shown twice, and two of the four cells are of wrong ones.
+            options = RationaleOptions.model_validate(rules.options)
+            items = len(ready) + unheard * min(2 * contexts, 6 * options.per_cell + 2 * options.extra)
+            return Size(items, items / bots, "explanations of each bot")
+        case "write":
+            return Size(len(ready), len(ready), "contexts")
+    items, identical = len(ready) + unheard * contexts, sum(len(item.other_bots) for item in ready)
+    return Size(items, (items + identical) / bots, "contexts", identical=identical)

@@ -1,0 +1,59 @@
+"""The simulated copy of a campaign. It recruits nobody and, unless asked, runs none of the real bots."""
+
+import time
+from collections.abc import Mapping
+
+from annotation.actions import campaigns
+from annotation.actions.material import ReadyReply, store_replies
+from annotation.campaign_file import CampaignFile
+from annotation.launching import launch_and_wait
+from annotation.models import Bot, Campaign
+from annotation.pay import fee_percent
+from annotation.rehearsal.sources import borrow_source
+from annotation.rules import Recruit
+from annotation.tasktypes import load_task_type
+from botrunner.registry import GenericSettings
+
+GENERIC = GenericSettings(backend="generic")
+
+
+def simulated_copy(file: CampaignFile, real_environment: Mapping[str, str]) -> CampaignFile:
+    """Return the file as this site can run it alone, and fetch its source from the real site if need be."""
+    if file.source and not file.source_file:
+        borrow_source(file.source, real_environment)
+    campaigns.rules_of(file)
+    return file.model_copy(
+        update={
+            "simulated": True,
+            "recruit": Recruit(),
+            "pay": file.pay and file.pay.model_copy(update={"fee": fee_percent(file)}),
+            "min_reply_seconds": 0,
+            "bots": {
+                name: settings.model_copy(update={"queue": None}) for name, settings in file.bots.items()
+            },
+        }
+    )
+
+
+def launch_copy(file: CampaignFile, *, real_bots: bool) -> tuple[Campaign, list[str]]:
+    """Open the campaign, and name the bots that have stand-ins. A worker must be running."""
+    task = load_task_type(file.task)
+    costly = [name for name, settings in file.bots.items() if settings.can_chat and settings != GENERIC]
+    # A rationale is a model's own prediction and explanation, so nothing can stand in for that model.
+    if real_bots or not costly or file.task == "rationale":
+        return launch_and_wait(file), []
+    if task.is_live:
+        return launch_and_wait(file.model_copy(update={"bots": dict.fromkeys(file.bots, GENERIC)})), costly
+    campaign = campaigns.create_draft(file)
+    for number, bot in enumerate(campaign.bots.filter(name__in=costly), start=1):
+        _stand_in(bot, f"(Stand-in {number}: a reply will stand here.)")
+    campaigns.launch(campaign)
+    while campaign.state != Campaign.State.OPEN:
+        time.sleep(0.1)
+        campaign.refresh_from_db()
+    return campaign, costly
+
+
+def _stand_in(bot: Bot, text: str) -> None:
+    context_ids = dict(bot.campaign.contexts.values_list("key", "pk"))
+    store_replies(bot, dict.fromkeys(context_ids, ReadyReply(text, {"stand_in": True})), context_ids)
