@@ -5,15 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import get_args
 
 import pytest
-import torch
 
-from botrunner.families import gru
-from botrunner.families.vocabulary import word_tokenizer
 from botrunner.protocol import Prompt, Reply
 from botrunner.registry import BotSettings, load_bot, parse_settings
-from botrunner.training.checkpoint import FORMAT, MANIFEST, write_json
 from tests.botrunner.chat_server import chat_server
 from tests.botrunner.tiny_models import save_tiny_model
+from tests.botrunner.training_runs import STORED
 
 PROMPTS = [
     Prompt(("How are you?",), "a", seed=1),
@@ -45,15 +42,7 @@ def describe(backend, folder, server):
         case "openai":
             return server.settings
         case "trained":
-            save_untrained_checkpoint(folder)
-            return {"backend": backend, "path": ".", "samples": 3}
-
-
-def save_untrained_checkpoint(folder):
-    torch.manual_seed(0)
-    tokenizer = word_tokenizer(["how", "are", "you", "this", "is", "a", "long", "chat"])
-    gru.GruModel(gru.TINY.resized(vocabulary=tokenizer.get_vocab_size()), tokenizer).save(folder)
-    write_json(folder / MANIFEST, {"format": FORMAT, "family": "gru", "provenance": {}})
+            return {"backend": backend, "path": STORED, "samples": 3}
 
 
 @pytest.fixture(scope="module")
