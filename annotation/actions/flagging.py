@@ -8,13 +8,16 @@ from annotation.actions.locking import locked
 from annotation.models import Campaign, FlagReview, Rater
 from annotation.reports.flags import progress_mark, read_flags
 
-SHORTEST_REST, LONGEST_REVIEW = timedelta(seconds=15), timedelta(minutes=10)
+State = Campaign.State
+
+SHORTEST_REST, REST_ONCE_CLOSED = timedelta(seconds=15), timedelta(minutes=10)
+LONGEST_REVIEW = timedelta(minutes=10)
 REST_PER_SECOND_OF_WORK = 30
 
 
 def review_due_flags() -> None:
     resting = FlagReview.objects.filter(due_at__gt=timezone.now()).values("campaign")
-    for campaign in Campaign.objects.exclude(state=Campaign.State.DRAFT).exclude(pk__in=resting):
+    for campaign in Campaign.objects.exclude(state=State.DRAFT).exclude(pk__in=resting):
         review, _ = FlagReview.objects.get_or_create(campaign=campaign)
         ours, began = FlagReview.objects.filter(pk=review.pk), timezone.now()
         if review.mark != progress_mark(campaign) and campaign.raters.filter(submitted__gt=0).exists():
@@ -22,7 +25,7 @@ def review_due_flags() -> None:
                 continue  # another worker has it
             review_flags(campaign)
         rest = max(SHORTEST_REST, (timezone.now() - began) * REST_PER_SECOND_OF_WORK)
-        ours.update(due_at=timezone.now() + rest)
+        ours.update(due_at=timezone.now() + (REST_ONCE_CLOSED if campaign.state == State.CLOSED else rest))
 
 
 def review_flags(campaign: Campaign) -> None:

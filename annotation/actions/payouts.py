@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from annotation.actions.budget import budget_allows, budget_of, committed_cost
@@ -45,8 +45,9 @@ class Preview:
 
 
 def payable(campaign: Campaign) -> QuerySet[Payment]:
-    """What is owed, less the sums of raters with a like sum under way: the two could not be told apart."""
-    rivals = Payment.objects.filter(rater=OuterRef("rater"), kind=OuterRef("kind"), state__in=UNDER_WAY)
+    """What is owed, but one bonus of a rater's at a time: on the platform, two could not be told apart."""
+    is_ahead = Q(state__in=UNDER_WAY) | Q(state=State.OWED, pk__lt=OuterRef("pk"))
+    rivals = Payment.objects.filter(is_ahead, rater=OuterRef("rater"), kind=OuterRef("kind"))
     return campaign.payments.filter(~Exists(rivals), state=State.OWED).select_related("rater")
 
 

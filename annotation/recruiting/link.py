@@ -48,7 +48,9 @@ class Link(Platform):
             advice = "If a recruiting site sent you here, please cancel or return the study there."
             return Exit(dict[str, str](recruit.codes).get(rater.ending, own), advice=advice)
         code = recruit.completion_code or rater.code
-        url = "" if rater.erased_at else recruit.return_url or ""
+        url = recruit.return_url or ""
+        if rater.erased_at and "{id}" in url:
+            return Exit(code)
         for name, value in {"{id}": rater.external_id, "{code}": code}.items():
             url = url.replace(name, quote(value, safe=""))
         return Exit(code, url)

@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Iterator
+from functools import cache
 from itertools import count
 from typing import Any
 
@@ -56,12 +57,19 @@ def call(method: str, path: str, *, tries: int = 4, timeout: float = TIMEOUT_SEC
         raise NoReply("Prolific's reply could not be read.") from None
 
 
+@cache
+def _client() -> httpx.Client:
+    return httpx.Client()
+
+
 def _send(method: str, path: str, **request: Any) -> httpx.Response:
     if not has_token():
         raise ProlificError(f"This server has no Prolific token. Set {TOKEN_VARIABLE} and start it again.")
     headers = {"Authorization": f"Token {os.environ[TOKEN_VARIABLE].strip()}"}
     try:
-        return httpx.request(method, f"{settings.PROLIFIC_URL}/api/v1/{path}/", headers=headers, **request)
+        return _client().request(
+            method, f"{settings.PROLIFIC_URL}/api/v1/{path}/", headers=headers, **request
+        )
     except (httpx.ConnectError, httpx.ConnectTimeout):
         raise ProlificError("Prolific could not be reached. Try again shortly.") from None
     except httpx.RequestError as error:  # its text can hold the header

@@ -3,17 +3,16 @@
 from collections.abc import Sequence
 from datetime import timedelta
 
-from django.db.models import F
 from django.utils import timezone
 
 from annotation.actions.budget import why_full
 from annotation.actions.ledger import balance, enter, move
 from annotation.actions.locking import locked
 from annotation.actions.raters import finish
-from annotation.models import Campaign, Item, Payment, Rater, Study
+from annotation.models import Campaign, Payment, Rater, Study
 from annotation.recruiting.prolific import api
 from annotation.recruiting.prolific.payments import check_bonuses, hold_overdue, send_confirmed
-from annotation.recruiting.prolific.studies import refresh_study, transition
+from annotation.recruiting.prolific.studies import open_items, refresh_study, transition
 from botrunner.errors import InputError
 
 Kind, State = Payment.Kind, Payment.State
@@ -50,9 +49,10 @@ def _poll(campaign: Campaign) -> str:
     try:
         study = refresh_study(campaign)
         _take_statuses(study, list(api.submissions(study.external_id)))
+        _steer(study)
+        _reprice_rewards(study)
         send_confirmed(study)
         check_bonuses(study)
-        _steer(study)
     except InputError as error:
         return str(error)
     return ""
@@ -81,8 +81,18 @@ def _note_approval(rater: Rater, reward: int, currency: str) -> None:
     rewards = rater.payments.filter(kind=Kind.REWARD)
     if not rewards.exists():
         enter(rater, Kind.REWARD, reward, currency)
-    move(rewards, State.values, State.PAID)
+        move(rater.payments.all(), [State.QUEUED], State.OWED)  # a bonus that the reward may now cover
+    move(rewards, State.values, State.PAID, amount=reward)
     balance(rater)
+
+
+def _reprice_rewards(study: Study) -> None:
+    """An approval pays what the study says on Prolific. If that is another sum, it is confirmed afresh."""
+    with locked(pk=study.campaign_id) as campaign:
+        stale = campaign.payments.filter(kind=Kind.REWARD).exclude(amount=study.reward)
+        note = "The reward on Prolific differs from what was promised; any shortfall is a bonus."
+        for reward in move(stale, [State.OWED, State.QUEUED], State.OWED, amount=study.reward, note=note):
+            balance(reward.rater)
 
 
 def _steer(study: Study) -> None:
@@ -99,6 +109,6 @@ def _steer(study: Study) -> None:
 def _why_not_recruit(campaign: Campaign) -> str:
     if campaign.state != Campaign.State.OPEN:
         return f"The campaign is {campaign.state}."
-    if not campaign.items.filter(kind=Item.Kind.WORK, taken__lt=F("allowed")).exists():
+    if not open_items(campaign).exists():
         return "No work is open."
     return why_full(campaign)

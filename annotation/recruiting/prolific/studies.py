@@ -4,12 +4,13 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import F, Sum
+from django.db.models import Count, F, Q, QuerySet, Sum
 from django.utils import timezone
 from django.utils.html import linebreaks
 
 from annotation.actions.budget import budget_of, committed_cost, current_terms, items_per_place, places_taken
 from annotation.actions.locking import locked
+from annotation.actions.looks import may_open_more
 from annotation.models import Campaign, Item, Study
 from annotation.money import format_money, with_fee
 from annotation.pay import Terms, estimate_cost, fee_percent
@@ -53,12 +54,18 @@ def offer_of(campaign: Campaign) -> Offer | None:
     return Offer(terms, terms.minutes(items), cost_each, wanted if most is None else min(wanted, most), most)
 
 
+def open_items(campaign: Campaign) -> QuerySet[Item]:
+    """The items with a free place, and those that a stopping rule may yet open."""
+    is_open = Q(taken__lt=F("allowed")) | (Q(allowed=0) if may_open_more(campaign) else Q())
+    return campaign.items.filter(is_open, kind=Item.Kind.WORK)
+
+
 def _raters_wanted(campaign: Campaign) -> int:
-    open_items = campaign.items.filter(kind=Item.Kind.WORK, taken__lt=F("target"))
-    if not (missing := open_items.aggregate(labels=Sum(F("target") - F("taken")))["labels"]):
+    wanted = open_items(campaign).aggregate(labels=Sum(F("target") - F("taken")), items=Count("pk"))
+    if not (labels := wanted["labels"]):
         return 0
     # Nobody labels an item twice, so a small campaign needs more raters than its labels suggest.
-    return max(estimate_cost(campaign.rules, missing).raters, math.ceil(missing / open_items.count()))
+    return max(estimate_cost(campaign.rules, labels).raters, math.ceil(labels / wanted["items"]))
 
 
 def allow_token(campaign: Campaign, is_allowed: bool, actor: str = "") -> None:
@@ -72,15 +79,12 @@ def note_study(campaign: Campaign, study_id: str, code: str, reward: int, actor:
     study = study_of(campaign)
     if study.external_id != study_id and campaign.payments.exists() and study.external_id:
         raise InputError("Raters are owed pay under the present study. Clone the campaign for a new study.")
-    if study.reward != reward and campaign.raters.exclude(stored_terms=None).exists():
+    if reward not in (0, study.reward) and campaign.raters.exclude(stored_terms=None).exists():
         raise InputError("Raters have been promised the present reward, so it cannot change.")
-    # A code that Prolific made up means that its study has none of ours.
-    own = (
-        study.codes
-        if code == study.codes["completed"]
-        else {"completed": code} | campaign.rules.recruit.codes
-    )
-    _update(campaign, actor, "Recorded the Prolific study", external_id=study_id, codes=own, reward=reward)
+    fields: dict[str, Any] = {"external_id": study_id, "status": "", "reward": reward or study.reward}
+    if code != study.codes["completed"]:  # Prolific made it up, so its study has none of our codes
+        fields["codes"] = {"completed": code} | campaign.rules.recruit.codes
+    _update(campaign, actor, "Recorded the Prolific study", **fields)
 
 
 def create_study(campaign: Campaign, title: str, description: str, places: int, actor: str) -> None:

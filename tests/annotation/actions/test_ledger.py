@@ -1,0 +1,189 @@
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+
+import pytest
+from django.db import connection
+from django.db.models import F
+from django.test.utils import CaptureQueriesContext
+
+from annotation.actions import payouts
+from annotation.actions.budget import committed_cost
+from annotation.actions.campaigns import change_caps, change_state
+from annotation.actions.locking import locked
+from annotation.actions.raters import exclude, finish
+from annotation.models import Assignment, Campaign, Judgement, Payment, Rater
+from annotation.reports.spend import campaign_spend, top_up_factor
+from annotation.upkeep import expire_leases
+from botrunner.errors import InputError
+from tests.paying import PAY, confirm_all, ledger, let_everyone_vanish
+from tests.visitor import Visitor
+
+
+def amounts():
+    return [amount for _, amount, _ in ledger()]
+
+
+def test_raters_see_the_rule_before_they_consent(launch):
+    text = Visitor(launch(pay=PAY).rater_path).text
+    assert "up to £1.20" in text
+    assert "60 seconds at £9.00 an hour" in text
+    assert "If you stop early, withdraw, or stay away" in text
+
+
+def test_idling_skipping_and_correcting_earn_nothing(launch):
+    path = launch(pay=PAY).rater_path
+    Visitor(path).start().press("leave")
+    visitor = Visitor(path).start().press("skip")
+    Assignment.objects.update(active_at=F("active_at") - timedelta(days=1))
+    visitor.answer().open("?correct").answer(sensible="no").press("leave")
+    assert (amounts(), "£0.45" in visitor.text) == ([45], True)
+
+
+def test_a_late_answer_is_paid(launch):
+    path = launch(contexts=1, ready=["alpha"], raters_per_item=1, pay=PAY).rater_path
+    slow = Visitor(path).start()
+    Assignment.objects.update(expires_at=F("expires_at") - timedelta(hours=1))
+    expire_leases()
+    Visitor(path).start().answer()
+    slow.answer()
+    assert amounts() == [45, 45]
+
+
+@pytest.mark.parametrize(("outcome", "earned"), [("left_early", 30 + 5), ("bot_failed", 30 + 15)])
+def test_an_unfinished_item_is_paid_by_its_labelled_turns_unless_the_bot_failed(launch, outcome, earned):
+    campaign = launch(pay=PAY)
+    Visitor(campaign.rater_path).start()
+    for turn in (2, 4):  # of the seven in the shortest chat
+        Judgement.objects.create(
+            assignment=Assignment.objects.get(), turn=turn, question="sensible", seconds=1
+        )
+    with locked(pk=campaign.pk):
+        finish(Rater.objects.get(), outcome)
+    assert amounts() == [earned]
+
+
+def test_exclusion_and_a_later_cut_leave_agreed_pay_alone(launch):
+    campaign = launch(pay=PAY)
+    visitor = Visitor(campaign.rater_path).start()
+    change_caps(campaign, pay=PAY | {"hourly": "1"})
+    visitor.answer_all()
+    exclude(Rater.objects.get(), "careless")
+    assert amounts() == [120]
+
+
+def test_the_currency_cannot_change_under_raters(launch):
+    campaign = launch(pay=PAY)
+    Visitor(campaign.rater_path).start()
+    with pytest.raises(InputError, match="promised pay in GBP"):
+        change_caps(campaign, pay=PAY | {"currency": "USD"})
+
+
+@pytest.mark.django_db(transaction=True)
+def test_raters_at_once_cannot_pass_the_budget(launch):
+    campaign = launch(raters_per_item=20, pay=PAY | {"budget": "5.00", "fee": 50})
+    visitors = [Visitor(campaign.rater_path) for _ in range(8)]
+
+    def work(visitor):
+        try:
+            return (
+                len(visitor.press("start").answer_all())
+                if "What to do" in visitor.press("consent").text
+                else 0
+            )
+        finally:
+            connection.close()
+
+    with ThreadPoolExecutor(8) as pool:
+        done = sorted(pool.map(work, visitors))
+    assert done == [0] * 5 + [4, 6, 6]
+    assert campaign_spend(campaign).owed == committed_cost(campaign) == 495
+
+
+def test_money_that_a_leaver_did_not_earn_goes_to_whoever_was_turned_away(launch):
+    path = launch(pay=PAY | {"budget": "1.20"}).rater_path
+    first = Visitor(path).start().answer()
+    second = Visitor(path)
+    assert "no work for you" in second.text
+    first.press("leave")
+    assert "up to £0.75" in second.open().text
+    assert len(second.start().answer_all()) == 3
+
+
+def test_a_raised_cap_reaches_raters_at_work_as_far_as_the_budget_goes(launch):
+    campaign = launch(items_per_rater=2, pay=PAY | {"budget": "0.90"})
+    visitor = Visitor(campaign.rater_path).start()
+    change_caps(campaign, items_per_rater=6)
+    assert (len(visitor.answer_all()), amounts()) == (4, [90])
+
+
+def test_pay_adds_no_query_to_a_label(launch):
+    counts = []
+    for name, pay in (("free", None), ("paid", PAY | {"budget": 100})):
+        visitor = Visitor(launch(name=name, pay=pay).rater_path).start()
+        with CaptureQueriesContext(connection) as queries:
+            visitor.answer()
+        counts.append(len(queries))
+    assert counts[0] == counts[1]
+
+
+def test_a_rater_who_vanishes_is_settled_and_can_come_back_for_the_rest(launch):
+    campaign = launch(pay=PAY)
+    visitor = Visitor(campaign.rater_path).start().answer()
+    let_everyone_vanish()
+    assert (Rater.objects.get().outcome, amounts(), committed_cost(campaign)) == ("vanished", [45], 45)
+    confirm_all(campaign)
+
+    assert len(visitor.answer_all()) == 5  # the answer in the old tab counts too
+    assert ledger() == [("direct", 45, "in_file"), ("direct", 75, "owed")]
+
+
+def test_a_rater_who_vanished_cannot_pass_the_cap_on_places(launch):
+    path = launch(places=1).rater_path
+    gone = Visitor(path).start().answer()
+    let_everyone_vanish()
+    Visitor(path).start()
+    assert "Your place has been given up" in gone.open().text
+
+
+def test_without_pay_or_places_nobody_vanishes(launch):
+    Visitor(launch().rater_path).start().answer()
+    let_everyone_vanish()
+    assert Rater.objects.get().outcome == ""
+
+
+def test_whoever_is_kept_waiting_can_finish_with_the_completion_code(launch):
+    campaign = launch(recruit={"completion_code": "DONE"})
+    visitor = Visitor(campaign.rater_path).start()
+    change_state(campaign, Campaign.State.PAUSED)
+    assert visitor.answer().press("leave").code == "DONE"
+
+
+def test_a_slow_task_gets_a_warning_and_a_top_up_within_the_budget(launch):
+    campaign = launch(contexts=1, pay=PAY | {"budget": "4.00"})
+    for _ in range(3):
+        Visitor(campaign.rater_path).start().answer_all()
+    Rater.objects.update(consented_at=F("finished_at") - timedelta(minutes=12))
+    spend = campaign_spend(campaign)
+    assert (spend.effective_hourly, "£3.00 an hour, which is below" in spend.warnings[0]) == (300, True)
+
+    factor = top_up_factor(campaign, spend)
+    with pytest.raises(InputError, match="pass the budget"):
+        payouts.top_up(campaign, factor, 360, "ann")
+    assert amounts() == [60] * 3
+    change_caps(campaign, pay=PAY)
+    payouts.top_up(campaign, factor, 360, "ann")
+    spend = campaign_spend(campaign)
+    assert (amounts(), spend.effective_hourly, top_up_factor(campaign, spend)) == ([180] * 3, 900, None)
+
+
+def test_a_waived_sum_frees_the_budget_and_returns_only_if_there_is_room(launch):
+    campaign = launch(pay=PAY | {"budget": "1.20"})
+    Visitor(campaign.rater_path).start().answer_all()
+    waived = [Payment.objects.get().pk]
+    payouts.waive(campaign, waived, "ann")
+    Visitor(campaign.rater_path).start()
+    with pytest.raises(InputError, match="pass the budget"):
+        payouts.restore(campaign, waived, "ann")
+    let_everyone_vanish()
+    payouts.restore(campaign, waived, "ann")
+    assert ledger() == [("direct", 120, "owed")]

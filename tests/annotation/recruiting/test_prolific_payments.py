@@ -1,0 +1,206 @@
+import random
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+
+import pytest
+from django.db import connection
+from django.utils import timezone
+
+from annotation.actions import payouts
+from annotation.actions.erasure import erase
+from annotation.models import Payment, Rater, Study
+from annotation.recruiting.prolific import payments, studies
+from annotation.reports.payment_files import PAYMENT_FILES
+from botrunner.errors import InputError
+from tests.paying import confirm_all, follow, ledger, poll
+
+
+def take_part(prolific, items):
+    """Two items complete the study, for 60 pence; one earns a bonus of 45."""
+    submission = prolific.enrol()
+    visitor = follow(submission["link"]).start().answer()
+    visitor = visitor.answer() if items == 2 else visitor.press("leave")
+    prolific.enter_code(submission, visitor.code)
+    return submission
+
+
+def ids():
+    return list(Payment.objects.values_list("pk", flat=True))
+
+
+def test_money_moves_only_after_a_confirmation_and_is_paid_only_once_prolific_shows_it(study, prolific):
+    campaign = study()
+    finisher, leaver = take_part(prolific, 2), take_part(prolific, 1)
+    poll()
+    assert not prolific.paid
+
+    shown = confirm_all(campaign)
+    assert (shown.pay, shown.total) == (105, 86 + 65)
+    with pytest.raises(InputError, match="has changed"):
+        payouts.confirm(campaign, ids(), shown.fingerprint, "ann")
+    poll()
+    assert ledger() == [("reward", 60, "paid"), ("direct", 45, "sent")]
+    prolific.let_bonuses_arrive()
+    poll()
+    assert ledger() == [("reward", 60, "paid"), ("direct", 45, "paid")]
+    assert prolific.paid == {finisher["participant"]: 60, leaver["participant"]: 45}
+
+
+@pytest.mark.parametrize(("fault", "was_paid"), [("lost", True), ("lost on the way", False), (502, False)])
+def test_a_lost_reply_to_a_payment_waits_for_a_person(study, prolific, fault, was_paid):
+    campaign = study()
+    take_part(prolific, 1)
+    prolific.faults["/pay/"] = [fault]
+    confirm_all(campaign)
+    for _ in range(2):
+        poll()
+        prolific.let_bonuses_arrive()
+    assert (ledger(), prolific.count("/pay/")) == ([("direct", 45, "unknown")], 1)
+    assert ("now shows" in Payment.objects.get().note) == was_paid
+
+    payouts.resolve(campaign, ids(), was_paid=was_paid, actor="ann")
+    if not was_paid:
+        confirm_all(campaign)
+    poll()
+    assert prolific.paid.total() == 45
+
+
+@pytest.mark.parametrize("faults", [{"/pay/": [429]}, {"/pay/": [400]}, {"/bonus-payments/": ["lost"]}])
+def test_a_refused_bonus_is_owed_again_and_not_sent_again_by_itself(study, prolific, faults):
+    campaign = study()
+    take_part(prolific, 1)
+    prolific.faults = {end: list(met) for end, met in faults.items()}
+    confirm_all(campaign)
+    poll()
+    poll()
+    assert (ledger(), prolific.paid.total()) == ([("direct", 45, "owed")], 0)
+    assert "Nothing was paid" in Payment.objects.get().note
+
+
+def test_a_worker_that_dies_while_paying_leaves_the_sum_to_a_person(study, prolific, monkeypatch):
+    campaign = study()
+    take_part(prolific, 1)
+    confirm_all(campaign)
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(payments, "_pay_bonuses", lambda *arguments: exit())
+        poll()
+    Payment.objects.update(changed_at=timezone.now() - timedelta(hours=1))
+    poll()
+    assert (ledger(), prolific.count("/pay/")) == ([("direct", 45, "unknown")], 0)
+
+
+def test_an_earlier_bonus_is_not_taken_for_this_one(study, prolific):
+    campaign = study()
+    take_part(prolific, 1)["bonus_payments"].append(100)
+    confirm_all(campaign)
+    poll()
+    assert ledger() == [("direct", 45, "sent")]
+
+
+def test_a_higher_fee_than_was_confirmed_stops_the_payment(study, prolific):
+    campaign = study()
+    take_part(prolific, 1)
+    prolific.fee = 1
+    confirm_all(campaign)
+    poll()
+    assert not prolific.paid
+    assert "Prolific asks £0.90, not the £0.65 confirmed" in Payment.objects.get().note
+
+
+def test_a_finisher_whom_prolific_timed_out_stays_unpaid_and_can_get_a_bonus_instead(study, prolific):
+    campaign = study()
+    take_part(prolific, 2)["status"] = "TIMED-OUT"
+    confirm_all(campaign)
+    poll()
+    assert (ledger(), prolific.paid.total()) == ([("reward", 60, "owed")], 0)
+    assert "TIMED-OUT cannot be approved" in Payment.objects.get().note
+
+    payouts.pay_as_bonus(campaign, ids(), "ann")
+    confirm_all(campaign)
+    poll()
+    assert (ledger(), prolific.paid.total()) == ([("direct", 60, "sent")], 60)
+
+
+def test_a_reward_that_differs_on_prolific_is_confirmed_afresh(study, prolific):
+    campaign = study()
+    take_part(prolific, 2)
+    confirm_all(campaign)
+    prolific.study["reward"] = 50
+    poll()
+    assert (ledger(), prolific.paid.total()) == ([("reward", 50, "owed"), ("direct", 10, "owed")], 0)
+
+
+def test_an_approval_on_prolifics_own_site_is_entered_and_replaces_the_bonus(study, prolific):
+    campaign = study()
+    submission = take_part(prolific, 1)
+    confirm_all(campaign)
+    submission["status"] = "AWAITING REVIEW"
+    prolific.approve(submission)
+    poll()
+    assert ledger() == [("reward", 60, "paid")]
+
+
+def test_an_erased_rater_is_paid_and_their_ids_then_go(study, prolific):
+    campaign = study()
+    submission = take_part(prolific, 2)
+    erase(Rater.objects.get(), "ann")
+    prolific.faults["/transition/"] = ["lost"]
+    confirm_all(campaign)
+    poll()
+    poll()
+    assert (ledger(), prolific.paid.total()) == ([("reward", 60, "paid")], 60)
+    stored = str([*Rater.objects.values(), *Payment.objects.values()])
+    assert submission["participant"] not in stored
+    assert submission["id"] not in stored
+
+
+def test_without_the_token_the_files_are_in_prolifics_form_and_serve_once(study, prolific):
+    campaign = study()
+    studies.allow_token(campaign, False)
+    finisher, leaver = take_part(prolific, 2), take_part(prolific, 1)
+    assert PAYMENT_FILES["bonuses"](campaign, "") == ""
+    confirm_all(campaign)
+    poll()
+    batch = Payment.objects.first().batch
+
+    assert PAYMENT_FILES["bonuses"](campaign, batch) == f"{leaver['participant']},0.45\n"
+    assert PAYMENT_FILES["approvals"](campaign, batch) == f"{finisher['participant']}\n"
+    assert (not prolific.paid, not payouts.payable(campaign)) == (True, True)
+    payouts.resolve(campaign, ids(), was_paid=True, actor="ann")
+    assert PAYMENT_FILES["bonuses"](campaign, batch) == ""
+
+
+@pytest.mark.django_db(transaction=True)
+def test_rival_workers_and_random_faults_pay_nobody_twice_and_mark_nobody_in_error(
+    study, prolific, monkeypatch
+):
+    monkeypatch.setattr(payments, "BONUSES_PER_CALL", 2)
+    campaign, chance = study(raters_per_item=12), random.Random(5)
+    prolific.largest_page = 5
+    due = {take_part(prolific, items)["participant"]: 30 + 15 * items for items in [1, 1, 2] * 4}
+    for end in ("/pay/", "/bonus-payments/", "/transition/", "/submissions/"):
+        prolific.faults[end] = chance.sample(["lost", "lost on the way", 429, 502, None, None], 6)
+
+    def work(_):
+        try:
+            poll()
+        finally:
+            connection.close()
+
+    for _ in range(20):
+        if payouts.payable(campaign):
+            confirm_all(campaign)
+        with ThreadPoolExecutor(2) as workers:
+            list(workers.map(work, range(2)))
+        assert all(prolific.paid[worker] in (0, amount) for worker, amount in due.items())
+        assert all(prolific.paid[row.worker] == row.amount for row in Payment.objects.filter(state="paid"))
+        prolific.let_bonuses_arrive()
+        for row in Payment.objects.filter(state="unknown"):
+            payouts.resolve(campaign, [row.pk], was_paid=bool(prolific.paid[row.worker]), actor="ann")
+        Payment.objects.filter(kind="reward", state="sent").update(
+            changed_at=timezone.now() - timedelta(hours=1)
+        )
+        if not Payment.objects.exclude(state="paid"):
+            break
+    assert (+prolific.paid, Study.objects.get().error) == (due, "")
+    assert {state for *_, state in ledger()} == {"paid"}

@@ -1,0 +1,68 @@
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+from annotation.actions.flagging import review_due_flags
+from annotation.models import Item, Judgement
+from annotation.reports.flags import flagged_rater_ids, read_flags
+from annotation.reports.judgements import judgements_table
+from tests.paying import PAY, ledger
+from tests.visitor import Visitor
+
+
+def work(campaign, answer):
+    visitor = Visitor(campaign.rater_path).start()
+    while visitor.has_questions:
+        item = Item.objects.get(campaign=campaign, content__reply=visitor.reply)
+        assert item.facts.get("why", "never shown") not in visitor.text
+        visitor.answer(**answer(item))
+    Judgement.objects.update(seconds=8)
+    return campaign.raters.latest("pk")
+
+
+def careful(item):
+    return item.facts.get("answers") or {"sensible": "no" if item.order % 2 else "yes", "specific": "no"}
+
+
+def contrary(item):
+    return {"sensible": "no"} if careful(item)["sensible"] == "yes" else {"sensible": "yes", "specific": "no"}
+
+
+def test_hidden_checks_lead_to_flags_and_to_nothing_else(launch):
+    campaign = launch(contexts=8, items_per_rater=16, checks={"gold": 0.5, "attention": 2}, pay=PAY)
+    good, bad = work(campaign, careful), work(campaign, contrary)
+    assert flagged_rater_ids(campaign) == {bad.pk}  # with no worker
+
+    review_due_flags()
+    bad.refresh_from_db()
+    assert set(bad.flags) == {"missed_gold", "failed_attention"}
+    assert (bad.exclusion_reason, ledger()) == ("", [("direct", 270, "owed")] * 2)
+    header, rows = judgements_table(campaign)
+    marked = {(row[header.index("rater")], row[header.index("flagged")]) for row in rows}
+    assert marked == {(good.pseudonym, False), (bad.pseudonym, True)}
+
+    with CaptureQueriesContext(connection) as queries:
+        assert flagged_rater_ids(campaign) == {bad.pk}
+    assert not [query for query in queries if "annotation_judgement" in query["sql"]]
+
+
+def test_speed_and_pastes_come_from_the_raters_forms(launch):
+    campaign = launch()
+    assert read_flags(campaign) == {}
+    Visitor(campaign.rater_path).start().answer_all(sensible="no", pasted="1")
+    Judgement.objects.update(seconds=0.4)
+    (found,) = read_flags(campaign).values()
+    assert (set(found), found["pasted_text"]) == ({"speed", "pasted_text"}, "Pasted text 6 times.")
+
+
+def test_scales_free_text_and_pairs_are_read_too(launch):
+    questions = [
+        {"name": "fluent", "text": "?", "type": "likert"},
+        {"name": "why", "text": "?", "type": "text"},
+    ]
+    for campaign, answers in (
+        (launch(name="scale", contexts=10, questions=questions), {"fluent": "3", "why": "Because"}),
+        (launch(name="pairs", contexts=20, task="pairwise"), {"better": "left"}),
+    ):
+        Visitor(campaign.rater_path).start().answer_all(**answers)
+        Judgement.objects.update(seconds=8)
+        assert [set(found) for found in read_flags(campaign).values()] == [{"straight_lining"}]

@@ -1,0 +1,52 @@
+"""Paid campaigns for tests. With `PAY`, the start earns 30 pence and each item 15."""
+
+from datetime import timedelta
+from urllib.parse import urlsplit
+
+from django.db.models import F
+from django.utils import timezone
+
+from annotation.actions import payouts
+from annotation.actions.absences import settle_vanished
+from annotation.models import Assignment, Payment, Rater, Study
+from annotation.recruiting.prolific import studies
+from annotation.recruiting.prolific.polling import poll_studies
+from annotation.upkeep import expire_leases
+from tests.visitor import Visitor
+
+PAY = {"currency": "GBP", "hourly": "9.00", "seconds_per_item": 60}
+
+
+def ledger():
+    return list(Payment.objects.values_list("kind", "amount", "state"))
+
+
+def confirm_all(campaign):
+    ids = list(payouts.payable(campaign).values_list("pk", flat=True))
+    return payouts.confirm(campaign, ids, payouts.preview(campaign, ids).fingerprint, "ann")
+
+
+def let_everyone_vanish():
+    hours = timedelta(hours=2)
+    Rater.objects.update(seen_at=F("seen_at") - hours)
+    Assignment.objects.update(active_at=F("active_at") - hours, expires_at=F("expires_at") - hours)
+    expire_leases()
+    settle_vanished()
+
+
+def publish(campaign, places=3):
+    studies.allow_token(campaign, True)
+    studies.create_study(campaign, "Judge chatbots", "Read <b>and</b> rate.", places, "ann")
+    studies.buy_places(campaign, places, 0, Study.objects.get(campaign=campaign).reward, "ann")
+    return campaign
+
+
+def poll():
+    Study.objects.update(poll_due_at=timezone.now())
+    poll_studies()
+
+
+def follow(link):
+    """Open a full address through Django's test client."""
+    address = urlsplit(link)
+    return Visitor(f"{address.path}?{address.query}")
