@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from annotation.actions.campaigns import store_campaign
 from annotation.actions.material import BATCH, store_items
@@ -21,9 +21,9 @@ class Material(NamedTuple):
 
 def material_of(campaign: Campaign) -> Material:
     """What the campaign's own raters wrote is its outcome, and no part of its material."""
-    replies = Reply.objects.filter(bot__campaign=campaign).exclude(context=None)
-    own = replies.exclude(author="").filter(settings__written_in=campaign.name)
-    return Material(campaign.contexts.all(), replies.exclude(pk__in=own), campaign.transcripts.all())
+    is_own = Q(settings__has_key="written_in", settings__written_in=campaign.name)
+    replies = Reply.objects.filter(~is_own, context__campaign=campaign)
+    return Material(campaign.contexts.all(), replies, campaign.transcripts.all())
 
 
 def clone(campaign: Campaign, name: str, owner: User) -> Campaign:

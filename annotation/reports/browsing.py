@@ -53,10 +53,9 @@ class Card:
 
 def find_items(campaign: Campaign, filters: Filters, after: str) -> tuple[list[Item], str]:
     """Return the matches that follow a key, and the key from which to go on; empty at the end."""
-    following = campaign.items.filter(key__gt=after).order_by("key")
-    if filters.reported:
-        following, last_searched = following.filter(pk__in=skips(campaign).values("item")), ""
-    elif last_searched := "".join(following.values_list("key", flat=True)[SEARCHED_AT_ONCE:][:1]):
+    reported = Item.objects.filter(pk__in=skips(campaign).values("item"))
+    following = (reported if filters.reported else campaign.items).filter(key__gt=after).order_by("key")
+    if last_searched := "".join(following.values_list("key", flat=True)[SEARCHED_AT_ONCE:][:1]):
         following = following.filter(key__lte=last_searched)
     items = list(_matching(campaign, following.filter(kind=Item.Kind.WORK), filters)[: PAGE_SIZE + 1])
     return items[:PAGE_SIZE], items[PAGE_SIZE - 1].key if len(items) > PAGE_SIZE else last_searched

@@ -2,11 +2,13 @@
 
 import statistics
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from django.db.models import Count, F, Max, Sum
 from django.db.models.functions import Greatest
 
+from annotation.actions.launches import is_launching
+from annotation.actions.looks import may_open_more
 from annotation.models import Assignment, Bot, Campaign, Item, Job, Reply, Worker
 from annotation.models.campaigns import DEFAULT_QUEUE
 from annotation.reports.activity import Pace, leases, measure_pace
@@ -61,7 +63,9 @@ class Progress:
     queues: list[Queue]
     pace: Pace
     raters: int
-    leases: list[Assignment] = field(repr=False)
+    leases: list[Assignment]
+    is_finished: bool
+    is_launching: bool
 
     @property
     def seconds_left(self) -> float | None:
@@ -69,12 +73,12 @@ class Progress:
             3_600 * self.places.left / self.pace.per_hour if self.pace.per_hour and self.places.left else None
         )
 
-    @property
-    def is_finished(self) -> bool:
-        return self.places.wanted > 0 and not self.places.left and not any(q.jobs_due for q in self.queues)
-
 
 def campaign_progress(campaign: Campaign) -> Progress:
+    # Asked before the counting, so that work which is added meanwhile is never missed.
+    launching = is_launching(campaign)
+    campaign.refresh_from_db(fields=["state"])
+    may_grow = launching or campaign.state == Campaign.State.PREPARING or may_open_more(campaign)
     held = list(leases(campaign).select_related("rater", "item__bot").defer("item__content", "item__facts"))
     total, by_bot, most_missing = _count_places(campaign, held)
     bots = list(campaign.bots.all())
@@ -100,6 +104,8 @@ def campaign_progress(campaign: Campaign) -> Progress:
         pace=measure_pace(campaign),
         raters=campaign.raters.exclude(consented_at=None).count(),
         leases=held,
+        is_finished=total.wanted > 0 and not (total.left or may_grow),
+        is_launching=launching,
     )
 
 

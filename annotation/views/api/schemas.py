@@ -6,7 +6,6 @@ from typing import Any, Literal
 from ninja import Schema
 from pydantic import ConfigDict, Field
 
-from annotation.actions.launches import is_launching
 from annotation.models import Campaign
 from annotation.reports.progress import campaign_progress
 from annotation.reports.stalls import find_stalls
@@ -71,16 +70,14 @@ class Status(Schema):
 
 def read_status(campaign: Campaign) -> dict[str, Any]:
     campaign.refresh_from_db()
-    # In this order: a launch that goes ahead in between is then seen as under way, never as finished.
-    launching = is_launching(campaign)
     progress = campaign_progress(campaign)
     return vars(progress) | {
         "name": campaign.name,
         "state": campaign.state,
         "simulated": campaign.rules.simulated,
         "rater_url": campaign.rater_url,
-        "launching": launching,
-        "finished": progress.is_finished and not launching and campaign.state != Campaign.State.PREPARING,
+        "launching": progress.is_launching,
+        "finished": progress.is_finished,
         "seconds_left": progress.seconds_left,
         "stalls": [stall._asdict() for stall in find_stalls(campaign, progress)],
     }

@@ -67,7 +67,6 @@ def overview(request: Request, campaign: Campaign) -> HttpResponse:
         "campaign": campaign,
         "progress": progress,
         "stalls": find_stalls(campaign, progress),
-        "is_launching": launches.is_launching(campaign),
         "leases": progress.leases[:LEASES_SHOWN],
         "reported": skips(campaign).count(),
         "entries": campaign.audit_entries.order_by("-pk")[:5],

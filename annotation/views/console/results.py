@@ -24,12 +24,15 @@ DESCRIPTIONS = {
     "conversations.csv": "Each chat, and why it ended",
     "skipped.csv": "What raters skipped and reported",
     "checks.csv": "Answers to gold items and attention checks",
-    "results.json": "All the figures, as `evalsite results --json` prints them",
+    "results.json": "All the figures, for scripts",
     "scores.csv": "Each bot's scores, with 95% intervals",
     "agreement.csv": "How well the raters agree",
     "comparisons.csv": "Differences between bots, with tests",
     "ranking.csv": "The ranks that the tests leave possible",
     "raters.csv": "Each rater's speed, answers and agreement",
+    "breakdowns.csv": "Scores by length of context or turn",
+    "split_half.csv": "Whether two halves of the data agree",
+    "rater_pairs.csv": "Agreement of each pair of raters",
     "item_scores.csv": "Each reply's score",
 }
 
