@@ -33,7 +33,7 @@ def load_transcripts(campaign: Campaign, file: CampaignFile) -> None:
     if file.source_file:
         found = list(_from_file(file.source_file))
     elif earlier := source_campaign(file):
-        found = list(_from_campaign(earlier))
+        found = list(transcripts_of(earlier))
     if not found:
         raise InputError(f"source: {file.source} has no finished chats yet. Launch this when it has.")
     names = list(dict.fromkeys(name for transcript in found for name in transcript.bot_names))
@@ -65,7 +65,7 @@ def _from_file(path: Path) -> Iterator[Transcript]:
         yield Transcript(name=read.id, key=item_key(read.id, turns), turns=turns)
 
 
-def _from_campaign(earlier: Campaign) -> Iterator[Transcript]:
+def transcripts_of(earlier: Campaign) -> Iterator[Transcript]:
     yield from earlier.transcripts.all()
     for chat in conversations_of(earlier).prefetch_related("turns").iterator(BATCH):
         if not why_unscored(chat):

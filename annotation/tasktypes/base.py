@@ -105,6 +105,10 @@ class TaskType(ABC):
     def screening_questions(self, rules: Rules) -> Sequence[Question]:
         return rules.questions
 
+    def notices(self, campaign: Campaign) -> list[str]:
+        """What raters are told before they consent."""
+        return campaign.notices
+
     def is_ready(self, campaign: Campaign) -> bool:
         """Whether a rater can start on an item now. If not, they get the pause page."""
         return True

@@ -21,6 +21,8 @@ from annotation.warming import cold_bots
 from botrunner.errors import InputError
 from botrunner.protocol import Reply
 
+OUTSIDE_SERVICE = "Your messages may be sent to an outside service, which writes the replies."
+
 
 class ChatOptions(Section):
     deadline_seconds: float = Field(
@@ -90,6 +92,11 @@ class LiveChat(TaskType):
         if job.kind == Job.Kind.LIVE:
             chats.give_up_on_bot(job)
 
+    def notices(self, campaign: Campaign) -> list[str]:
+        """These are the same whichever bot a rater gets, so they give none away."""
+        goes_outside = any(bot.settings.outside_service for bot in campaign.bots.all())
+        return [*campaign.notices, *[OUTSIDE_SERVICE] * goes_outside]
+
     def is_ready(self, campaign: Campaign) -> bool:
         return not cold_bots(campaign)
 
@@ -117,8 +124,7 @@ class LiveChat(TaskType):
         lapsed = assignment.rater.assignments.filter(
             number=assignment.number - 1, state=Assignment.State.EXPIRED
         )
-        is_outside = any(bot.settings.outside_service for bot in assignment.rater.campaign.bots.all())
-        return page | {"follows_a_lapse": lapsed.exists(), "goes_outside": is_outside}
+        return page | {"follows_a_lapse": lapsed.exists()}
 
     def submit(self, assignment: Assignment, form: Mapping[str, str]) -> None:
         # A chat whose place has gone to someone else cannot go on.

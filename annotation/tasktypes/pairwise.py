@@ -20,6 +20,8 @@ from botrunner.errors import InputError
 SIDES = ("left", "tie", "right")
 MAX_PAIRS = 500_000
 RECENT_ASSIGNMENTS = 200
+PAIRS_OF_CHATS_PER_RATER = 10
+SECONDS_TO_READ_TWO_CHATS = 180
 BETTER = Question(name="better", text="Which is better?", help="Choose Tie if you cannot tell them apart.")
 COMPARISONS = {
     "sensible": "Which makes more sense?",
@@ -56,8 +58,12 @@ class Pairwise(TaskType):
         if all(question.type == "text" for question in asked):
             raise InputError("questions: none of them compares the two sides. Add one, or leave them out.")
         questions = [_as_comparison(question).model_dump() for question in asked]
-        fewer = {"items_per_rater": 15} if source_has_chats(file) else {}
-        return fewer | super().settle_rules(file, given) | {"questions": questions}
+        rules = super().settle_rules(file, given) | {"questions": questions}
+        if source_has_chats(file):
+            rules.setdefault("items_per_rater", PAIRS_OF_CHATS_PER_RATER)
+            if file.pay and not file.pay.seconds_per_item:
+                rules["pay"] = rules["pay"] | {"seconds_per_item": SECONDS_TO_READ_TWO_CHATS}
+        return rules
 
     def load(self, campaign: Campaign, file: CampaignFile) -> None:
         if source_has_chats(file):

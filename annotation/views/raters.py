@@ -25,7 +25,7 @@ def rate(request: HttpRequest, token: str) -> HttpResponse:
     except Campaign.DoesNotExist:
         raise Http404 from None
     except Refusal as refusal:
-        response = problem(request, refusal.title, refusal.advice, getattr(refusal, "status", 403))
+        response = problem(request, refusal.title, refusal.advice, refusal.status)
     response["Cache-Control"] = "no-store"
     return response
 
@@ -37,8 +37,7 @@ def _get(request: HttpRequest, token: str) -> HttpResponse:
     if campaign.task.is_live and not request.GET and (response := _keep_waiting(request, campaign)):
         return response
     secret, cookies = arrive(request, campaign)
-    response = redirect(campaign.rater_path) if "resume" in request.GET else _show(request, token, secret)
-    return keep_cookies(response, cookies)
+    return keep_cookies(_show(request, token, secret), cookies)
 
 
 def _keep_waiting(request: HttpRequest, campaign: Campaign) -> HttpResponse | None:
@@ -88,7 +87,7 @@ def render_page(request: HttpRequest, rater: Rater, page: flow.Page) -> HttpResp
         "path": campaign.rater_path,
         # Called only by the pages that show them.
         "examples": lambda: campaign.items.filter(bot=None, kind=Item.Kind.INSTRUCTIONS).order_by("order"),
-        "notices": lambda: campaign.notices,
+        "notices": lambda: campaign.task.notices(campaign),
         "exit": lambda: load_platform(rater.platform).exit_for(rater),
     }
     template = str(context["page"]) if _wants_fragment(request) else "annotation/rater/frame.html"

@@ -1,0 +1,156 @@
+"""What every task type must do. A new one adds its campaign to `campaign_keys`."""
+
+import sys
+import textwrap
+from datetime import timedelta
+
+import pytest
+from django.core.management import call_command
+from django.db.models import Sum
+from django.utils import timezone
+
+from annotation import tasktypes
+from annotation.campaign_file import FIXTURES
+from annotation.models import Assignment, Judgement, Turn
+from annotation.reports.judgements import judgements_table
+from annotation.reports.results import campaign_results
+from annotation.reports.tables import raw_tables
+from annotation.upkeep import expire_leases
+from botrunner.errors import InputError
+from tests.campaigns import launch_file, write_campaign
+from tests.chats import GENERIC, Chatter, chat_keys, rows_of, warm, write_transcripts
+
+
+def campaign_keys(task, folder):
+    return {
+        "static": {},
+        "pairwise": {},
+        "write": {"ready": []},
+        "chat": chat_keys(bots={"alpha": GENERIC, "beta": GENERIC}, turns=[4, 4]),
+        "review": {"ready": [], "source": write_transcripts(folder / "chats.jsonl")},
+        "rationale": {"ready": [], "source": str(FIXTURES / "rationales.csv"), "screening": False},
+    }[task] | {"task": task, "items_per_rater": 2}
+
+
+@pytest.fixture(params=tasktypes.task_types())
+def campaign(request, db, tmp_path):
+    path = write_campaign(tmp_path, **campaign_keys(request.param, tmp_path))
+    if request.param == "rationale":
+        path.write_text(path.read_text().replace("contexts: contexts.csv\n", ""))
+    campaign = launch_file(path)
+    return warm(campaign) if campaign.task.is_live else campaign
+
+
+def filled_in(rater):
+    """The page's main form, with the first option of each question, as a browser would send it."""
+    if not rater.has_questions:
+        return rater.hidden_fields("[name=message]") | {"message": "<b>Well?</b>"}
+    inputs = reversed(rater.page.select(".question input, .question textarea"))
+    return rater.hidden_fields(".question") | {field["name"]: field.get("value", "Well") for field in inputs}
+
+
+def work(rater):
+    """Yield each page on the way to the completion code."""
+    while not rater.code:
+        yield rater
+        assert rater.post(filled_in(rater)).status == 200
+        if rater.is_waiting:
+            yield rater
+            rater.hear()
+
+
+def test_plain_forms_lead_to_the_code_and_no_page_gives_anything_away(campaign):
+    rater = Chatter(campaign.rater_path).start()
+    keys = campaign.items.filter(kind="work").values_list("key", flat=True)
+    hidden = [*(bot.name for bot in campaign.bots.all()), *keys, campaign.raters.get().pseudonym, "<b>Well"]
+    for page in work(rater):
+        assert not [word for word in hidden if word in page.html]
+    assert Assignment.objects.filter(state="submitted").count() == 2
+
+
+def test_a_reload_shows_the_same_and_a_repeated_form_stores_nothing(campaign):
+    rater = Chatter(campaign.rater_path).start()
+    while not rater.code:
+        assert rater.text == rater.open().text
+        fields = filled_in(rater)
+        rater.post(fields).hear()
+        before = Judgement.objects.count(), Turn.objects.count(), rater.text
+        assert rater.post(fields).status == 200
+        assert (Judgement.objects.count(), Turn.objects.count(), rater.text) == before
+
+
+def test_an_empty_form_is_refused(campaign):
+    rater = Chatter(campaign.rater_path).start()
+    hidden = rater.hidden_fields(".question, [name=message]")
+    assert rater.post(dict.fromkeys(filled_in(rater), "") | hidden).status == 422
+    assert not Judgement.objects.exists()
+
+
+def test_skipping_and_going_idle_free_the_place(campaign):
+    Chatter(campaign.rater_path).start().press("skip")
+    assert campaign.items.aggregate(taken=Sum("taken")) == {"taken": 1}
+    Assignment.objects.update(expires_at=timezone.now() - timedelta(seconds=1))
+    expire_leases()
+    assert campaign.items.aggregate(taken=Sum("taken")) == {"taken": 0}
+
+
+def test_every_judgement_reaches_the_export_and_the_results(campaign):
+    assert campaign_results(campaign).scores.empty
+    list(work(Chatter(campaign.rater_path).start()))
+    tables = {name: rows_of(read()) for name, read in raw_tables(campaign).items()}
+    judgements = tables["judgements"]
+    assert len({(row["judgement"], row["question"]) for row in judgements}) == Judgement.objects.count()
+    assert not [row for row in judgements if row["left_out"]]
+    named = {(row["item"], row["bot"]) for row in tables["items"]}
+    assert {(row["item"], row["bot"]) for row in judgements} <= named
+    has_scale = any(question.level for question in campaign.rules.questions)
+    assert campaign_results(campaign).scores.empty != has_scale
+    assert all(note.endswith(".") for note in campaign.task.notes(campaign))
+
+
+def test_the_same_material_gives_the_same_items(campaign):
+    stored = set(campaign.items.filter(kind="work").values_list("key", flat=True))
+    assert stored
+    assert {item.key for item in campaign.task.items(campaign)} <= stored
+
+
+def test_a_key_that_the_task_type_would_ignore_is_refused(launch):
+    with pytest.raises(InputError, match="chat_questions: `task: static` has no use for it"):
+        launch(chat_questions=[{"name": "fun", "text": "Was it fun?"}])
+
+
+NEW_TASK = """
+    from annotation.actions.material import item_key
+    from annotation.models import Item, Reply
+    from annotation.tasktypes.base import Subject, TaskType
+
+    class Fluency(TaskType):
+        template = "fluency.html"
+        defaults = {"questions": [{"name": "fluent", "text": "How fluent is it?", "type": "likert"}]}
+
+        def items(self, campaign):
+            for reply in Reply.objects.filter(context__campaign=campaign):
+                key = item_key(reply.bot.name, reply.context.key)
+                yield Item(key=key, bot=reply.bot, order=reply.context.order, content={"reply": reply.text})
+
+        def subjects(self, items, bot_names):
+            for item in items:
+                yield Subject(item, item.key, item.key, bot_names[item.bot_id], reply=item.content["reply"])
+
+    TASK = Fluency()
+"""
+
+
+def test_a_new_task_type_is_one_module_and_one_template(launch, tmp_path, settings, monkeypatch, request):
+    (tmp_path / "fluency.py").write_text(textwrap.dedent(NEW_TASK))
+    (tmp_path / "fluency.html").write_text('<div class="judged"><p>{{ content.reply }}</p></div>')
+    monkeypatch.setattr(tasktypes, "__path__", [*tasktypes.__path__, str(tmp_path)])
+    settings.TEMPLATES = [settings.TEMPLATES[0] | {"DIRS": [tmp_path]}]
+    request.addfinalizer(tasktypes.load_task_type.cache_clear)
+    request.addfinalizer(lambda: sys.modules.pop("annotation.tasktypes.fluency"))
+
+    campaign = launch(task="fluency", contexts=1)
+    assert sorted(Chatter(campaign.rater_path).start().answer_all(fluent="4")) == ["a says 0", "b says 0"]
+    assert [row["answer"] for row in rows_of(judgements_table(campaign))] == ["4", "4"]
+    assert campaign_results(campaign).scores["value"].tolist() == [4, 4]
+    call_command("makemigrations", "annotation", check=True, dry_run=True, verbosity=0)
