@@ -35,13 +35,15 @@ def reply_examples(file: CampaignFile, rules: Rules) -> Iterator[Item]:
     own = _read(file.examples) if file.examples else ExampleFile()
     built_in = _read(FIXTURES / "ssa_examples.yaml")
     asked = {question.name: question for question in rules.questions}
+    is_yes_no = all(asked[name].type == "binary" for name in ("sensible", "specific") if name in asked)
+    fits_built_in = "sensible" in asked and is_yes_no
     wanted = {"instructions": True} | rules.screening.model_dump() | rules.checks.model_dump()
     for kind in filter(wanted.get, wanted):
         _check_answers(getattr(own, kind), asked, f"{file.examples}: {kind}")
-        examples = getattr(own, kind) or (getattr(built_in, kind) if "sensible" in asked else [])
+        examples = getattr(own, kind) or (getattr(built_in, kind) if fits_built_in else [])
         if not examples and kind != "instructions":
             raise InputError(
-                f"The built-in {kind} examples are for the question `sensible`. "
+                f"The built-in {kind} examples are for the yes/no question `sensible`. "
                 f"Add `examples:` with a file that has a `{kind}` list for your questions."
             )
         for order, example in enumerate(examples):

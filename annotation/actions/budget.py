@@ -3,6 +3,7 @@
 Before a rater starts, the most that they can cost is set aside, so no number of raters at once can overspend.
 """
 
+import math
 from bisect import bisect_right
 from collections.abc import Callable
 from dataclasses import asdict, replace
@@ -43,7 +44,10 @@ def places_taken(campaign: Campaign) -> int:
 
 
 def items_per_place(campaign: Campaign) -> int:
-    return campaign.items.filter(kind=Item.Kind.WORK)[: campaign.rules.items_per_rater].count()
+    """A rater's cap or, in a small campaign, all the work with the gold that is mixed into it."""
+    rules = campaign.rules
+    work = campaign.items.filter(kind=Item.Kind.WORK)[: rules.items_per_rater].count()
+    return min(rules.items_per_rater, math.ceil(work / (1 - rules.checks.gold)))
 
 
 def current_terms(campaign: Campaign) -> Terms | None:

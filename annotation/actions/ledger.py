@@ -26,7 +26,7 @@ def settle(rater: Rater) -> None:
 
 
 def _price_of_work(rater: Rater, terms: Terms) -> int:
-    items = min(rater.submitted + _unfinished_share(rater), rater.quota)
+    items = min(rater.submitted + _unfinished_share(rater), Fraction(rater.quota))
     got_through = rater.outcome in (Outcome.SCREENED_OUT, Outcome.NO_PLACE, Outcome.COMPLETED)
     return terms.price(items) if items or got_through else 0
 

@@ -46,7 +46,7 @@ class Link(Platform):
         if rater.ending != "completed":
             own = rater.code if rater.leased or rater.earned else ""
             advice = "If a recruiting site sent you here, please cancel or return the study there."
-            return Exit(dict[str, str](recruit.codes).get(rater.ending, own), advice=advice)
+            return Exit(recruit.model_dump()["codes"].get(rater.ending, own), advice=advice)
         code = recruit.completion_code or rater.code
         url = recruit.return_url or ""
         if rater.erased_at and "{id}" in url:

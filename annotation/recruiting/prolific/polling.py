@@ -59,7 +59,9 @@ def _poll(campaign: Campaign) -> str:
 
 
 def _take_statuses(study: Study, submissions: Sequence[api.Json]) -> None:
-    statuses = {(found["participant_id"], found["id"]): found["status"] for found in submissions}
+    statuses: dict[tuple[str, ...], str] = {
+        (found["participant_id"], found["id"]): found["status"] for found in submissions
+    }
     with locked(pk=study.campaign_id) as campaign:
         # An erased rater's ids are left only in their sums.
         payees = {

@@ -165,7 +165,7 @@ def steer(campaign: Campaign, action: str, actor: str) -> None:
 def transition(study: Study, action: str, actor: str = "", because: str = "") -> None:
     """Publish, pause, start or stop a study that has just been refreshed."""
     changed = api.call("POST", f"studies/{study.external_id}/transition", json={"action": action})
-    text = f"{DEEDS[action]} the study on Prolific. {because}".strip()
+    text = f"{DEEDS[action]} the study on Prolific. {because}".rstrip(". ")
     _update(study.campaign, actor, text, status=changed["status"], paused_because=because)
 
 

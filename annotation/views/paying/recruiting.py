@@ -53,7 +53,8 @@ def _standings(campaign: Campaign) -> dict[str, int]:
 def _prolific(campaign: Campaign) -> dict[str, Any]:
     study, offer = study_of(campaign), studies.offer_of(campaign)
     reward = offer and to_major(offer.terms.reward, offer.terms.currency)
-    places = {"places": offer and offer.places}
+    unfilled = max(0, study.places - places_taken(campaign))
+    places = {"places": offer and max(1, offer.places - unfilled)}
     return {
         "study": study,
         "offer": offer,

@@ -1,4 +1,7 @@
+import pytest
+
 from annotation.models import Assignment, Item, Rater
+from botrunner.errors import InputError
 from tests.paying import PAY, ledger, let_everyone_vanish
 from tests.visitor import Visitor
 
@@ -64,3 +67,8 @@ def test_someone_who_vanishes_in_the_test_goes_on_at_the_same_step(launch):
     let_everyone_vanish()
     assert (Rater.objects.get().outcome, ledger()) == ("vanished", [])
     assert "Test 2 of 8" in visitor.open().text
+
+
+def test_built_in_answers_are_not_used_for_a_question_that_cannot_get_them(launch):
+    with pytest.raises(InputError, match="Add `examples:`"):
+        launch(questions=[{"name": "sensible", "type": "likert"}], screening=True)
