@@ -1,11 +1,12 @@
 """A worker's side of a job: claim it, run the bot, record the outcome."""
 
 import logging
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
-from django.db import connection
+from django.db import InterfaceError, OperationalError, close_old_connections, connection
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
@@ -36,17 +37,19 @@ GRACE = timedelta(seconds=10)
 
 
 def due_jobs() -> QuerySet[Job]:
-    return Job.objects.filter(ended_at=None, state=Job.State.WAITING, due_at__lte=timezone.now())
+    # A new job is due whatever the clock of the host that made it says.
+    is_due = Q(attempt=0) | Q(due_at__lte=timezone.now())
+    return Job.objects.filter(is_due, ended_at=None, state=Job.State.WAITING)
 
 
 def answer_batch(bot_id: int, kind: str, worker: str) -> None:
     """Answer one batch of a bot's waiting jobs, and send for the next."""
     if not (bot := Bot.objects.select_related("campaign").filter(pk=bot_id).first()):
         return
-    due = due_jobs().filter(bot=bot, kind=kind)
     _free_connection()
     with turn_at(bot, kind) as is_ours:
-        if not (is_ours and due.exists()):
+        # Asked only now, so that whatever came during the wait joins the batch.
+        if not (is_ours and (due := due_jobs().filter(bot=bot, kind=kind)).exists()):
             return
         _answer(bot, due, PATIENCE[kind], worker)
     if due.exists():
@@ -75,7 +78,19 @@ def _answer(bot: Bot, due: QuerySet[Job], patience: Patience, worker: str) -> No
     if jobs := claim(bot, due, most, patience, worker):
         seconds = min(_seconds_for(job, patience) for job in jobs)
         _free_connection()
-        record(bot, jobs, ask(bot, [job.turns for job in jobs], seconds))
+        _record_through_outages(bot, jobs, ask(bot, [job.turns for job in jobs], seconds))
+
+
+def _record_through_outages(bot: Bot, jobs: Sequence[Job], outcomes: Sequence[Reply | BotError]) -> None:
+    """Replies cost time or money, so hold on to them while the database restarts."""
+    while True:
+        try:
+            return record(bot, jobs, outcomes)
+        except (InterfaceError, OperationalError):
+            if timezone.now() > jobs[0].due_at:
+                raise
+            close_old_connections()
+            time.sleep(1)
 
 
 def _seconds_for(job: Job, patience: Patience) -> float:

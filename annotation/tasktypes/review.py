@@ -19,7 +19,7 @@ from botrunner.errors import InputError
 class Review(TaskType):
     template = "annotation/tasktypes/review.html"
     instructions = "annotation/tasktypes/review_instructions.html"
-    noun = "conversation"
+    noun = "chat"
     defaults = {"items_per_rater": 10}
     unused = (*LIVE_KEYS, "bots", "stop")
     columns = TURN_COLUMNS

@@ -17,7 +17,7 @@ def require_an_answer(file: CampaignFile) -> None:
 
 
 def chat_subjects(whole: Subject, bots: Mapping[int, str]) -> Iterator[Subject]:
-    """Yield each judged turn, given whose it is by position, and then the conversation for each bot."""
+    """Yield each judged turn, given whose it is by position, and then the conversation as a whole."""
     for position, bot in bots.items():
         yield replace(
             whole,
@@ -28,5 +28,6 @@ def chat_subjects(whole: Subject, bots: Mapping[int, str]) -> Iterator[Subject]:
             turn=position,
             columns={**whole.columns, "position": position},
         )
-    for bot in dict.fromkeys(bots.values()):
-        yield replace(whole, bot=bot)
+    # Where two bots talk, the closing questions ask about the first to reply.
+    if bots:
+        yield replace(whole, bot=bots[min(bots)])

@@ -13,7 +13,7 @@ from botrunner.transcripts import HUMAN_BASELINE
 
 REPLY = Question(
     name="reply",
-    text="What would you say next, as B?",
+    text="What does B say next?",
     type="text",
     help="Answer in your own words, as you would in a chat. Please do not use a chatbot.",
 )

@@ -52,8 +52,8 @@ def test_a_chat_in_chromium_outlives_a_reload_a_lost_connection_and_a_killed_wor
         page.click("[name=sensible][value=yes]")
         page.keyboard.press("y")
 
-        page.route(link, lambda route: route.abort())
         box.fill("Two")
+        page.route(link, lambda route: route.abort())
         page.keyboard.press("Enter")
         expect(page.locator("#saving")).to_contain_text("Not saved yet")
         expect(page.locator(".mine").last).to_have_text("Two")

@@ -62,6 +62,7 @@ async function send(fields) {
 }
 
 function choose(input) {
+  strayKeyAt = -Infinity;
   input.checked = true;
   showDueQuestions(input.form);
   const next = firstOpenQuestion(input.form);
@@ -108,18 +109,21 @@ document.addEventListener("keydown", (event) => {
   if (isTyping || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
   if (isStillWriting(event) || sending) return;
   if (event.key === "Enter" && event.target.matches("a, button, summary")) return;
-  const keyed = `[data-key="${CSS.escape(event.key.toLowerCase())}"]`;
   const form = page.querySelector("form:has(.question)");
   const question = form && (firstOpenQuestion(form) ?? form.querySelector(".question"));
-  const option = question?.querySelector(keyed);
+  const option = question?.querySelector(keyed(event.key));
   if (option) choose(option);
-  else page.querySelector(`:is(a, button)${keyed}`)?.click();
+  else page.querySelector(`:is(a, button)${keyed(event.key)}`)?.click();
 });
+
+function keyed(key) {
+  return `[data-key="${CSS.escape(key.toLowerCase())}"]`;
+}
 
 // Someone who types on after sending must not label the reply with a stray "n".
 function isStillWriting({ key, timeStamp }) {
   if (key.length > 1 || !page.querySelector(".theirs")) return false;
-  const isShortcut = !page.querySelector(".typing:not([hidden])") && page.querySelector(`[data-key="${CSS.escape(key.toLowerCase())}"]`);
+  const isShortcut = page.querySelector(keyed(key));
   if (!isShortcut || timeStamp - strayKeyAt < 700) strayKeyAt = timeStamp;
   return strayKeyAt === timeStamp;
 }

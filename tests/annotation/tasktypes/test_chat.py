@@ -1,8 +1,9 @@
 from collections import Counter
+from contextlib import contextmanager
 from datetime import timedelta
 
 import pytest
-from django.db import connection
+from django.db import OperationalError, connection
 from django.db.models import F
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
@@ -330,6 +331,32 @@ def test_turns_that_wait_for_one_bot_are_answered_in_one_batch(open_chats, monke
     )
     assert [rater.hear().reply for rater in raters] == ["I don't know", "ok", "I don't know"]
     assert batches == [[["Hi!", "Why?"], ["Hi!", "Well."], ["Hi!", "How?"]]]
+
+
+def test_a_turn_that_comes_while_the_model_is_busy_joins_its_next_batch(open_chats, monkeypatch):
+    campaign = open_chats()
+    first, second = enter(campaign).say(), enter(campaign)
+
+    @contextmanager
+    def long_wait(bot, kind):
+        second.say()
+        yield True
+
+    monkeypatch.setattr(jobs, "turn_at", long_wait)
+    jobs.answer_batch(campaign.bots.get().pk, "live", "test")
+    assert first.open().reply == second.open().reply == "I don't know"
+
+
+def test_a_reply_is_kept_through_a_database_outage(open_chats, monkeypatch):
+    rater, record = enter(open_chats()).say(), jobs.record
+
+    def fail_once(*arguments):
+        monkeypatch.setattr(jobs, "record", record)
+        raise OperationalError
+
+    monkeypatch.setattr(jobs, "record", fail_once)
+    monkeypatch.setattr(jobs, "close_old_connections", lambda: None)  # the test's transaction must live on
+    assert (rater.hear().reply, Job.objects.get().attempt) == ("I don't know", 1)
 
 
 @pytest.mark.parametrize(
