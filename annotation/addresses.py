@@ -2,6 +2,8 @@
 
 from django.conf import settings
 
+HEALTH_PATH = "/health/"
+
 
 def site_url() -> str:
     """Return `EVALSITE_URL`, or else the address on which the local server last listened."""

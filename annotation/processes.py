@@ -6,7 +6,8 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 SECONDS_TO_STOP = 8
@@ -50,6 +51,15 @@ def running(*arguments: str) -> Iterator[Child]:
         yield child
     finally:
         child.stop()
+
+
+def supervise(children: Sequence[Child]) -> None:
+    """Keep the children alive until Ctrl-C."""
+    with suppress(KeyboardInterrupt):
+        while True:
+            time.sleep(0.5)
+            for child in children:
+                child.keep_alive()
 
 
 def end_with_parent() -> None:

@@ -1,30 +1,85 @@
-"""Opening the database from a command."""
+"""Opening the database from a command, and keeping its tables in step with the code."""
 
+import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from django.conf import settings
 from django.core.management import call_command
-from django.db import OperationalError, connection
+from django.db import InterfaceError, OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.recorder import MigrationRecorder
 from filelock import FileLock
 
 from botrunner.errors import InputError
 
+ADVISORY_LOCK = int.from_bytes(b"evalsite")
+
 
 def migrate() -> None:
-    """Apply any migrations that are due, one process at a time."""
-    with FileLock(settings.HOME / "migrate.lock"):
-        executor = MigrationExecutor(connection)
-        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-            call_command("migrate", verbosity=0)
+    with schema_locked():
+        apply_migrations()
+
+
+def apply_migrations() -> None:
+    if due_migrations():
+        call_command("migrate", verbosity=0, skip_checks=True)
+
+
+def due_migrations() -> int:
+    executor = known_history()
+    return len(executor.migration_plan(executor.loader.graph.leaf_nodes()))
+
+
+def known_history() -> MigrationExecutor:
+    """Read which migrations the database has had, and refuse one that a later version has changed."""
+    executor = MigrationExecutor(connection)
+    applied = executor.loader.applied_migrations
+    if any(key[0] == "annotation" and key not in executor.loader.graph.nodes for key in applied):
+        raise InputError("A later version of evalsite has changed this database. Upgrade this host too.")
+    return executor
+
+
+@contextmanager
+def schema_locked() -> Iterator[None]:
+    """Let one process at a time change the tables, whichever host it is on."""
+    if connection.vendor == "sqlite":
+        with FileLock(settings.HOME / "migrate.lock"):
+            yield
+    else:
+        with _direct_connection() as holder:
+            with connection.wrap_database_errors:
+                holder.execute("SELECT pg_advisory_lock(%s)", [ADVISORY_LOCK])
+            yield
+
+
+def check_connection() -> None:
+    if connection.vendor != "sqlite":
+        _direct_connection().close()
+
+
+def _direct_connection() -> Any:
+    """Connect to PostgreSQL without the pool, which would keep trying and never say what is wrong."""
+    import psycopg
+
+    with connection.wrap_database_errors:
+        return psycopg.connect(**connection.get_connection_params() | {"autocommit": True})
+
+
+def site_id() -> str:
+    """Tell this database from any other, by the microsecond at which it was set up."""
+    first = MigrationRecorder(connection).migration_qs.order_by("pk").values_list("applied").first()
+    return hashlib.sha256(str(first).encode()).hexdigest()[:12]
 
 
 @contextmanager
 def database_errors_explained() -> Iterator[None]:
     try:
         yield
-    except OperationalError as error:
+    except (OperationalError, InterfaceError) as error:
+        cause = str(error).strip().partition("\n")[0]
         raise InputError(
-            f"The database failed: {error}\nCheck that it is running and has disk space, and DATABASE_URL if set."
+            f"The database failed: {cause}\n"
+            "Check that it is running and has disk space, and DATABASE_URL if set."
         ) from None

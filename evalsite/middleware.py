@@ -1,15 +1,27 @@
-"""Headers that every page gets."""
+"""What happens around every request."""
 
+import logging
+import time
 from collections.abc import Callable
 
-from django.http import HttpRequest, HttpResponse
+from django.db import DatabaseError, InterfaceError
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.template.loader import render_to_string
 
+from annotation.addresses import HEALTH_PATH
+from annotation.models import Worker
+from annotation.schema import site_id
+from evalsite.logs import OUTAGES
+
+SLOW_SECONDS = 5
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
     "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 )
 
 View = Callable[[HttpRequest], HttpResponse]
+
+logger = logging.getLogger(__name__)
 
 
 def content_security_policy(get_response: View) -> View:
@@ -19,3 +31,55 @@ def content_security_policy(get_response: View) -> View:
         return response
 
     return add_policy
+
+
+def health_check(get_response: View) -> View:
+    """Answer before any other middleware: a load balancer asks over plain HTTP, under any host name."""
+
+    def answer(request: HttpRequest) -> HttpResponse:
+        if request.path not in (HEALTH_PATH, HEALTH_PATH.rstrip("/")):
+            return get_response(request)
+        headers = {"Cache-Control": "no-store"}
+        try:
+            found = {"status": "ok", "workers": Worker.objects.alive().count(), "site": site_id()}
+        except (DatabaseError, InterfaceError):
+            logger.exception("The health check failed")
+            return JsonResponse({"status": "no database"}, status=503, headers=headers)
+        return JsonResponse(found, headers=headers)
+
+    return answer
+
+
+class WatchRequests:
+    """Logs requests by their route, which holds no secret, and answers 503 while the database is away."""
+
+    def __init__(self, get_response: View) -> None:
+        self.get_response = get_response
+
+    def __call__(self, request: HttpRequest) -> HttpResponse:
+        began = time.monotonic()
+        response = self.get_response(request)
+        seconds = time.monotonic() - began
+        if match := request.resolver_match:
+            level = logging.WARNING if seconds > SLOW_SECONDS else logging.DEBUG
+            logger.log(
+                level, "%s /%s %s in %.2f s", request.method, match.route, response.status_code, seconds
+            )
+        return response
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if not isinstance(error, OUTAGES):
+            return None
+        logger.error("A request failed", exc_info=error)
+        response = _unavailable(request)
+        response["Retry-After"] = "5"
+        response._has_been_logged = True  # type: ignore[attr-defined]
+        return response
+
+
+def _unavailable(request: HttpRequest) -> HttpResponse:
+    advice = "Your last step may not have been saved; everything before it was. Please try again in a moment."
+    if request.path.startswith("/api/"):
+        return JsonResponse({"detail": advice}, status=503)
+    page = {"title": "The site cannot store anything just now", "advice": advice}
+    return HttpResponse(render_to_string("annotation/problem.html", page), status=503)

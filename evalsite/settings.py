@@ -1,17 +1,23 @@
 """Settings. They are safe as they stand; the environment adapts them to a host."""
 
+import os
 from datetime import timedelta
+from ipaddress import ip_network
 from urllib.parse import urlsplit
 
 import environ
 
 from botrunner.errors import InputError
 from evalsite.home import open_home, read_secret_key
+from evalsite.logs import logging_settings
+from evalsite.services import broker_settings, database_settings
 
 env = environ.Env()
 
 HOME = open_home()
-SECRET_KEY = env.str("EVALSITE_SECRET_KEY", "") or read_secret_key(HOME)
+SECRET_KEY = os.environ.get("EVALSITE_SECRET_KEY") or read_secret_key(HOME)
+if len(SECRET_KEY) < 50:
+    raise InputError("EVALSITE_SECRET_KEY needs 50 characters or more. Make one with `openssl rand -hex 32`.")
 DEBUG = False
 
 PUBLIC_URL = env.str("EVALSITE_URL", "").rstrip("/")
@@ -29,7 +35,11 @@ if _public.scheme == "https":
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 
-TRUSTED_PROXIES = env.list("EVALSITE_PROXIES", default=["127.0.0.0/8", "::1"])
+try:
+    _proxies = env.list("EVALSITE_PROXIES", default=[]) or ["127.0.0.0/8", "::1"]
+    TRUSTED_PROXIES = [str(ip_network(proxy.strip(), strict=False)) for proxy in _proxies]
+except ValueError as error:
+    raise InputError(f"EVALSITE_PROXIES: {error}. List addresses or networks: 10.0.0.0/8,::1") from None
 PROLIFIC_URL = env.str("EVALSITE_PROLIFIC_URL", "https://api.prolific.com").rstrip("/")
 
 AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
@@ -41,6 +51,7 @@ AUTH_PASSWORD_VALIDATORS = [
 ]
 # By name and address together, so that one person's slips do not lock out a class.
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_CLIENT_IP_CALLABLE = "annotation.views.throttling.client_address"
 AXES_FAILURE_LIMIT = 8
 AXES_COOLOFF_TIME = timedelta(minutes=15)
 AXES_RESET_ON_SUCCESS = True
@@ -62,9 +73,11 @@ INSTALLED_APPS = [
     "evalsite",
 ]
 MIDDLEWARE = [
+    "evalsite.middleware.health_check",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "evalsite.middleware.content_security_policy",
+    "evalsite.middleware.WatchRequests",
     "annotation.views.limits.refuse_large_requests",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
@@ -96,48 +109,18 @@ TIME_ZONE = "UTC"
 USE_I18N = False
 
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
-if env.str("DATABASE_URL", ""):
-    DATABASES = {"default": env.db_url("DATABASE_URL")}
-else:
-    DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": HOME / "evalsite.sqlite3"}}
-if "sqlite" in DATABASES["default"]["ENGINE"]:
-    DATABASES["default"] |= {
-        "CONN_MAX_AGE": None,
-        "OPTIONS": {
-            "transaction_mode": "IMMEDIATE",
-            "timeout": 60,
-            # With FULL, an acknowledged label outlives a power cut too.
-            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
-        },
-    }
-else:
-    DATABASES["default"]["CONN_HEALTH_CHECKS"] = True
-    DATABASES["default"].setdefault("OPTIONS", {})["pool"] = {"min_size": 1, "max_size": 12, "timeout": 15}
+DATABASES = {"default": database_settings(os.environ.get("DATABASE_URL", ""), HOME)}
 
-CELERY_BROKER_URL = env.str("CELERY_BROKER_URL", "") or "filesystem://"
-if CELERY_BROKER_URL == "filesystem://":
-    CELERY_BROKER_TRANSPORT = "evalsite.broker:Transport"
-    CELERY_BROKER_TRANSPORT_OPTIONS = {
-        "data_folder_in": str(HOME / "queue"),
-        "data_folder_out": str(HOME / "queue"),
-        "control_folder": str(HOME / "queue-control"),
-        "polling_interval": 0.02,
-    }
-else:
-    CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_connect_timeout": 2, "socket_timeout": 5, "max_retries": 0}
+CELERY_BROKER_URL, CELERY_BROKER_TRANSPORT, CELERY_BROKER_TRANSPORT_OPTIONS = broker_settings(
+    os.environ.get("CELERY_BROKER_URL", ""), HOME, DATABASES["default"]["NAME"]
+)
 CELERY_TASK_DEFAULT_QUEUE = "default"
 CELERY_TASK_IGNORE_RESULT = True
 # A lost message costs only the wait for the next sweep, so no page waits on the broker.
 CELERY_TASK_PUBLISH_RETRY = False
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+CELERY_WORKER_CANCEL_LONG_RUNNING_TASKS_ON_CONNECTION_LOSS = True  # ours are acknowledged early, so none is
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 
-LOGGING = {
-    "version": 1,
-    "disable_existing_loggers": False,
-    "formatters": {"timed": {"format": "{asctime} {levelname} {name}: {message}", "style": "{"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "timed"}},
-    "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {"django": {"handlers": [], "level": "ERROR"}, "annotation": {"level": "INFO"}},
-}
+LOGGING = logging_settings(env.str("EVALSITE_LOG_LEVEL", "") or "info")

@@ -3,13 +3,16 @@
 import json
 import os
 import socket
+import sqlite3
 import subprocess
 import sys
 import time
 import uuid
+from contextlib import closing
 from urllib.parse import urlsplit
 
 import httpx
+import psycopg
 
 
 def free_port():
@@ -26,7 +29,10 @@ def wait_for(condition, seconds=90):
 
 
 class Site:
-    """Uses SQLite and the folder broker, or the servers that the environment names."""
+    """Uses SQLite and the folder broker, or the servers that the environment names.
+
+    There it makes a database of its own, whose name also keeps its messages apart on a shared Redis.
+    """
 
     def __init__(self, folder, **variables):
         self.folder = folder
@@ -34,13 +40,22 @@ class Site:
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.server = None
-        self.env = os.environ | {"EVALSITE_HOME": str(self.home), "EVALSITE_URL": self.url} | variables
+        self.env = os.environ | {"EVALSITE_HOME": str(self.home), "EVALSITE_URL": self.url}
+        self.env |= {"EVALSITE_PROLIFIC_URL": ""} | variables  # so that no site can reach the real Prolific
         self.env["DJANGO_SETTINGS_MODULE"] = "evalsite.settings"
         if self.env.get("DATABASE_URL"):
             self.env["DATABASE_URL"] = _new_database(self.env["DATABASE_URL"])
 
+    def query(self, sql):
+        """Read the site's database without Django, and return the rows."""
+        if url := self.env.get("DATABASE_URL"):
+            with psycopg.connect(url) as connection:
+                return connection.execute(sql).fetchall()
+        with closing(sqlite3.connect(self.home / "evalsite.sqlite3", timeout=60)) as connection:
+            return connection.execute(sql).fetchall()
+
     def command(self, *arguments):
-        return [sys.executable, "-m", "evalsite", *map(str, arguments)]
+        return [sys.executable, "-P", "-m", "evalsite", *map(str, arguments)]
 
     def run(self, *arguments, check=True):
         done = subprocess.run(
@@ -69,7 +84,7 @@ class Site:
 
     def is_up(self):
         try:
-            return httpx.get(f"{self.url}/static/annotation/base.css").status_code == 200
+            return httpx.get(f"{self.url}/health/", timeout=30).status_code == 200
         except httpx.TransportError:
             return False
 
@@ -80,8 +95,6 @@ class Site:
 
 
 def _new_database(url):
-    import psycopg
-
     name = f"site_{uuid.uuid4().hex}"
     with psycopg.connect(url, autocommit=True) as connection:
         connection.execute(f"CREATE DATABASE {name}")

@@ -1,7 +1,7 @@
 import signal
 import socket
-import time
 from contextlib import ExitStack
+from ipaddress import ip_address
 from typing import Any
 
 from django.conf import settings
@@ -10,7 +10,7 @@ from django.db import connection
 
 from annotation.addresses import site_url
 from annotation.management.base import SiteCommand
-from annotation.processes import running
+from annotation.processes import running, supervise
 from botrunner.errors import InputError
 
 
@@ -33,14 +33,13 @@ class Command(SiteCommand):
             if not no_worker:
                 children.append(stack.enter_context(running("worker")))
             self.stdout.write(f"Serving {site_url()}/ until Ctrl-C.")
+            if not (settings.PUBLIC_URL or ip_address(address).is_loopback):
+                self.stdout.write(
+                    "Other machines are turned away until EVALSITE_URL gives their address for it."
+                )
             self.stdout.flush()
-            try:
-                while True:
-                    time.sleep(0.5)
-                    for child in children:
-                        child.keep_alive()
-            except KeyboardInterrupt:
-                self.stdout.write("Stopping.")
+            supervise(children)
+            self.stdout.write("Stopping.")
 
 
 def _free_address(host: str, port: int) -> str:

@@ -1,6 +1,7 @@
 from typing import Any
 
 from django.core.management.base import CommandParser
+from django.utils.module_loading import import_string
 from granian import Granian
 from granian.constants import HTTPModes, Interfaces
 from granian.log import LogLevels
@@ -25,7 +26,7 @@ class Command(FileCommand):
         if supervised:
             end_with_parent()
         Granian(
-            "evalsite.wsgi:application",
+            "evalsite.wsgi.application",
             address=address,
             port=port,
             interface=Interfaces.WSGI,
@@ -34,6 +35,8 @@ class Command(FileCommand):
             blocking_threads=THREADS,
             backlog=OPEN_CONNECTIONS,
             backpressure=OPEN_CONNECTIONS,
+            respawn_failed_workers=True,
+            respawn_interval=0,
             workers_kill_timeout=5,
             log_level=LogLevels.error,
-        ).serve()
+        ).serve(target_loader=import_string)  # its own loader would import from the working directory

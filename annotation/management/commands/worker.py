@@ -1,16 +1,21 @@
 import argparse
+import logging
 import os
+import warnings
 from typing import Any
 
 from celery import current_app
+from celery.exceptions import SecurityWarning
 from django.core.management.base import CommandParser
 
 from annotation.management.base import SiteCommand
 from annotation.models.campaigns import DEFAULT_QUEUE
 from annotation.processes import end_with_parent
-from annotation.upkeep import keeping_up
+from annotation.upkeep import keeping_up, worker_name
 
 THREADS = 128  # started on demand; most only wait on a hosted bot
+
+logger = logging.getLogger("annotation.worker")
 
 
 class Command(SiteCommand):
@@ -23,8 +28,9 @@ class Command(SiteCommand):
     def handle(self, *, queue: str, supervised: bool, **options: Any) -> None:
         if supervised:
             end_with_parent()
+            os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Celery would announce its own shutdown there
         # Messages hold only ids, as JSON, so Celery's warning about root does not apply.
-        os.environ.setdefault("C_FORCE_ROOT", "1")
+        warnings.simplefilter("ignore", SecurityWarning)
         # Threads share one copy of each model, and CUDA does not survive a fork.
         worker = current_app.Worker(
             pool="threads",
@@ -38,4 +44,5 @@ class Command(SiteCommand):
             redirect_stdouts=False,
         )
         with keeping_up(queue):
+            logger.info("The worker %s serves the queue %s", worker_name(), queue)
             worker.start()

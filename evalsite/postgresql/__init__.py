@@ -1,0 +1,1 @@
+"""Django's PostgreSQL backend, quicker to recover from a restart of the server."""
