@@ -100,7 +100,7 @@ def _check_caps(rules: Rules, chosen: Document) -> Iterator[str]:
 
 def _explain_cost(campaign: Campaign, size: Size) -> Iterator[str]:
     rules = campaign.rules
-    yield f"Hours allow {item_seconds(rules):,} s for each {campaign.task.noun}, plus instructions and checks."
+    yield f"Hours allow {item_seconds(rules):,} s per {campaign.task.noun}, plus instructions and checks."
     if not rules.pay:
         yield "To see the cost, set `pay: {currency: GBP, hourly: 9.00}`."
     elif fee := fee_percent(rules):

@@ -20,8 +20,8 @@ from botrunner.errors import InputError
 
 MOST_AT_ONCE = 20
 MOST_ANSWERS_OF_A_DROPOUT = 30
-SECONDS_TO_WAIT_FOR_A_BOT, SECONDS_TO_WAIT_FOR_WORK = 0.1, 0.5
-WAITS_BEFORE_LEAVING = 60
+SECONDS_TO_WAIT_FOR_A_BOT, SECONDS_TO_WAIT_FOR_WORK = 0.2, 1.0
+WAITS_BEFORE_LEAVING = 30
 SECONDS_OF_A_STALL = 300
 MESSAGES = ("Hello! This is a simulated message.", "What did you do today?", "I see.", "Why is that?")
 

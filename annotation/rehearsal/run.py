@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from annotation.actions.budget import why_full
+from annotation.actions.campaigns import change_state
 from annotation.campaign_file import CampaignFile
 from annotation.models import Campaign, Judgement
 from annotation.money import format_money, to_major
@@ -80,7 +81,9 @@ def rehearse(file: CampaignFile, script: Script, port: int, folder: Path) -> Reh
         generic = [name for name, settings in file.bots.items() if settings.backend == "generic"]
         systems = assume_systems(campaign, script.scores, generic)
         raters = rate_with_crowd(campaign, systems, script.mix, script.at_once, script.seed)
-        folder.mkdir(parents=True, exist_ok=True)
-        (folder / MARKER).write_text(WARNING, encoding="utf-8")
-        export_campaign(campaign, folder)
+    change_state(campaign, Campaign.State.CLOSED)
+    campaign.refresh_from_db()
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / MARKER).write_text(WARNING, encoding="utf-8")
+    export_campaign(campaign, folder)
     return Rehearsal(campaign, raters, stand_ins)
