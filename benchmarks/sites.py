@@ -15,7 +15,7 @@ from tests.site import Site
 @contextmanager
 def scratch_site():
     with tempfile.TemporaryDirectory(prefix="evalsite-bench-") as folder:
-        site = Site(Path(folder))
+        site = Site(Path(folder), PYTHONPATH=str(Path(__file__).parents[1]))  # for benchmarks.seeding
         try:
             yield site
         finally:
