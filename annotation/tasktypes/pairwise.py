@@ -62,7 +62,7 @@ class Pairwise(TaskType):
         if source_has_chats(file):
             rules.setdefault("items_per_rater", PAIRS_OF_CHATS_PER_RATER)
             if file.pay and not file.pay.seconds_per_item:
-                rules["pay"] = rules["pay"] | {"seconds_per_item": SECONDS_TO_READ_TWO_CHATS}
+                rules["pay"] = given["pay"] | {"seconds_per_item": SECONDS_TO_READ_TWO_CHATS}
         return rules
 
     def load(self, campaign: Campaign, file: CampaignFile) -> None:

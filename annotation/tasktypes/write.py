@@ -81,7 +81,7 @@ def _keep_as_baseline(assignment: Assignment) -> None:
     if assignment.state == Assignment.State.SUBMITTED and not rater.exclusion_reason:
         text = assignment.judgements.get(question=REPLY.name).answer.replace("\r\n", "\n")
         Reply.objects.update_or_create(
-            bot_id=item.bot_id,
+            bot_id=item.bot_ids[0],
             context=rater.campaign.contexts.get(key=item.facts["context"]),
             defaults={"text": text, "author": rater.person, "settings": {"written_in": rater.campaign.name}},
         )

@@ -105,6 +105,8 @@ def test_a_hosted_bot_is_retried_and_one_that_keeps_failing_ends_in_a_paid_exit(
         assert wait_for(lambda: rater.open().code) == "PAID"
         assert "fire" not in rater.html
         assert site.query("SELECT outcome FROM annotation_rater") == [("bot_failed",)]
+        # Two minutes of instructions and a whole chat of seven, at £9 an hour.
+        assert site.query("SELECT amount FROM annotation_payment") == [(135,)]
 
         newcomer = Chatter(link)
         assert "not running" in newcomer.text
