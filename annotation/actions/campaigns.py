@@ -30,6 +30,10 @@ STATES_BEFORE = {
 }
 
 
+class StateError(InputError):
+    """What was asked is sound, but the campaign's state does not allow it."""
+
+
 def rules_of(file: CampaignFile) -> Rules:
     """Check the file against its task type and platform, and fill in the task type's defaults."""
     task = load_task_type(file.task)
@@ -93,7 +97,7 @@ def change_state(campaign: Campaign, state: Campaign.State, actor: str = "") -> 
     """Pause, resume or close. Raters can still hand in the item that they hold."""
     with locked(pk=campaign.pk) as campaign:
         if campaign.state not in (state, *STATES_BEFORE[state]):
-            raise InputError(f"{campaign.name} is {campaign.state}, so it cannot become {state}.")
+            raise StateError(f"{campaign.name} is {campaign.state}, so it cannot become {state}.")
         _enter(campaign, state, actor)
 
 
@@ -102,6 +106,8 @@ def change_caps(campaign: Campaign, actor: str = "", **caps: Any) -> None:
         before = campaign.rules.model_dump(mode="json")
         rules = validate(Rules, before | {key: caps[key] for key in CAPS if key in caps}, campaign.name)
         changed = {key: value for key, value in rules.model_dump(mode="json").items() if value != before[key]}
+        if unused := changed.keys() & set(campaign.task.unused):
+            raise InputError(f"{min(unused)}: `task: {rules.task}` has no use for it. Remove it.")
         check_new_pay(campaign, rules)
         campaign.rules_json = rules.model_dump_json()
         campaign.save(update_fields=("rules_json",))

@@ -28,7 +28,7 @@ def launch_after_trials(campaign: Campaign, bots: Iterable[Bot], actor: str) -> 
 def retry_failed_replies(campaign: Campaign, actor: str) -> None:
     with locked(pk=campaign.pk) as campaign:
         if campaign.state not in (Campaign.State.OPEN, Campaign.State.PREPARING):
-            raise InputError(f"{campaign.name} is {campaign.state}. Open it first.")
+            raise campaigns.StateError(f"{campaign.name} is {campaign.state}. Open it first.")
         campaigns.launch(campaign, actor)
 
 
@@ -55,7 +55,8 @@ def _continue(launch: Launch) -> None:
     trials = Job.objects.filter(pk__in=launch.trials)
     if failed := trials.filter(state=Job.State.FAILED).first():
         _give_up(launch, f"{failed.bot.name} gave no reply, so it was not launched: {failed.error}")
-    elif not trials.filter(ended_at=None).exists():
+    # Going ahead would open a campaign that was paused meanwhile.
+    elif not trials.filter(ended_at=None).exists() and launch.campaign.state != Campaign.State.PAUSED:
         try:
             campaigns.launch(launch.campaign, launch.actor)
         except InputError as error:

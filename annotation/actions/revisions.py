@@ -8,7 +8,7 @@ from django.contrib.auth.models import User
 from django.core.files.uploadedfile import UploadedFile
 from pydantic import PrivateAttr
 
-from annotation.actions.campaigns import rules_of
+from annotation.actions.campaigns import StateError, rules_of
 from annotation.actions.launches import is_launching, launch_after_trials
 from annotation.actions.locking import locked
 from annotation.actions.material import store_items
@@ -64,9 +64,9 @@ def _check_room(campaign: Campaign, name: str) -> None:
     if len(names) >= MAX_BOTS:
         raise InputError(f"{campaign.name} has {MAX_BOTS} bots, which is the limit. Start another campaign.")
     if campaign.state == State.PAUSED:
-        raise InputError(f"{campaign.name} is paused, and a new bot would open it. Resume it first.")
+        raise StateError(f"{campaign.name} is paused, and a new bot would open it. Resume it first.")
     if campaign.state == State.DRAFT and is_launching(campaign):
-        raise InputError(f"{campaign.name} is being launched. Add the bot when it has opened.")
+        raise StateError(f"{campaign.name} is being launched. Add the bot when it has opened.")
 
 
 def remove_bot(campaign: Campaign, name: str, actor: str) -> None:
@@ -83,7 +83,7 @@ def discard_draft(campaign: Campaign, user: User) -> None:
     require_owner(user, campaign)
     with locked(pk=campaign.pk) as campaign:
         if campaign.state != State.DRAFT:
-            raise InputError(f"{campaign.name} has been launched, so it is kept. You can close it.")
+            raise StateError(f"{campaign.name} has been launched, so it is kept. You can close it.")
         campaign.delete()
 
 
@@ -125,7 +125,7 @@ def _renew_examples(campaign: Campaign, file: CampaignFile, *, keep_own: bool) -
 
 def _require_draft(campaign: Campaign) -> None:
     if campaign.state != State.DRAFT or is_launching(campaign):
-        raise InputError(f"{campaign.name} has been launched, so this is fixed. Clone it to make changes.")
+        raise StateError(f"{campaign.name} has been launched, so this is fixed. Clone it to make changes.")
 
 
 def _check(campaign: Campaign, file: CampaignFile) -> Rules:

@@ -34,7 +34,9 @@ GENERIC = "generic"
 
 
 class CampaignFileForm(forms.Form):
-    campaign = forms.FileField(label="Campaign file", help_text="YAML, as for `evalsite launch`.")
+    campaign = forms.FileField(
+        label="Campaign file", help_text="The same YAML that the launch command takes."
+    )
     files = FilesField(
         label="The files that it names", required=False, help_text="Contexts, replies, a source, examples."
     )

@@ -71,7 +71,7 @@ class RegisterBotForm(forms.Form):
         5,
         "backend: openai\nurl: http://127.0.0.1:8080/v1\nmodel: my-model\nkey_env: MY_KEY",
         label="Settings",
-        help_text="As under `bots` in a campaign file. Name a key's environment variable, never the key.",
+        help_text="As for a bot in a campaign file. Name a key's environment variable, never the key.",
     )
 
 

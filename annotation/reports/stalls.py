@@ -71,5 +71,5 @@ def _of_raters(campaign: Campaign, progress: Progress) -> Iterator[Stall]:
         else:
             needed = max(progress.most_missing, math.ceil(places.left / campaign.rules.items_per_rater))
             raters = "1 more rater is" if needed == 1 else f"{needed:,} more raters are"
-            text = f"Nobody is working. At least {raters} needed; share the link or open places."
+            text = f"Nobody is rating just now. At least {raters} needed; share the link or open places."
             yield Stall("no_raters", text)

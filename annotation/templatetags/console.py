@@ -5,7 +5,7 @@ from typing import Any
 
 from django import template
 from django.forms import BoundField
-from django.urls import NoReverseMatch, reverse
+from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import format_html
 
@@ -32,13 +32,8 @@ TABS = {
 
 @register.simple_tag
 def campaign_tabs(campaign: Campaign, path: str) -> list[dict[str, Any]]:
-    """The current tab is the last whose address begins the page's."""
-    links = {}
-    for name, label in TABS.items():
-        try:
-            links[reverse(name, args=[campaign.name])] = label
-        except NoReverseMatch:
-            continue
+    """The current tab is the longest whose address begins the page's."""
+    links = {reverse(name, args=[campaign.name]): label for name, label in TABS.items()}
     current = max(filter(path.startswith, links), key=len, default="")
     return [{"href": href, "label": label, "is_current": href == current} for href, label in links.items()]
 

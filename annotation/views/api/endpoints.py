@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 from django.contrib.auth.models import User
 from django.core.exceptions import SuspiciousOperation
@@ -12,7 +12,7 @@ from django.shortcuts import get_object_or_404
 from ninja import File, Form, NinjaAPI, Query, Status, Swagger, UploadedFile
 from ninja.errors import ValidationError
 from ninja.security import HttpBearer
-from pydantic import Field
+from pydantic import BaseModel, Field
 
 from annotation.actions import campaigns, launches, revisions
 from annotation.actions.researchers import holder_of_token, visible_campaigns
@@ -28,7 +28,7 @@ from annotation.yaml_files import parse_yaml
 from botrunner.errors import InputError
 
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]{1,64}$")]
-FAULTS = dict.fromkeys((400, 401, 404, 413, 422), Problem)
+FAULTS = dict.fromkeys((400, 401, 404, 409, 413, 422), Problem)
 NOT_YET = Status(202, {"detail": "A worker is analysing the labels. Ask again in a few seconds."})
 JOINED: Any = Query([], alias="with", description="Other campaigns on the same replies")  # type: ignore[call-overload]
 A_FILE = {"responses": {200: {"content": {kind.partition(";")[0]: {} for kind in MEDIA_TYPES.values()}}}}
@@ -68,10 +68,14 @@ def _answer_with(status: int, describe: Callable[[Any], str]) -> Callable[..., H
 
 
 def _list_faults(error: ValidationError) -> str:
-    return "\n".join(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors[:10])
+    keys = (".".join(str(part) for part in fault["loc"] if part != "body") for fault in error.errors[:10])
+    return "\n".join(
+        f"{key or 'body'}: {fault['msg']}" for key, fault in zip(keys, error.errors, strict=False)
+    )
 
 
 api.add_exception_handler(InputError, _answer_with(422, lambda error: without_folders(str(error))))
+api.add_exception_handler(campaigns.StateError, _answer_with(409, str))
 api.add_exception_handler(ValidationError, _answer_with(422, _list_faults))
 api.add_exception_handler(
     MultiPartParserError, _answer_with(400, lambda error: f"The form is malformed: {error}")
@@ -140,8 +144,8 @@ def change_state(request: Request, name: Name, body: schemas.NewState) -> Any:
 
 
 @api.patch("/campaigns/{name}/caps", response={200: schemas.Status, **FAULTS}, tags=["Campaigns"])
-def change_caps(request: Request, name: Name, body: schemas.Caps) -> Any:
-    caps = body.model_dump(mode="json", exclude_unset=True)
+def change_caps(request: Request, name: Name, body: schemas.Caps) -> Any:  # type: ignore[valid-type]
+    caps = cast(BaseModel, body).model_dump(mode="json", exclude_unset=True)
     campaigns.change_caps(campaign := _find(request, name), request.auth.username, **caps)
     return read_status(campaign)
 

@@ -4,12 +4,13 @@ from datetime import datetime
 from typing import Any, Literal
 
 from ninja import Schema
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, create_model
 
+from annotation.actions.campaigns import CAPS
 from annotation.models import Campaign
 from annotation.reports.progress import campaign_progress
 from annotation.reports.stalls import find_stalls
-from annotation.rules import Pay
+from annotation.rules import Rules
 
 
 class Problem(Schema):
@@ -87,17 +88,18 @@ class NewState(Schema):
     state: Literal["open", "paused", "closed"]
 
 
-class Caps(Schema):
-    """What is left out stays as it is. `pay` is replaced whole."""
+def _optional_rule(name: str) -> Any:
+    """A rule with its own type and bounds, and with no default to show."""
+    rule = Rules.model_fields[name]
+    return rule.rebuild_annotation(), Field(default_factory=lambda: None, description=rule.description)
 
-    model_config = ConfigDict(extra="forbid")
 
-    raters_per_item: int | None = None
-    items_per_rater: int | None = None
-    chats_per_bot: int | None = None
-    lease_minutes: float | None = None
-    places: int | None = None
-    pay: Pay | None = None
+Caps = create_model(
+    "Caps",
+    __doc__="What is left out stays as it is. `pay` is replaced whole.",
+    __config__=ConfigDict(extra="forbid"),
+    **{name: _optional_rule(name) for name in CAPS},
+)
 
 
 class Context(Schema):

@@ -32,7 +32,7 @@ def researcher_view(view: View) -> View:
 
     @wraps(view)
     def guarded(request: Request, **path: Any) -> HttpResponseBase:
-        if any("\0" in text for form in (request.GET, request.POST) for text in form.values()):
+        if "%00" in request.GET.urlencode() + request.POST.urlencode():
             raise Http404  # no database can look for it
         try:
             return view(request, **path)

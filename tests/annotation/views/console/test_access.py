@@ -13,7 +13,7 @@ from annotation.views.limits import MAX_REQUEST_MEGABYTES
 from tests.researcher import Researcher, run_worker, upload
 from tests.visitor import Visitor
 
-PUBLIC = {"/", "/sign-out/", "/api/", "/api/docs", "/api/openapi.json", "/health/", "/health"}
+PUBLIC = {"/", "/sign-out/", "/api/", "/api/docs", "/api/openapi.json"}
 METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
 
 

@@ -90,12 +90,22 @@ def test_a_bot_that_cannot_be_added_changes_nothing(ada):
     assert "launch_failed" in [stall["cause"] for stall in now["stalls"]]
 
 
+def test_a_bot_whose_trial_ends_during_a_pause_waits_for_the_campaign(ada):
+    create(ada)
+    run_worker()
+    ada.api.post("/api/campaigns/run/bots", {"bot": "second", "settings": "backend: generic"})
+    for state, replies_made in [("paused", 0), ("open", 3)]:
+        ada.post("/c/run/state/", state=state)
+        run_worker()
+        assert (status(ada)["state"], status(ada)["bots"][1]["replies"]) == (state, replies_made)
+
+
 def test_a_draft_is_launched_steered_or_discarded(ada):
     def send(method, path, **body):
         return getattr(ada.api, method)(f"/api/campaigns/run{path}", body, "application/json")
 
     assert create(ada, launch=False).json()["launching"] is False
-    assert send("put", "/state", state="paused").status_code == 422
+    assert send("put", "/state", state="paused").status_code == 409
     assert send("delete", "").status_code == 204
     create(ada, launch=False)
     send("post", "/launch")
@@ -103,6 +113,7 @@ def test_a_draft_is_launched_steered_or_discarded(ada):
     assert send("patch", "/caps", raters_per_item=4).json()["places"] == {"wanted": 12, "done": 0, "held": 0}
     assert "raters_per_item" in send("patch", "/caps", raters_per_item=0).json()["detail"]
     assert send("patch", "/caps", questions=["humanlike"]).status_code == 422
+    assert "no use for it" in send("patch", "/caps", chats_per_bot=5).json()["detail"]
     assert send("put", "/state", state="closed").json()["state"] == "closed"
 
 

@@ -65,6 +65,19 @@ def test_the_preview_is_the_raters_task_and_touches_nothing(draft, ada):
     assert all_rows() == before
 
 
+def test_the_preview_of_a_paid_study_states_a_real_raters_pay(ada, launch):
+    keys = {
+        "pay": {"currency": "GBP", "hourly": 9},
+        "recruit": {"platform": "prolific", "completion_code": "DONE"},
+    }
+    launch(owner=ada.user, contexts=20, items_per_rater=30, **keys)
+    before = all_rows()
+    visitor = Visitor("/c/pilot/preview/", ada.client)
+    assert "for 30 items" in visitor.text
+    assert work_through(visitor.start()) == 3
+    assert all_rows() == before
+
+
 def test_a_clone_has_the_same_work_and_can_be_revised(draft, ada):
     ada.post("/c/pilot/launch/")
     run_worker()
