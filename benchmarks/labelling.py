@@ -14,7 +14,7 @@ import psutil
 
 from annotation.rehearsal.tab import new_tab
 from benchmarks import potato
-from benchmarks.sites import ready_replies, scratch_site, write_ready_campaign
+from benchmarks.sites import fill, ready_replies, scratch_site, write_ready_campaign
 
 SECONDS = 10
 ITEMS_PER_RATER = 1_000
@@ -61,12 +61,6 @@ def product(raters, copies=1, done=0.0, **pace):
             if "worker" not in child.cmdline()
         ]
         return rate, waits, max(process.memory_info().rss for process in web) / 1e6
-
-
-def fill(site, share):
-    site.run(
-        "shell", "-v0", "-c", f"from benchmarks.seeding import label_share; label_share('bench', {share})"
-    )
 
 
 def peer(raters):

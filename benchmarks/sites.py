@@ -47,3 +47,10 @@ def write_ready_campaign(folder, bots=5, copies=1, **keys):
     document["bots"] = {bot: {"backend": "replies", "file": f"{bot}.csv"} for bot in replies}
     (folder / "bench.yaml").write_text(yaml.safe_dump(document | keys))
     return folder / "bench.yaml"
+
+
+def fill(site, share):
+    """Store simulated labels in this share of the campaign's places."""
+    site.run(
+        "shell", "-v0", "-c", f"from benchmarks.seeding import label_share; label_share('bench', {share})"
+    )

@@ -1,0 +1,54 @@
+"""Whole commands, from a cold start, on a large campaign and a small file. The ratings are simulated."""
+
+import os
+import subprocess
+import time
+
+from benchmarks.sites import fill, scratch_site, write_ready_campaign
+from botrunner.tables import write_csv
+
+
+def measure(site, *arguments):
+    """Return a command's seconds, and its peak memory in MB."""
+    began = time.perf_counter()
+    process = subprocess.Popen(
+        site.command(*arguments), env=site.env, cwd=site.folder, stdout=subprocess.DEVNULL
+    )
+    _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0, arguments
+    return time.perf_counter() - began, usage.ru_maxrss / 1e3
+
+
+def report(work, measured, target=None):
+    seconds, megabytes = measured
+    print(f"{work}: {seconds:.2f} s, {megabytes:.0f} MB" + (f" (target {target:g} s)" if target else ""))
+
+
+def small(site):
+    votes = [(item, f"bot{item % 2}", rater, (item * rater) % 3) for item in range(40) for rater in range(5)]
+    rows = [(*who, "yes" if vote else "no", "yes" if vote > 1 else "no") for *who, vote in votes]
+    write_csv(site.folder / "small.csv", ["item", "bot", "rater", "sensible", "specific"], rows)
+    report("evalsite --help", sorted(measure(site, "--help") for _ in range(3))[1], 0.5)
+    report("analyse, 200 labels", sorted(measure(site, "analyse", "small.csv") for _ in range(3))[1], 2)
+
+
+def campaign(site, copies):
+    replies, is_large = 7_385 * copies, copies == 10
+    path = write_ready_campaign(site.folder, copies=copies)
+    report(f"launch, {replies:,} ready replies", measure(site, "launch", path), 10 * is_large)
+    fill(site, 1.0)
+    labels = f"{5 * replies:,} labels"
+    report(
+        f"export --raw, {labels}", measure(site, "export", "bench", "--raw", "--out", "raw"), 10 * is_large
+    )
+    report(f"export with analysis and report, {labels}", measure(site, "export", "bench", "--out", "out"))
+    report(f"results, {labels}", measure(site, "results", "bench", "--json"))
+    report(f"analyse, {labels}", measure(site, "analyse", "raw/judgements.csv", "--json"))
+
+
+if __name__ == "__main__":
+    with scratch_site() as site:
+        small(site)
+    for copies in (1, 10):
+        with scratch_site() as site:
+            campaign(site, copies)
