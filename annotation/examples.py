@@ -68,7 +68,7 @@ def _check_answers(examples: Sequence[Example], asked: Mapping[str, Question], p
         for name, answer in example.answers.items():
             if name not in asked or answer not in asked[name].options:
                 raise InputError(
-                    f"{place}, entry {number}: `{name}: {answer}` is no answer to a question of this campaign."
+                    f"{place}, entry {number}: `{name}: {answer}` is no answer to any of the questions."
                 )
             if (earlier := asked[name].requires) and earlier not in example.answers:
                 raise InputError(f"{place}, entry {number}: {name} depends on {earlier}; answer that too.")
