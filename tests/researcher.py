@@ -30,7 +30,7 @@ class Researcher:
     def upload(self, text, **files):
         """Send a campaign file. `contexts_csv="..."` sends contexts.csv with it."""
         uploads = [upload(name.replace("_", "."), content) for name, content in files.items()]
-        return self.post("/new/file/", campaign=upload("campaign.yaml", text), files=uploads)
+        return self.post("/new/file/", campaign=upload("campaign.yaml", text), named_files=uploads)
 
     def _arrive(self, response):
         self.status = response.status_code

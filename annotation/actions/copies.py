@@ -41,10 +41,13 @@ def copy_material(campaign: Campaign, copy: Campaign, material: Material) -> Non
     bot_ids = _copy_rows(Bot, campaign.bots.all(), copy)
     context_ids = _copy_rows(Context, material.contexts, copy)
     _copy_rows(Transcript, material.transcripts, copy)
+    replies = material.replies.values_list("bot", "context", "text", "settings", "author")
     Reply.objects.bulk_create(
         (
-            Reply(bot_id=bot_ids[reply.pop("bot")], context_id=context_ids[reply.pop("context")], **reply)
-            for reply in material.replies.values("bot", "context", "text", "settings", "author")
+            Reply(
+                bot_id=bot_ids[bot], context_id=context_ids[context], text=text, settings=how, author=author
+            )
+            for bot, context, text, how, author in replies
         ),
         BATCH,
     )

@@ -31,7 +31,7 @@ def register_bot(name: str, settings: Any, description: str = "", base: Path = P
     )
 
 
-def registered_settings(key: str, name: object, changes: Mapping[str, Any]) -> dict[str, Any]:
+def registered_settings(key: str, name: object, changes: Mapping[Any, Any]) -> dict[str, Any]:
     """Return a registered bot's settings with a user's changes. `key` says where they asked for it."""
     offered = {bot.name: bot.settings for bot in RegisteredBot.objects.all()}
     if str(name) not in offered:

@@ -37,7 +37,7 @@ class CampaignFileForm(forms.Form):
     campaign = forms.FileField(
         label="Campaign file", help_text="The same YAML that the launch command takes."
     )
-    files = FilesField(
+    named_files = FilesField(
         label="The files that it names", required=False, help_text="Contexts, replies, a source, examples."
     )
 
@@ -48,7 +48,7 @@ class CampaignFileForm(forms.Form):
         return read_document(self.cleaned_data["campaign"])
 
     def uploads(self) -> list[UploadedFile]:
-        return self.cleaned_data["files"]
+        return self.cleaned_data["named_files"]
 
 
 class CampaignForm(PayFields):

@@ -1,7 +1,7 @@
 """What raters are doing now. No query here reads more than a sliver of the assignments."""
 
 from datetime import datetime, timedelta
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db.models import Count, Exists, Min, OuterRef, QuerySet, Subquery
 from django.utils import timezone
@@ -39,8 +39,8 @@ def with_last_seen(raters: QuerySet[Rater]) -> QuerySet[Rater]:
 def measure_pace(campaign: Campaign) -> Pace:
     """How many raters have worked in the last quarter of an hour, and how fast they are together."""
     now = timezone.now()
-    seen = with_last_seen(campaign.raters.filter(leased__gt=0))
-    active = list(seen.filter(last_seen_at__gt=now - RECENT).values_list("pk", "last_seen_at"))  # type: ignore[misc]
+    seen: Any = with_last_seen(campaign.raters.filter(leased__gt=0))
+    active = list(seen.filter(last_seen_at__gt=now - RECENT).values_list("pk", "last_seen_at"))
     if not active:
         return Pace(0, 0, seen.order_by("-last_seen_at").values_list("last_seen_at", flat=True).first())
     done = Assignment.objects.filter(

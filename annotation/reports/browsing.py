@@ -119,10 +119,10 @@ def _read_answers(items: Sequence[Item], rater: Rater | None) -> dict[tuple[int,
     counted = Q(assignment__rater__exclusion_reason="") | Q(assignment__rater=rater)
     judgements = Judgement.objects.filter(counted, assignment__item__in=items).order_by("pk")
     answers = defaultdict(list)
-    for item, turn, *answer in judgements.values_list(
+    for item, turn, assignment, by, question, answer in judgements.values_list(
         "assignment__item", "turn", "assignment", "assignment__rater", "question", "answer"
     ):
-        answers[item, turn].append(_Answer(*answer))
+        answers[item, turn].append(_Answer(assignment, by, question, answer))
     return answers
 
 

@@ -1,6 +1,7 @@
 """All that a worker makes of a campaign's results, so that the web process has only to hand it out."""
 
 import json
+import time
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -48,15 +49,13 @@ def _render_page(campaign: Campaign, results: Results, others: Sequence[Campaign
     ]
     if ranking := leaderboard(results):
         sections.insert(0, _section(ranking, leading))
+    version = f"{time.time():.0f}"  # so that a page that is refreshed in place fetches its plots again
     context = {
         "campaign": campaign,
         "results": results,
         "summary": summarise_counts(results),
         "sections": sections,
-        # The count makes a browser fetch a plot again when the page is refreshed in place.
-        "query": urlencode(
-            {"with": [other.name for other in others], "v": results.counts.get("labels", 0)}, True
-        ),
+        "query": urlencode([*(("with", other.name) for other in others), ("at", version)]),
     }
     return render_to_string("annotation/console/parts/results.html", context)
 

@@ -30,8 +30,8 @@ from botrunner.errors import InputError
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]{1,64}$")]
 FAULTS = dict.fromkeys((400, 401, 404, 409, 413, 422), Problem)
 NOT_YET = Status(202, {"detail": "A worker is analysing the labels. Ask again in a few seconds."})
-JOINED: Any = Query([], alias="with", description="Other campaigns on the same replies")  # type: ignore[call-overload]
-A_FILE = {"responses": {200: {"content": {kind.partition(";")[0]: {} for kind in MEDIA_TYPES.values()}}}}
+JOINED: Any = Query([], alias="with", description="Other campaigns on the same replies")
+A_FILE: Any = {"responses": {200: {"content": {kind.partition(";")[0]: {} for kind in MEDIA_TYPES.values()}}}}
 
 
 class Request(HttpRequest):
@@ -105,7 +105,7 @@ def list_campaigns(request: Request) -> Any:
 def create_campaign(
     request: Request,
     campaign: File[UploadedFile],
-    files: File[list[UploadedFile]] = (),
+    files: File[list[UploadedFile]] = [],  # noqa: B006 (ninja copies it)
     launch: Form[bool] = True,
 ) -> Any:
     """Send a campaign file (YAML or JSON) and the files that it names. `launch=false` keeps it a draft."""
@@ -144,7 +144,7 @@ def change_state(request: Request, name: Name, body: schemas.NewState) -> Any:
 
 
 @api.patch("/campaigns/{name}/caps", response={200: schemas.Status, **FAULTS}, tags=["Campaigns"])
-def change_caps(request: Request, name: Name, body: schemas.Caps) -> Any:  # type: ignore[valid-type]
+def change_caps(request: Request, name: Name, body: schemas.Caps) -> Any:
     caps = cast(BaseModel, body).model_dump(mode="json", exclude_unset=True)
     campaigns.change_caps(campaign := _find(request, name), request.auth.username, **caps)
     return read_status(campaign)
@@ -161,7 +161,7 @@ def add_bot(
     request: Request,
     name: Name,
     bot: Form[Annotated[str, Field(max_length=64, description="Its name in this campaign")]],
-    replies: File[UploadedFile] = None,
+    replies: File[UploadedFile | None] = None,
     settings: Form[str] = "",
 ) -> Any:
     """Have a further bot rated. Send its `replies` (id, reply), or `settings` like {"registered": NAME}."""
