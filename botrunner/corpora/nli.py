@@ -22,6 +22,7 @@ SPELLINGS = {
 }
 LABEL_OF = {spelling: label for label, spellings in SPELLINGS.items() for spelling in (label, *spellings)}
 
+TOKENISED_QUOTE = re.compile(r"`` ?| ?''")
 SPACE_BEFORE_MARK = re.compile(r" (?=[.,;:?!]( |$)|n't\b|'(s|m|d|re|ve|ll)\b)")
 
 
@@ -40,5 +41,5 @@ def read_label(table: Table, row_number: int, text: str) -> str:
 
 
 def detokenise(text: str) -> str:
-    """Undo the spaces that a tokeniser put before punctuation, so that a model does not learn them."""
-    return SPACE_BEFORE_MARK.sub("", " ".join(text.split()))
+    """Undo a tokeniser's spacing and quotation marks, so that a model does not learn them."""
+    return SPACE_BEFORE_MARK.sub("", TOKENISED_QUOTE.sub('"', " ".join(text.split())))

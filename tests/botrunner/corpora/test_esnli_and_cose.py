@@ -10,7 +10,11 @@ from tests.shared_data import shared_file
 
 
 def write_aligned(folder, split, labels="neutral\n"):
-    texts = {"s1": "A man sings . \n", "s2": "He is n't sad . \n", "preproc1_expl_1": "sad men sing , too ."}
+    texts = {
+        "s1": "A man sings . \n",
+        "s2": "He is n't sad . \n",
+        "preproc1_expl_1": "sad men `` sing '' , too .",
+    }
     for name, text in (texts | {"labels": labels}).items():
         (folder / f"{name}.{split}").write_text(text)
 
@@ -25,7 +29,7 @@ def test_both_halves_of_the_published_training_split_are_read_and_preferred(tmp_
 
 def test_without_a_training_split_the_dev_split_serves_and_is_detokenised(tmp_path):
     write_aligned(tmp_path, "dev")
-    expected = Inference("A man sings.", "He isn't sad.", "neutral", "Sad men sing, too.")
+    expected = Inference("A man sings.", "He isn't sad.", "neutral", 'Sad men "sing", too.')
     assert read_esnli([tmp_path]) == ("dev", [expected])
 
 
