@@ -25,9 +25,9 @@ TRUTHS = {"yes": True, "true": True, "1": True, "no": False, "false": False, "0"
 
 FAULTS = {
     "unparsed": "whose output names no label",
-    "predicted_none": "predicted to be none of yes, no and in the middle",
+    "predicted_none": "predicted as “none”",
     "unexplained": "without an explanation",
-    "gold_none": "whose gold label is none of yes, no and in the middle",
+    "gold_none": "whose gold label is “none”",
     "garbled": "whose dialogue is garbled in Circa",
 }
 
