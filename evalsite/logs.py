@@ -66,6 +66,8 @@ def _cause_outside_the_code(error: BaseException | None) -> str:
     first_line = str(error).strip().partition("\n")[0]
     if isinstance(error, OUTAGES):
         return f"The database failed: {first_line}"
+    if type(error).__module__ == "redis.exceptions":  # importing it would slow every command
+        return f"The broker failed: {first_line}"
     if isinstance(error, DisallowedHost):
         return f"{first_line.partition('. You may')[0]}. If raters use that address, set EVALSITE_URL to it."
     return ""

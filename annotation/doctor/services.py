@@ -75,7 +75,7 @@ def check_address(site: str | None) -> Finding:
             health, front = client.get(HEALTH_PATH), client.get("/")
     except httpx.HTTPError as error:
         return Finding.failed(
-            "address", f"{url} does not answer ({error}). Are `evalsite serve` and any proxy running?"
+            "address", f"{url} cannot be opened ({error}). Check `evalsite serve`, and any proxy."
         )
     if fault := _fault_at(health, front, site):
         return Finding.failed("address", f"{url} {fault}")

@@ -143,3 +143,21 @@ def test_a_damaged_backup_restores_nothing(study, site, tmp_path):
             "evalsite: damaged.gz is damaged"
         )
     assert site.query("SELECT count(*) FROM annotation_campaign") == [(0,)]
+
+
+def test_a_bonus_that_was_about_to_be_sent_is_held_after_a_restore(study, site, tmp_path):
+    rater = tables(study[0])["annotation.rater"][0]
+    payment = {
+        "id": 1,
+        "campaign_id": rater["campaign_id"],
+        "rater_id": rater["id"],
+        "changed_at": rater["seen_at"],
+    }
+    payment |= {"kind": "direct", "state": "queued", "amount": 50, "number": 1, "bonuses_before": 0}
+    payment |= dict.fromkeys(("platform", "worker", "submission", "currency", "batch", "note"), "")
+    with gzip.open(shutil.copy(study[0], tmp_path), "at") as file:
+        for line in ({"table": "annotation.payment", "columns": list(payment)}, list(payment.values())):
+            print(json.dumps(line), file=file)
+
+    assert "before you pay" in site.run("restore", "site.gz").stderr
+    assert site.query("SELECT state, amount FROM annotation_payment") == [("unknown", 50)]

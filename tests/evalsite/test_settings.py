@@ -2,6 +2,7 @@ import logging
 import stat
 
 import pytest
+import redis
 from django.core.exceptions import DisallowedHost
 from django.db import OperationalError, connection
 
@@ -87,6 +88,7 @@ def test_logs_give_an_outage_one_line_and_a_bug_its_traceback():
 
     assert logged(brief, "Upkeep failed", outage) == "The database failed: disk is full"
     assert not logged(brief, "A request failed", outage)
+    assert logged(brief, "Couldn't ack", redis.ConnectionError("refused")) == "The broker failed: refused"
     assert all("KeyError" in logged(brief, "Upkeep failed", KeyError()) for _ in range(2))
     assert "EVALSITE_URL" in logged(brief, "", DisallowedHost("Invalid HTTP_HOST header: 'lab'."))
     assert logged(brief, "Error: /r/abc/resume/s3cr-et_/") == "Error: /r/abc/resume/…/"
