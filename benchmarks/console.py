@@ -7,7 +7,6 @@ import statistics
 import threading
 import time
 from functools import partial
-from pathlib import Path
 
 import httpx
 import psutil
@@ -109,7 +108,6 @@ def main():
     with scratch_site() as site:
         pay = {"currency": "GBP", "hourly": 9}
         link = site.launch(write_ready_campaign(site.folder, copies=copies, pay=pay))
-        site.env["PYTHONPATH"] = str(Path(__file__).parent.parent)  # for the seeding
         fill(site, 0.911)
         measure(site.serve(), link)
 

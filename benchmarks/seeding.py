@@ -1,6 +1,7 @@
 """Filling a simulated static campaign with made-up labels in bulk, far faster than raters could."""
 
 import random
+from dataclasses import asdict
 from datetime import timedelta
 from itertools import islice
 
@@ -8,9 +9,11 @@ from django.db import connection
 from django.db.models import Max
 from django.utils import timezone
 
+from annotation.actions.budget import current_terms
+from annotation.actions.ledger import enter
 from annotation.actions.locking import locked
 from annotation.actions.places import recount_places
-from annotation.models import Assignment, Judgement, Rater
+from annotation.models import Assignment, Judgement, Payment, Rater
 from annotation.models.campaigns import new_token
 
 ROWS_AT_ONCE = 20_000
@@ -51,6 +54,15 @@ def label_share(campaign_name, share, items_per_rater=100, seed=0):
         )
         _insert(Judgement(), ("assignment", "question", "answer", "seconds"), answers)
         recount_places(campaign, campaign.items.all())
+        if terms := current_terms(campaign):
+            _owe_rewards(raters, terms)
+
+
+def _owe_rewards(raters, terms):
+    owed = dict.fromkeys(("earned", "committed"), terms.reward)
+    Rater.objects.filter(pk__in=[rater.pk for rater in raters]).update(stored_terms=asdict(terms), **owed)
+    for rater in raters:
+        enter(rater, Payment.Kind.REWARD, terms.reward, terms.currency)
 
 
 def _truth(chance, skill):

@@ -8,6 +8,7 @@ from pydantic import ConfigDict, Field, create_model
 
 from annotation.actions.campaigns import CAPS
 from annotation.models import Campaign
+from annotation.recruiting import entry_url
 from annotation.reports.progress import campaign_progress
 from annotation.reports.stalls import find_stalls
 from annotation.rules import Rules
@@ -24,6 +25,10 @@ class Summary(Schema):
     simulated: bool = Field(validation_alias="rules.simulated")
     rater_url: str
     created_at: datetime
+
+    @staticmethod
+    def resolve_rater_url(campaign: Campaign) -> str:
+        return entry_url(campaign)
 
 
 class Places(Schema):
@@ -76,7 +81,7 @@ def read_status(campaign: Campaign) -> dict[str, Any]:
         "name": campaign.name,
         "state": campaign.state,
         "simulated": campaign.rules.simulated,
-        "rater_url": campaign.rater_url,
+        "rater_url": entry_url(campaign),
         "launching": progress.is_launching,
         "finished": progress.is_finished,
         "seconds_left": progress.seconds_left,

@@ -12,6 +12,7 @@ from annotation.actions.researchers import visible_campaigns
 from annotation.actions.uploads import draft_from_web
 from annotation.forms.new_campaign import CampaignFileForm, CampaignForm
 from annotation.models import Campaign
+from annotation.recruiting import entry_url
 from annotation.reports.activity import skips
 from annotation.reports.progress import campaign_progress
 from annotation.reports.stalls import find_stalls
@@ -66,6 +67,7 @@ def overview(request: Request, campaign: Campaign) -> HttpResponse:
     context = {
         "campaign": campaign,
         "progress": progress,
+        "entry_url": entry_url(campaign),
         "stalls": find_stalls(campaign, progress),
         "leases": progress.leases[:LEASES_SHOWN],
         "reported": skips(campaign).count(),

@@ -42,6 +42,9 @@ def test_a_pipeline_has_each_checkpoint_rated(ada, no_drawing):
     )
     run_worker()
     link = urlsplit(status(ada)["rater_url"]).path
+    assert [(each["name"], each["rater_url"]) for each in ada.api.get("/api/campaigns").json()] == [
+        ("run", status(ada)["rater_url"])
+    ]
     Visitor(link).start().answer_all(sensible="yes", specific="no")
     assert status(ada)["finished"] and scores(ada) == {"plain": 50}
 
