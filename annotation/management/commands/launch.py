@@ -8,6 +8,7 @@ from annotation.campaign_file import read_campaign
 from annotation.launching import launch_and_wait
 from annotation.management.base import SiteCommand
 from annotation.pay import pay_warnings
+from annotation.recruiting import entry_url
 from annotation.reports.replies import campaign_notes, missing_replies
 
 
@@ -29,7 +30,7 @@ class Command(SiteCommand):
         for line in (*campaign_notes(campaign), *pay_warnings(campaign.rules)):
             self.stderr.write(line)
         if json:
-            summary = {"name": campaign.name, "rater_url": campaign.rater_url, "state": campaign.state}
+            summary = {"name": campaign.name, "rater_url": entry_url(campaign), "state": campaign.state}
             self.write_json(summary | {"missing_replies": missing_replies(campaign)})
         else:
-            self.stdout.write(f"{campaign.name} is {campaign.state}. Raters start at {campaign.rater_url}")
+            self.stdout.write(f"{campaign.name} is {campaign.state}. Raters start at {entry_url(campaign)}")
