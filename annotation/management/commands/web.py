@@ -1,5 +1,7 @@
+from importlib import import_module
 from typing import Any
 
+from django.conf import settings
 from django.core.management.base import CommandParser
 from django.utils.module_loading import import_string
 from granian import Granian
@@ -39,4 +41,12 @@ class Command(FileCommand):
             respawn_interval=0,
             workers_kill_timeout=5,
             log_level=LogLevels.error,
-        ).serve(target_loader=import_string)  # its own loader would import from the working directory
+        ).serve(target_loader=_load)
+
+
+def _load(name: str) -> Any:
+    """Granian's own loader would import from the working directory."""
+    application = import_string(name)
+    # With every view loaded, a process that passes the health check is ready for raters.
+    import_module(settings.ROOT_URLCONF)
+    return application
