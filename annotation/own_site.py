@@ -79,14 +79,6 @@ def serving(port: int) -> Iterator[Sequence[Child]]:
         yield web, worker
 
 
-def supervise(children: Sequence[Child]) -> None:
-    with suppress(KeyboardInterrupt):
-        while True:
-            time.sleep(0.5)
-            for child in children:
-                child.keep_alive()
-
-
 def _is_listening(port: int) -> bool:
     with socket.socket() as probe:
         return probe.connect_ex((HOST, port)) == 0

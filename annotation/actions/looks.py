@@ -22,7 +22,7 @@ from annotation.stats.looks import plan_looks
 if TYPE_CHECKING:
     from annotation.stats.sequential import Standing
 
-LEAST_OVERRUN = 10
+USUAL_OVERRUN = 10
 
 _looking = threading.Lock()
 
@@ -97,9 +97,10 @@ def _assess(campaign: Campaign, bots: Sequence[str], looks: int) -> "Standing":
 def _next_horizons(
     campaign: Campaign, active: Sequence[int], runs: Mapping[int, int], looks: Sequence[int]
 ) -> dict[str, int]:
-    # This gives everyone who is at work a few more labels.
-    overrun = max(LEAST_OVERRUN, leases(campaign).count() // max(1, len(active)))
-    return {str(bot): looks[bisect_right(looks, runs[bot])] + overrun for bot in active}
+    # However large the crowd, this gives each rater a few more labels.
+    for_the_crowd = leases(campaign).count() // max(1, len(active))
+    sizes = {str(bot): looks[bisect_right(looks, runs[bot])] for bot in active}
+    return {bot: size + max(min(USUAL_OVERRUN, size // 10), for_the_crowd) for bot, size in sizes.items()}
 
 
 def _note_changes(campaign: Campaign, before: Sequence[str], now: Sequence[str]) -> None:

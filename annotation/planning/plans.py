@@ -76,7 +76,7 @@ class _Planner:
     def _price(self, share: float) -> Document:
         """What this share of the full protocol's work takes."""
         assignments = max(1, round(share * self.size.items * self.raters_each))
-        raters = max(estimate_cost(self.rules, assignments).raters, self.raters_each)
+        raters = max(estimate_cost(self.rules, assignments).raters, self.raters_each * self.size.versions)
         cost, pay = estimate_cost(self.rules, assignments, raters), self.rules.pay
         amounts = {
             name: float(to_major(amount, pay.currency)) if pay and amount is not None else None
@@ -124,6 +124,6 @@ def _explain_power(outlook: Outlook, options: list[Document], has_pilot: bool) -
     if options[-1]["stop"] == "ranking":
         scores = ", ".join(f"{score:.3g}" for score in outlook.scores)
         yield (
-            f"What `ranking` saves depends on the true scores, taken to be {scores}. "
-            "For bots too close to tell apart it buys as many labels as `majority`."
+            f"What “ranking” saves depends on the true scores, taken to be {scores}. "
+            "For bots too close to tell apart it buys as many labels as “majority”."
         )

@@ -17,6 +17,8 @@ class Size:
     """How many labels one rater may give to one item."""
     identical: int = 0
     """Replies that need no item of their own."""
+    versions: int = 1
+    """How many versions an item may come in, of which one rater sees only one."""
 
 
 def measure_size(campaign: Campaign) -> Size:
@@ -44,7 +46,7 @@ def measure_size(campaign: Campaign) -> Size:
             # At most: a wrong prediction is shown twice, and two of the four cells are of wrong ones.
             options = RationaleOptions.model_validate(rules.options)
             items = len(ready) + unheard * min(2 * contexts, 6 * options.per_cell + 2 * options.extra)
-            return Size(items, items / bots, "explanations of each bot")
+            return Size(items, items / bots, "explanations of each bot", versions=2)
         case "write":
             return Size(len(ready), len(ready), "contexts")
     items, identical = len(ready) + unheard * contexts, sum(len(item.other_bots) for item in ready)

@@ -39,8 +39,8 @@ def plan_tables(plan: Figures) -> list[PlanTable]:
             )
             for rule in options
         ]
-        header = ("Stop", "Power now", plan["size_unit"].split()[0].capitalize(), *header)
-        tables.append(PlanTable(f"What it takes to detect a gap of {plan['gap']:g}", header, rows))
+        wider = ("Stop", "Power now", plan["size_unit"].split()[0].capitalize(), *header)
+        tables.append(PlanTable(f"What it takes to detect a gap of {plan['gap']:g}", wider, rows))
     return tables
 
 

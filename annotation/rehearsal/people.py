@@ -99,11 +99,11 @@ class Person:
         self, item: Item, layout: Mapping[str, int], questions: Sequence[Question]
     ) -> dict[str, str]:
         def opinion(side: str, question: Question) -> int:
-            key, system = (
+            key, score = (
                 f"{item.facts['context']} {layout[side]} {question.name}",
-                self.systems[layout[side]],
+                self.systems[layout[side]].ssa,
             )
-            return int(self.judge.answer([_OPINION], key, system)[_OPINION.name])
+            return int(self.judge.answer([_OPINION], key, System(score, 0))[_OPINION.name])
 
         def choose(question: Question) -> str:
             lead = opinion("left", question) - opinion("right", question)

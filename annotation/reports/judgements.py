@@ -5,6 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from django.db.models import Exists, OuterRef, Q
+
 from annotation.models import Assignment, Campaign, Item, Judgement
 from annotation.reports.flags import flagged_rater_ids
 from annotation.reports.stopping import completed_runs, takes_every_label
@@ -16,17 +18,19 @@ ITEMS_PER_CHUNK = 500
 
 JUDGEMENT_COLUMNS = (
     *("item", "context", "bot", "rater", "question", "answer", "judgement"),
-    *("scale", "choices", "seconds", "wanted", "left_out", "flagged", "simulated"),
+    *("scale", "choices", "question_number", "seconds", "wanted", "left_out", "flagged", "simulated"),
 )
 WHY_LEFT_OUT = {Assignment.State.SUBMITTED.value: "", Assignment.State.LATE.value: "answered late"}
 STOPPING_COLUMNS = {"never": (), "majority": ("in_full",), "ranking": ("in_full", "look", "looks")}
 AHEAD = "past the completed contexts"
 
+_FIRST_RATINGS = Q(repeats=None)
+_EVER_DEALT = Q(Exists(Assignment.objects.filter(item=OuterRef("pk"))))
 
-def subjects_in_chunks(campaign: Campaign, *, with_repeats: bool = False) -> Iterator[list[Subject]]:
+
+def subjects_in_chunks(campaign: Campaign, which: Q = _FIRST_RATINGS) -> Iterator[list[Subject]]:
     bot_names = dict(campaign.bots.values_list("pk", "name"))
-    work = campaign.items.filter(kind=Item.Kind.WORK).order_by("key")
-    work = work if with_repeats else work.filter(repeats=None)
+    work = campaign.items.filter(which, kind=Item.Kind.WORK).order_by("key")
     last_key = ""
     while items := list(work.filter(key__gt=last_key)[:ITEMS_PER_CHUNK]):
         yield list(campaign.task.subjects(items, bot_names))
@@ -70,13 +74,14 @@ def _judgement_rows(campaign: Campaign) -> Iterator[Sequence[Any]]:
         question.name: (
             question.type,
             json.dumps(question.choices, ensure_ascii=False) if question.choices else "",
+            number,
         )
-        for question in rules.all_questions
+        for number, question in enumerate(rules.all_questions, start=1)
     }
     wanted = task.labels_per_item(rules)
     flagged = flagged_rater_ids(campaign)
     stopping = _Stopping(campaign)
-    for subjects in subjects_in_chunks(campaign, with_repeats=True):
+    for subjects in subjects_in_chunks(campaign, _EVER_DEALT):
         about = defaultdict(list)
         for subject in subjects:
             further = (*map(subject.columns.get, task.columns), *stopping.columns(subject))

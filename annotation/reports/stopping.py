@@ -1,9 +1,9 @@
 """How far a stopping rule has got: the contexts that are complete, what is settled, and what was saved."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db.models import Count, Min, Q, Sum
 
@@ -18,14 +18,36 @@ def takes_every_label(rules: Rules, item: Item) -> bool:
     return not can_stop or is_rated_in_full(item.order)
 
 
+class _Group(NamedTuple):
+    """Items of the same bots that are alike in whether they were complete."""
+
+    bots: list[int]
+    was_complete: bool
+    is_repeat: bool
+    items: int
+    first_order: int
+    taken: int
+    allowed: int
+
+
+def _read_groups(campaign: Campaign) -> list[_Group]:
+    """The one pass over the items that all figures here come from."""
+    work = Item.objects.filter(bot__in=campaign.bots.all()).annotate(is_repeat=Q(repeats__isnull=False))
+    groups = work.values_list("bot", "other_bots", "was_complete", "is_repeat")
+    totals = groups.annotate(Count("pk"), Min("order"), Sum("taken"), Sum("allowed"))
+    return [_Group([bot, *others], *figures) for bot, others, *figures in totals]
+
+
 def completed_runs(campaign: Campaign) -> dict[int, int]:
     """For each bot that has items, how many contexts from the start of the random order are complete."""
-    contexts = campaign.contexts.count()
-    groups = campaign.items.filter(kind=Item.Kind.WORK, repeats=None).values_list("bot", "other_bots")
-    runs: dict[int, int] = {}
-    for bot, others, gap in groups.annotate(gap=Min("order", filter=Q(was_complete=False), default=contexts)):
-        for each in (bot, *others):
-            runs[each] = min(gap, runs.get(each, contexts))
+    return _runs(campaign, _read_groups(campaign))
+
+
+def _runs(campaign: Campaign, groups: Sequence[_Group]) -> dict[int, int]:
+    runs = dict.fromkeys((bot for group in groups for bot in group.bots), campaign.contexts.count())
+    for group in groups:
+        if not (group.was_complete or group.is_repeat):
+            runs |= {bot: min(runs[bot], group.first_order) for bot in group.bots}
     return runs
 
 
@@ -58,60 +80,54 @@ class BotStanding:
     undecided: list[str]
 
 
-def read_standing(campaign: Campaign) -> dict[str, Any]:
-    """The fields of the last look's `Standing`; none before the first, or under another rule."""
-    return Ranking.objects.filter(campaign=campaign).values_list("standing", flat=True).first() or {}
-
-
-def count_savings(campaign: Campaign) -> Savings:
-    """Labels on lease count as bought."""
-    names = read_standing(campaign).get("settled", ())
-    settled = set(campaign.bots.filter(name__in=names).values_list("pk", flat=True))
-    each = campaign.rules.raters_per_item
-    groups = campaign.items.filter(kind=Item.Kind.WORK).values_list("bot", "other_bots", "was_complete")
-    first = Q(repeats=None)
-    totals: Counter[str] = Counter()
-    for bot, others, was_complete, items, bought, taken, allowed in groups.annotate(
-        items=Count("pk", filter=first),
-        bought=Sum("taken"),
-        first_taken=Sum("taken", filter=first, default=0),
-        first_allowed=Sum("allowed", filter=first, default=0),
-    ):
-        totals.update(full=items * each * (1 + len(others)), bought=bought, shared=items * each * len(others))
-        if was_complete or settled.issuperset([bot, *others]):
-            totals["majority" if was_complete else "ranking"] += max(0, items * each - max(taken, allowed))
-    return Savings(*(totals[name] for name in ("full", "bought", "shared", "majority", "ranking")))
-
-
-def bot_standings(campaign: Campaign) -> list[BotStanding]:
+@dataclass(frozen=True)
+class Stopping:
+    savings: Savings
+    bots: list[BotStanding]
     """Those that are known to be above the most others come first."""
-    standing, runs = read_standing(campaign), completed_runs(campaign)
+    standing: dict[str, Any]
+    """The fields of the last look's `Standing`; none before the first, or under another rule."""
 
-    def paired(name: str, pairs: str) -> list[str]:
+
+def read_stopping(campaign: Campaign) -> Stopping:
+    standing = Ranking.objects.filter(campaign=campaign).values_list("standing", flat=True).first() or {}
+    groups, names = _read_groups(campaign), dict(campaign.bots.values_list("pk", "name"))
+    runs = _runs(campaign, groups)
+    bots = {pk: _stand(name, runs.get(pk, 0), standing) for pk, name in names.items()}
+    settled = {pk for pk, bot in bots.items() if bot.is_settled}
+    savings = _count_savings(groups, settled, campaign.rules.raters_per_item)
+    return Stopping(savings, sorted(bots.values(), key=lambda bot: -len(bot.above)), standing)
+
+
+def _count_savings(groups: Sequence[_Group], settled: set[int], each: int) -> Savings:
+    """Labels on lease count as bought."""
+    totals: Counter[str] = Counter(bought=sum(group.taken for group in groups))
+    for group in (group for group in groups if not group.is_repeat):
+        wanted = group.items * each
+        totals.update(full=wanted * len(group.bots), identical=wanted * (len(group.bots) - 1))
+        if group.was_complete or settled.issuperset(group.bots):
+            rule = "majority" if group.was_complete else "ranking"
+            totals[rule] += max(0, wanted - max(group.taken, group.allowed))
+    return Savings(*(totals[name] for name in ("full", "bought", "identical", "majority", "ranking")))
+
+
+def _stand(name: str, contexts: int, standing: dict[str, Any]) -> BotStanding:
+    def paired(pairs: str) -> list[str]:
         return [b if a == name else a for a, b in standing.get(pairs, ()) if name in (a, b)]
 
-    rows = [
-        BotStanding(
-            bot.name,
-            runs.get(bot.pk, 0),
-            is_settled=bot.name in standing.get("settled", ()),
-            above=[worse for better, worse in standing.get("different", ()) if better == bot.name],
-            level_with=paired(bot.name, "within_margin"),
-            undecided=paired(bot.name, "undecided"),
-        )
-        for bot in campaign.bots.all()
-    ]
-    return sorted(rows, key=lambda row: -len(row.above))
+    above = [worse for better, worse in standing.get("different", ()) if better == name]
+    is_settled = name in standing.get("settled", ())
+    return BotStanding(name, contexts, is_settled, above, paired("within_margin"), paired("undecided"))
 
 
 def describe_stopping(campaign: Campaign) -> Iterator[str]:
-    rules = campaign.rules
+    rules, stopping = campaign.rules, read_stopping(campaign)
     if not all(map(can_stop_early, rules.questions)):
         yield "A scale or a required text needs every label, so no item stops at its majority."
-    if (savings := count_savings(campaign)).by_majority or savings.by_ranking:
+    if (savings := stopping.savings).by_majority or savings.by_ranking:
         yield (
-            f"`stop: {rules.stop}` has saved {savings.by_majority + savings.by_ranking:,} of the full "
+            f"Stopping early has saved {savings.by_majority + savings.by_ranking:,} of the full "
             f"protocol's {savings.full_protocol:,} labels."
         )
-    for a, b in read_standing(campaign).get("within_margin", ()):
+    for a, b in stopping.standing.get("within_margin", ()):
         yield f"{a} and {b} are within the margin of {rules.margin:g} points."

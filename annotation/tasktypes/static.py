@@ -8,7 +8,7 @@ from annotation.actions.material import item_key
 from annotation.actions.places import weigh_label
 from annotation.actions.repeats import repeated_items
 from annotation.models import Assignment, Campaign, Item, Reply
-from annotation.reports.stopping import count_savings, describe_stopping, read_standing
+from annotation.reports.stopping import describe_stopping, read_stopping
 from annotation.tasktypes.base import Subject, TaskType
 
 
@@ -60,7 +60,8 @@ class Static(TaskType):
     def counts(self, campaign: Campaign) -> dict[str, Any]:
         if campaign.rules.stop == "never":
             return {}
-        return {"labels": asdict(count_savings(campaign)), "standing": read_standing(campaign) or None}
+        stopping = read_stopping(campaign)
+        return {"labels": asdict(stopping.savings), "standing": stopping.standing or None}
 
 
 TASK = Static()

@@ -122,7 +122,7 @@ def test_a_plan_reads_its_source_from_the_real_site_and_changes_nothing_there(si
     path = write_campaign(site.folder, ready=[], name="duel", task="pairwise", source="pilot")
     path.write_text(path.read_text().replace("contexts: contexts.csv\n", ""))
     assert site.json("plan", path)["rules"][0]["labels"] == 20
-    assert "This site has: pilot." in site.run("results", "duel", "--json", check=False).stderr
+    assert [tuple(row) for row in site.query("SELECT name FROM annotation_campaign")] == [("pilot",)]
 
 
 def test_the_demo_serves_a_site_of_its_own_also_without_the_model(site, untouched):

@@ -7,6 +7,7 @@ from filelock import FileLock, Timeout
 from platformdirs import user_data_path
 
 from annotation.management.base import FileCommand
+from annotation.processes import supervise
 from botrunner.errors import InputError
 
 RESEARCHER = "demo"
@@ -19,7 +20,7 @@ class Command(FileCommand):
         parser.add_argument("--port", type=int, default=8000, help="if it is in use, another (%(default)s)")
 
     def handle(self, *, port: int, **options: Any) -> None:
-        from annotation.own_site import become_site, free_port, serving, supervise
+        from annotation.own_site import become_site, free_port, serving
 
         home, port = _demo_home(), free_port(port)
         with _sole_use(home):

@@ -8,7 +8,7 @@ from annotation.actions.looks import take_look
 from annotation.actions.raters import exclude
 from annotation.campaign_file import read_campaign
 from annotation.models import Assignment
-from annotation.reports.stopping import bot_standings, count_savings, read_standing
+from annotation.reports.stopping import read_stopping
 from annotation.stats import looks
 from tests.campaigns import launch_file, write_campaign, write_table
 from tests.stopping import NO, VAGUE, YES, Hand, rate_to_the_end, results_and_analysis, scores_of
@@ -38,23 +38,23 @@ def test_a_settled_bot_stops_while_close_ones_go_on(launch, tmp_path):
 
     reached = furthest(campaign)
     assert reached["alpha"] <= 25 and reached["beta"] == reached["gamma"] == 60
-    best, *rest = bot_standings(campaign)
+    best, *rest = read_stopping(campaign).bots
     assert (best.name, best.is_settled, best.above) == ("alpha", True, ["beta", "gamma"])
     assert [bot.undecided for bot in rest] == [["gamma"], ["beta"]]
-    savings = count_savings(campaign)
+    savings = read_stopping(campaign).savings
     assert savings.by_ranking == 60 - reached["alpha"] == savings.full_protocol - savings.bought
     results, analysis = results_and_analysis(campaign, tmp_path)
     assert results == analysis
     differ = {
         (row["a"], row["b"]) for row in results["comparisons"] if row["metric"] == "ssa" and row["p"] < 0.05
     }
-    assert differ == set(map(tuple, read_standing(campaign)["different"]))
+    assert differ == set(map(tuple, read_stopping(campaign).standing["different"]))
 
 
 def test_bots_within_the_margin_stop(launch):
     campaign = launch(margin=45, **RANKING)
     rate_to_the_end(campaign, lambda item: YES if item.order % 2 else NO)
-    assert read_standing(campaign)["within_margin"] == [["alpha", "beta"]]
+    assert read_stopping(campaign).standing["within_margin"] == [["alpha", "beta"]]
     assert max(furthest(campaign).values()) < 60
 
 
@@ -62,7 +62,7 @@ def test_no_bot_stops_on_the_word_of_a_few_raters(launch):
     campaign = launch(**RANKING | {"items_per_rater": 100})
     rate_to_the_end(campaign, by_initial(a=YES, b=NO))
     assert furthest(campaign) == {"alpha": 60, "beta": 60}
-    assert read_standing(campaign)["settled"] == []
+    assert read_stopping(campaign).standing["settled"] == []
 
 
 def rate_until_held(campaign, judge):
@@ -76,9 +76,9 @@ def test_raters_are_held_soon_after_a_pending_look_and_then_go_on(launch):
     campaign = launch(**RANKING)
     take_look(campaign.pk)
     waiting = rate_until_held(campaign, lambda item: VAGUE)
-    assert (waiting.page, furthest(campaign)) == ("held", {"alpha": 32, "beta": 32})
+    assert (waiting.page, furthest(campaign)) == ("held", {"alpha": 24, "beta": 24})
     take_look(campaign.pk)
-    assert waiting.reload().item.order == 32
+    assert waiting.reload().item.order == 24
 
 
 def test_an_idle_lease_does_not_keep_everyone_from_the_look(launch):
@@ -98,7 +98,7 @@ def test_a_rater_in_mid_task_at_the_stop_hands_in_and_is_paid(launch):
             hand.answer(by_initial(a=YES, b=NO)(hand.item))
     late = Hand(campaign)
     take_look(campaign.pk)
-    assert read_standing(campaign)["settled"] == ["alpha", "beta"]
+    assert read_stopping(campaign).standing["settled"] == ["alpha", "beta"]
     assert Hand(campaign).page == "finished"
 
     late.reload().answer(YES)
@@ -119,7 +119,7 @@ def test_an_item_stays_open_while_any_of_its_bots_is_active(db, tmp_path):
     rate_to_the_end(campaign, by_initial(a=YES, b=NO, g=NO))
 
     scores = scores_of(results_and_analysis(campaign, tmp_path)[0])
-    assert scores["alpha"]["items"] < 40 and read_standing(campaign)["settled"] == ["alpha"]
+    assert scores["alpha"]["items"] < 40 and read_stopping(campaign).standing["settled"] == ["alpha"]
     assert (scores["beta"]["items"], scores["beta"]["value"]) == (60, pytest.approx(10))
 
 
@@ -144,7 +144,7 @@ def test_a_new_bot_is_ranked_against_the_labels_already_bought(launch, tmp_path)
     campaigns.launch(campaign)
     rate_to_the_end(campaign, by_initial(a=YES, b=VAGUE, g=NO))
 
-    assert [bot.name for bot in bot_standings(campaign) if bot.is_settled] == ["alpha", "beta", "gamma"]
+    assert [bot.name for bot in read_stopping(campaign).bots if bot.is_settled] == ["alpha", "beta", "gamma"]
     assert furthest(campaign)["alpha"] <= before["alpha"] + 20 < 60
 
 

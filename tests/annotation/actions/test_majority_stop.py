@@ -8,7 +8,7 @@ from annotation.actions.raters import exclude, reinstate
 from annotation.campaign_file import read_campaign
 from annotation.models import Assignment
 from annotation.reports.results import judgements_frame
-from annotation.reports.stopping import count_savings
+from annotation.reports.stopping import read_stopping
 from annotation.upkeep import expire_leases
 from tests.campaigns import launch_file, write_campaign, write_table
 from tests.stopping import NO, VAGUE, YES, Hand, rate_to_the_end, results_and_analysis, scores_of
@@ -109,7 +109,7 @@ def test_an_identical_reply_counts_in_each_score_but_once_in_agreement_and_cost(
     assert results == analysis
     assert [row["value"] for row in scores_of(results).values()] == pytest.approx([500 / 11] * 2)
     assert {row["items"] for row in results["agreement"]} == {2}
-    savings = count_savings(campaign)
+    savings = read_stopping(campaign).savings
     assert results["counts"]["labels"] == savings.bought == 2 * 3 + 9 * 2
     assert (savings.full_protocol, savings.by_identical_replies, savings.by_majority) == (66, 33, 9)
 

@@ -111,6 +111,7 @@ def test_every_task_type_is_counted_before_its_bots_reply_as_after(draft, keys, 
 def test_rationales_are_planned_on_their_scale(db):
     plan = make_plan(create_draft(read_campaign(FIXTURES / "rationales.yaml")))
     assert plan["metric"] == "quality" and 0 < plan["rules"][0]["detectable_gap"] < 4
+    assert plan["rules"][0]["raters"] == 6
 
 
 def test_a_score_for_an_unknown_bot_is_refused(draft):
