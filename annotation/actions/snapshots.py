@@ -12,6 +12,7 @@ from importlib.metadata import version
 from django.db.models import Count, Exists, Max, OuterRef, Q, Sum
 from django.utils import timezone
 
+from annotation.actions.flagging import review_flags
 from annotation.actions.generation import send
 from annotation.actions.locking import locked
 from annotation.models import Assignment, Campaign, Revision, Snapshot, SnapshotFile, Worker
@@ -108,11 +109,14 @@ def _compute(snapshot: Snapshot) -> None:
     from annotation.reports.result_files import result_files  # keeps pandas out of the web process
 
     joined = [int(pk) for pk in snapshot.joined.split(",") if pk]
-    began, fingerprint = timezone.now(), _fingerprint([snapshot.campaign_id, *joined])
+    others = list(Campaign.objects.filter(pk__in=joined).order_by("pk"))
+    began = timezone.now()
+    review_flags(snapshot.campaign)  # for the raw tables, which the web process streams with the stored flags
+    fingerprint = _fingerprint([snapshot.campaign_id, *joined])
     files: dict[str, bytes] = {}
     error = ""
     try:
-        files = result_files(snapshot.campaign, list(Campaign.objects.filter(pk__in=joined).order_by("pk")))
+        files = result_files(snapshot.campaign, others)
     except InputError as fault:
         error = str(fault)
     except Exception:

@@ -6,8 +6,6 @@ import unicodedata
 import zlib
 from pathlib import Path
 
-from bs4.dammit import UnicodeDammit
-
 from botrunner.errors import InputError
 from botrunner.tables.limits import MAX_BYTES, MAX_ROWS, check_size
 
@@ -45,6 +43,8 @@ def read_bytes(path: Path) -> bytes:
 
 
 def decode(data: bytes, path: Path) -> str:
+    from bs4.dammit import UnicodeDammit  # 11 MB, which a web process seldom needs
+
     text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
     check_size(path, max(text.count("\n"), text.count("\r")), MAX_ROWS, "lines")
     if "\0" in text:

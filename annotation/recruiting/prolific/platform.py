@@ -3,9 +3,9 @@
 import re
 from collections.abc import Mapping
 from functools import cache
+from typing import TYPE_CHECKING
 from urllib.parse import quote, urlsplit
 
-import jwt
 from django.conf import settings
 
 from annotation.models import Campaign, Rater, Study
@@ -15,6 +15,9 @@ from annotation.recruiting.base import Arrival, Exit, Platform, Refusal
 from annotation.recruiting.prolific import api
 from annotation.rules import Rules
 from botrunner.errors import InputError
+
+if TYPE_CHECKING:
+    import jwt
 
 PARAMETERS = ("PROLIFIC_PID", "STUDY_ID", "SESSION_ID")
 COMPLETION_URL = "https://app.prolific.com/submissions/complete?cc="
@@ -124,12 +127,16 @@ def _check_submission(study: Study, participant: str, submission_id: str) -> Non
 
 
 @cache
-def _signing_keys(origin: str) -> jwt.PyJWKClient:
+def _signing_keys(origin: str) -> "jwt.PyJWKClient":
+    import jwt
+
     address = f"{origin}/.well-known/study/jwks.json"
     return jwt.PyJWKClient(address, lifespan=KEY_LIFE_SECONDS, timeout=SECONDS_TO_VERIFY)
 
 
 def _check_signature(campaign: Campaign, query: Mapping[str, str]) -> None:
+    import jwt  # 8 MB, which only signed links need
+
     invalid = Refusal("This link has expired or is not from Prolific", FROM_PROLIFIC)
     token = query.get("prolific_token", "")
     if not settings.PROLIFIC_URL:

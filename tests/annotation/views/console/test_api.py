@@ -130,6 +130,6 @@ def test_the_reference_page_names_no_other_host(db):
 def test_the_web_process_loads_no_heavy_library():
     code = (
         "import sys, django; django.setup(); import evalsite.urls;"
-        "print({'matplotlib', 'pandas', 'scipy', 'torch'} & set(sys.modules))"
+        "print({'bs4', 'jwt', 'matplotlib', 'pandas', 'scipy', 'torch'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
