@@ -14,6 +14,7 @@ from annotation.stats.intervals import ANONYMOUS, Codes, Floats, Sample
 from annotation.stats.results import Row
 
 MOST_RATER_PAIRS = 1_000
+MOST_PAIRED_RATERS = 1_000
 MOST_CATEGORIES = 50
 
 
@@ -114,6 +115,9 @@ def cohen_kappas(votes: pd.DataFrame) -> Iterator[Row]:
     """Yield Cohen's (1960) kappa for the pairs of raters who share most items, two at least."""
     votes = votes[votes["rater"] != ANONYMOUS]
     votes = votes[~votes.duplicated(["unit", "rater"], keep=False)]
+    # Where everyone rates the same items, as in a survey, pairs grow with the square of the raters.
+    busiest = votes["rater"].value_counts(sort=False).sort_index().nlargest(MOST_PAIRED_RATERS).index
+    votes = votes[votes["rater"].isin(busiest)]
     kind, kinds = pd.factorize(votes["number"])
     if not 0 < len(kinds) <= MOST_CATEGORIES:
         return
@@ -125,10 +129,11 @@ def cohen_kappas(votes: pd.DataFrame) -> Iterator[Row]:
 
     rated = incidence(kind >= 0)
     overlap = sparse.triu(rated @ rated.T, k=1).tocoo()
-    keep = overlap.data >= max(2, np.sort(overlap.data)[-MOST_RATER_PAIRS:].min(initial=np.inf))
-    a, b, shared = overlap.row[keep], overlap.col[keep], overlap.data[keep]
-    if not keep.any():
+    keep = np.lexsort((overlap.col, overlap.row, -overlap.data))[:MOST_RATER_PAIRS]
+    keep = keep[overlap.data[keep] >= 2]
+    if not len(keep):
         return
+    a, b, shared = overlap.row[keep], overlap.col[keep], overlap.data[keep]
     observed, chance = np.zeros((2, len(shared)))
     for each in range(len(kinds)):
         said = incidence(kind == each)
@@ -137,6 +142,6 @@ def cohen_kappas(votes: pd.DataFrame) -> Iterator[Row]:
         chance += margins[a, b] * margins[b, a] / shared**2
     kappa = (observed - chance) / np.where(chance < 1 - 1e-12, 1 - chance, np.nan)
     names = votes["rater_name"].cat.categories.tolist()
-    for i in np.lexsort((b, a, -shared)):
+    for i in range(len(keep)):
         pair = {"a": names[a[i]], "b": names[b[i]], "items": int(shared[i])}
         yield pair | {"observed": 100 * observed[i], "cohen_kappa": kappa[i]}

@@ -17,6 +17,7 @@ from annotation.stats.rationales import measure_rationales
 from annotation.stats.results import Results, Row
 from annotation.stats.scores import Metric
 from annotation.stats.votes import is_pairwise, number_by_level, read_votes, split_by_question
+from botrunner.errors import InputError
 
 SPLIT_SEED = 0
 _FLAGS = {"flagged": "flagged raters", "self_named": "self-naming chats"}
@@ -63,6 +64,13 @@ def analyse(
     return replace(results, notes=(*write_notes(results, study.votes), *study.notes))
 
 
+def _refuse_clashes(metrics: Sequence[Metric]) -> None:
+    names = pd.Index([metric.name for metric in metrics])
+    if names.has_duplicates:
+        name = names[names.duplicated()][0]
+        raise InputError(f"The question “{name}” has the name of a score worked out from others. Rename it.")
+
+
 class _Study:
     """The votes that count, and the rows of results as they are gathered."""
 
@@ -71,7 +79,8 @@ class _Study:
         self.by_question = split_by_question(votes, questions)
         self.rationales = measure_rationales(self.by_question)
         self.metrics = self.rationales.metrics + scores.build_metrics(self.by_question)
-        self.unfinished = find_unfinished(self.by_question)
+        _refuse_clashes(self.metrics)
+        self.unfinished = find_unfinished(self.by_question, votes)
         self.units = votes.drop_duplicates("unit").set_index("unit")
         self.rows: dict[str, list[Row]] = defaultdict(list)
         self.notes = list(self.rationales.notes)
@@ -88,7 +97,7 @@ class _Study:
         """Measure agreement and raters."""
         level = level or question.level or "nominal"
         if is_pairwise(votes):
-            votes = pairwise.orient(votes, question.name).assign(truth=np.nan)
+            votes = pairwise.align_sides(votes, question.name).assign(truth=np.nan)
         else:
             known = None if gold is None else raters.known_answers(gold, votes, question)
             truth = np.nan if known is None else number_by_level(known, question, level)

@@ -33,7 +33,7 @@ def compare(
 ) -> Comparison:
     """Compare two bots on the contexts that they share, or on all if that is under half of the fewer.
 
-    `step` is the least by which two votes differ. A stratified sample is kept whole, or its weights
+    `step` is how far off one vote might have been. A stratified sample is kept whole, or its weights
     would no longer hold.
     """
     shared = np.intersect1d(first.contexts, second.contexts, assume_unique=True)

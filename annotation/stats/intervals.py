@@ -41,9 +41,12 @@ class Estimate:
         share = min(max(self.value, 0.0), 1.0)
         if math.isnan(self.error):
             return math.nan, math.nan
-        # Unanimous data show no spread, which is no proof that there is none.
         variance = share * (1 - share)
-        size = variance / self.error**2 if min(variance, self.error) > 1e-9 else contexts
+        if min(variance, self.error) > 1e-9:
+            size = variance / self.error**2
+        else:
+            # Contexts that all score alike show no spread: allow that one of them might not have.
+            size = max(contexts, variance * contexts**2)
         prior = self._critical(error_rate) ** 2 / size
         reach = math.sqrt(prior * share * (1 - share) + prior**2 / 4)
         low, high = ((share + prior / 2 + side * reach) / (1 + prior) for side in (-1, 1))
@@ -56,8 +59,13 @@ class Estimate:
         return float(2 * stdtr(self.df, -abs(self.value - null) / self.error))
 
     def at_least(self, error: float) -> Self:
-        """Return the estimate with a floor under its standard error."""
-        return replace(self, error=error) if self.error < error else self
+        """Return the estimate with a floor under its standard error, which is NaN if the floor is."""
+        return replace(self, error=float(np.maximum(self.error, error)))
+
+    def widened_by(self, other: Self) -> Self:
+        """Return the estimate with the error of another, independent one added to its own."""
+        df = _satterthwaite((self.error**2, self.df), (other.error**2, other.df))
+        return replace(self, error=math.hypot(self.error, other.error), df=df)
 
     def _critical(self, error_rate: float) -> float:
         return float(stdtrit(self.df, 1 - error_rate / 2))

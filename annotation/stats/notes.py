@@ -5,9 +5,11 @@ from collections.abc import Iterator
 import pandas as pd
 
 from annotation.stats.comparisons import MOST_BOTS
+from annotation.stats.intervals import ANONYMOUS
 from annotation.stats.results import Results
 
 FEW_RATERS = 10
+BUSIEST = 5
 
 
 def write_notes(results: Results, votes: pd.DataFrame) -> Iterator[str]:
@@ -16,7 +18,7 @@ def write_notes(results: Results, votes: pd.DataFrame) -> Iterator[str]:
     if votes.empty:
         yield "There are no judgements to score yet."
     else:
-        yield from _on_raters(results.counts["raters"])
+        yield from _on_raters(votes["rater"][votes["rater"] != ANONYMOUS].value_counts(normalize=True))
         yield from _on_stopping(results, votes)
     for reason, labels in results.left_out.groupby("reason")["labels"].sum().items():
         yield f"Left out ({reason}): {_count(labels, 'label')}."
@@ -33,16 +35,22 @@ def write_notes(results: Results, votes: pd.DataFrame) -> Iterator[str]:
     if results.counts["bots"] > MOST_BOTS:
         yield f"Bots are compared and ranked only where there are at most {MOST_BOTS}."
     if results.scores["value"].notna().gt(results.scores["low"].notna()).any():
-        yield "A score that rests on a single context or chat has no interval."
+        yield "There is no interval for a single context or chat, or a scale whose ratings are all alike."
 
 
-def _on_raters(raters: int) -> Iterator[str]:
+def _on_raters(shares: pd.Series) -> Iterator[str]:
+    raters, busiest = len(shares), shares.head(BUSIEST).sum()
     if raters == 0:
         yield "The ratings do not name their raters, so intervals cannot allow for raters' strictness."
     elif raters == 1:
         yield "There is one rater, so intervals describe that rater's opinion, not raters in general."
     elif raters < FEW_RATERS:
         yield f"With only {raters} raters, intervals are rough: others might score the bots differently."
+    elif busiest > max(1 / 3, 2 * BUSIEST / raters):
+        yield (
+            f"{BUSIEST} of the {raters:,} raters gave {busiest:.0%} of the answers. The figures depend on "
+            "those few, which widens the intervals."
+        )
 
 
 def _on_stopping(results: Results, votes: pd.DataFrame) -> Iterator[str]:

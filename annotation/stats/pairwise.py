@@ -30,6 +30,18 @@ def orient(votes: pd.DataFrame, question: str) -> pd.DataFrame:
     )
 
 
+def align_sides(votes: pd.DataFrame, question: str) -> pd.DataFrame:
+    """Give each vote the `number` that it would have with its item's bots on their usual sides.
+
+    Chance agreement depends on how the winners are coded, and the bots' names must not decide that.
+    """
+    oriented = orient(votes, question)
+    sides = oriented["a_is_left"].groupby(oriented["unit"])
+    share = sides.transform("mean")
+    a_is_usually_left = (share > 0.5) | ((share == 0.5) & sides.transform("first"))
+    return votes.assign(number=oriented["number"].where(a_is_usually_left, 1 - oriented["number"]))
+
+
 def _share(votes: pd.DataFrame, won: pd.Series, weight: pd.Series | float = 1.0) -> tuple[Row, Estimate]:
     sample = Sample.of(won, votes["context"], votes["rater"], weight)
     estimate = sample.estimate()

@@ -30,18 +30,24 @@ def count_left_out(votes: pd.DataFrame) -> Iterator[Row]:
         yield {"reason": reason, "bot": bot, "items": own["unit"].nunique(), **counts}
 
 
-def find_unfinished(by_question: Mapping[Question, pd.DataFrame]) -> Codes:
+def find_unfinished(by_question: Mapping[Question, pd.DataFrame], everything: pd.DataFrame) -> Codes:
     """Return the units that lack labels, except those that stopped early with every majority decided."""
     unfinished = np.zeros(0, dtype=np.int64)
     for question, votes in by_question.items():
-        # Other questions can rightly have fewer answers than their item has labels.
-        if question.optional or (question.requires and question.type != "binary"):
+        if votes["wanted"].isna().all():
             continue
         unit, answer = (pd.factorize(votes[name])[0] for name in ("unit", "answer"))
-        remaining = votes["wanted"].to_numpy() - np.bincount(unit)[unit]
+        remaining = votes["wanted"].to_numpy() - _count_labels(votes, everything)
         is_open = remaining > 0
         if question.level == "nominal":
             counts = np.sort(count_votes(unit, answer, answer.max() + 2), axis=1)
             is_open &= votes["in_full"].to_numpy() | ((counts[:, -1] - counts[:, -2])[unit] <= remaining)
         unfinished = np.union1d(unfinished, votes["unit"][is_open])
     return unfinished
+
+
+def _count_labels(votes: pd.DataFrame, everything: pd.DataFrame) -> Codes:
+    """Count the labels on each vote's unit, also those that skipped its question but answered its form."""
+    form = everything["question"][everything["label"].isin(votes["label"])].unique()
+    labels = everything.loc[everything["question"].isin(form), ["label", "unit"]].drop_duplicates("label")
+    return np.bincount(labels["unit"])[votes["unit"]]

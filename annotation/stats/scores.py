@@ -1,5 +1,6 @@
 """Each bot's scores: shares of majority labels, means of scales, and SSA (Adiwardana et al., 2020)."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from annotation.questions import Question
-from annotation.stats.intervals import ANONYMOUS, ERROR_RATE, Codes, Floats, Sample
+from annotation.stats.intervals import ANONYMOUS, ERROR_RATE, Codes, Estimate, Floats, Sample
 from annotation.stats.results import Row
 from annotation.stats.votes import code_answers, is_pairwise, number_answers
 
@@ -22,7 +23,8 @@ class Metric:
     """One thing that bots are scored on.
 
     `votes` has each `vote`, the `value` of its item, its `weight` (an item's sum to 1) and its `pull`.
-    A metric that `is_derived` from another has no breakdowns or item scores of its own.
+    A metric that `is_derived` from another has no breakdowns or item scores of its own. An `anchor` is an
+    estimate that every vote was centred on: its error is in each score, but cancels in their differences.
     """
 
     name: str
@@ -30,6 +32,7 @@ class Metric:
     is_share: bool
     is_derived: bool = False
     is_stratified: bool = False
+    anchor: Estimate | None = None
 
     @property
     def scale(self) -> float:
@@ -38,9 +41,12 @@ class Metric:
 
     @cached_property
     def step(self) -> float:
-        """The least by which two votes differ."""
-        gaps = np.diff(np.unique(self.votes["vote"].round(9)))
-        return float(gaps.min()) if len(gaps) else 1.0
+        """How far off one vote might have been. A scale on which all votes are alike gives no clue."""
+        if self.is_share:
+            return 1.0
+        votes = self.votes["vote"].round(9)
+        gaps = np.diff(np.unique(votes))
+        return float(max(gaps.min(), votes.std(ddof=0))) if len(gaps) else math.nan
 
     @cached_property
     def looks(self) -> int:
@@ -64,7 +70,8 @@ class Metric:
         if self.is_share:
             low, high = estimate.share_interval(len(sample.contexts), error_rate)
         else:
-            low, high = estimate.at_least(self.step / len(sample.contexts)).interval(error_rate)
+            estimate = estimate.at_least(self.step / len(sample.contexts))
+            low, high = (estimate.widened_by(self.anchor) if self.anchor else estimate).interval(error_rate)
         figures = {"value": estimate.value, "low": low, "high": high}
         return {name: self.scale * x for name, x in figures.items()} | {"items": round(sample.weight.sum())}
 
@@ -159,9 +166,19 @@ def _majorities(question: Question, votes: pd.DataFrame) -> Iterator[Metric]:
 def _means(question: Question, votes: pd.DataFrame) -> Iterator[Metric]:
     raw = pd.Series(number_answers(votes, question.name), index=votes.index)
     yield Metric(question.name, _averaged(votes, raw), is_share=False)
-    if votes["rater"].nunique() > 1 and (votes["rater"] != ANONYMOUS).all():
+    if _can_normalise(votes):
         normalised = _averaged(votes, normalise_per_rater(raw, votes["rater"]))
-        yield Metric(question.name + NORMALISED, normalised, is_share=False, is_derived=True)
+        means = raw.groupby(votes["rater"]).mean()
+        anchor = Estimate(means.mean(), float(means.std() / len(means) ** 0.5), len(means) - 1)
+        yield Metric(question.name + NORMALISED, normalised, is_share=False, is_derived=True, anchor=anchor)
+
+
+def _can_normalise(votes: pd.DataFrame) -> bool:
+    """Where most votes come from raters who met one bot, normalising would erase the bots' differences."""
+    if votes["rater"].nunique() < 2 or (votes["rater"] == ANONYMOUS).any():
+        return False
+    met = votes.groupby("rater")["bot"].transform("nunique")
+    return bool(met.median() >= min(2, votes["bot"].nunique()))
 
 
 def _averaged(votes: pd.DataFrame, numbers: pd.Series) -> pd.DataFrame:

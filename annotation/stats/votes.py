@@ -161,9 +161,15 @@ def _number_labels(votes: pd.DataFrame, questions: Sequence[Question]) -> Codes:
 def _force_no(votes: pd.DataFrame, question: Question) -> pd.DataFrame:
     """Adiwardana et al. (2020): a senseless reply is never specific, whether or not the rater was asked."""
     asked = votes["question"] == question.name
-    closed = votes[(votes["question"] == question.requires) & ~votes["answer"].isin(question.when)]
+    earlier = votes["question"] == question.requires
+    closed = votes[earlier & ~votes["answer"].isin(question.when)]
     if not asked.any():
-        return votes
+        # It was no part of the study, unless no answer ever led to it.
+        if closed.empty or len(closed) < earlier.sum():
+            return votes
+        names = votes["question"].cat.categories.union([question.name])
+        votes = votes.assign(question=votes["question"].cat.set_categories(names))
+        closed = votes.loc[closed.index]
     votes = votes.assign(answer=votes["answer"].mask(asked & votes["label"].isin(closed["label"]), "no"))
     implied = closed[~closed["label"].isin(votes["label"][asked])]
     if implied.empty:

@@ -86,3 +86,8 @@ def test_a_level_orders_choices_as_they_are_listed():
     )
     expected = krippendorff.alpha([[0, 2, 0], [1, 2, 2]], level_of_measurement="ordinal")
     assert (agreement.level, agreement.alpha) == ("ordinal", pytest.approx(expected))
+
+
+def test_a_survey_of_many_raters_lists_a_bounded_number_of_pairs():
+    results = results_of(table("sensible", "yn" * 600, "yyn" * 400, "ny" * 600))
+    assert len(results.rater_pairs) == 1_000

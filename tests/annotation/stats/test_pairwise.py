@@ -1,4 +1,5 @@
 import evalica
+import krippendorff
 import numpy as np
 import pandas as pd
 import pytest
@@ -69,3 +70,13 @@ def test_bots_that_no_comparisons_link_are_not_ranked():
     assert results.strengths.empty
     assert len(results.win_rates) == 2
     assert any("no strengths" in note for note in results.notes)
+
+
+def test_agreement_is_that_of_the_sides_chosen_whatever_the_bots_are_called():
+    items = tournament(200)[["item", "bot", "opponent", "question"]]
+    games = items.merge(pd.DataFrame({"rater": list("xyz")}), how="cross")
+    is_left = (games["bot"] < games["opponent"]) == (np.random.default_rng(0).random(len(games)) < 0.85)
+    games["answer"] = np.where(is_left, "left", "right")
+    expected = krippendorff.alpha(1.0 * is_left.to_numpy().reshape(-1, 3).T, level_of_measurement="nominal")
+    for named in (games, games.replace({"a": "e"})):
+        assert results_of(named).agreement["alpha"].item() == pytest.approx(expected)

@@ -2,6 +2,7 @@ import math
 
 import pandas as pd
 import pytest
+from scipy.stats import ttest_1samp
 
 from annotation.stats.scores import normalise_per_rater
 from tests.annotation.stats.tables import results_of, row, table
@@ -88,3 +89,47 @@ def test_items_show_how_much_raters_disagreed():
         4,
         50,
     )
+
+
+def test_a_scale_whose_ratings_are_all_alike_has_no_interval_or_test():
+    results = results_of(*(table("quality", *["55"] * 20, bot=bot) for bot in "ab"))
+    assert results.scores["value"].tolist() == [5] * 4
+    assert results.scores[["low", "high"]].isna().all(axis=None)
+    assert results.comparisons[["low", "p"]].isna().all(axis=None)
+    assert any("all alike" in note for note in results.notes)
+
+
+def test_a_bot_with_alike_ratings_is_as_uncertain_as_the_scale_is_wide():
+    varied = table("quality", *"1234567890", bot="b").assign(answer=[0, 1, 20, 30, 40, 60, 70, 80, 99, 100])
+    score = row(results_of(table("quality", *"5" * 10), varied).scores, bot="a", metric="quality")
+    assert score.high - score.value > 5
+
+
+def test_ssa_is_no_less_certain_than_its_unanimous_parts():
+    scores = results_of(table("sensible", *["yyy"] * 100), table("specific", *["nnn"] * 100)).scores
+    ssa, sensible, specific = (row(scores, metric=name) for name in ("ssa", "sensible", "specific"))
+    assert ssa.low == pytest.approx((sensible.low + specific.low) / 2, abs=0.2)
+    assert ssa.high == pytest.approx((sensible.high + specific.high) / 2, abs=0.2)
+
+
+def test_a_normalised_score_is_as_uncertain_as_the_average_rater():
+    strict_to_kind = table("quality", *["1234", "2345"] * 50)
+    score = row(results_of(strict_to_kind).scores, metric="quality_normalised")
+    expected = ttest_1samp([1.5, 2.5, 3.5, 4.5], 0).confidence_interval()
+    assert (score.low, score.high) == pytest.approx(expected, abs=0.02)
+
+
+def test_scores_are_not_normalised_where_each_rater_met_one_bot():
+    results = results_of(table("quality", "54", "45"), table("quality", "..12", "..21", bot="b"))
+    assert results.scores[["metric", "value"]].to_numpy().tolist() == [["quality", 4.5], ["quality", 1.5]]
+
+
+def test_a_skipped_question_leaves_an_item_finished_but_another_campaign_does_not_finish_it():
+    own = table("sensible", "yyn", "yy.", wanted=3), table("quality", "4..", "4..", wanted=3)
+    other = table("humanlike", "...yyy", "...yyy", wanted=3)
+    assert results_of(*own, other).counts["unfinished_items"] == 1
+
+
+def test_a_few_busy_raters_are_noted():
+    crowd = table("sensible", *["yynyn"] * 10 + ["....." + "y" * 45])
+    assert "5 of the 50 raters gave 53% of the answers." in " ".join(results_of(crowd).notes)
