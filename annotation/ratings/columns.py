@@ -23,10 +23,11 @@ ALIASES: dict[str, tuple[tuple[str, ...], ...]] = {
     "prompt": (("history", "context_text", "input.prompt"),),
 }
 NAMES = ("item", "context", "bot", "opponent", "rater", "judgement")
-NUMBERS = ("position", "context_turns", "seconds", "wanted", "look", "looks", "cell_share")
+NUMBERS = ("position", "context_turns", "seconds", "wanted", "look", "looks", "cell_share", "question_number")
 FLAGS = ("in_full", "simulated", "flagged", "self_named", "leaked", "correct", "simulated_xe", "simulated_x")
 DETAILS = (*NAMES, *NUMBERS, *FLAGS, "left_out", "shown", "reply", "prompt")
-ROLES = (*DETAILS, "question", "answer", "scale", "choices")
+ABOUT_ANSWERS = ("question", "answer", "scale", "choices")
+ROLES = (*DETAILS, *ABOUT_ANSWERS)
 # Without `shown`, a column named "correct" is more likely a question.
 ONLY_WITH_SHOWN = ("leaked", "correct", "cell_share", "simulated_xe", "simulated_x")
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from annotation.presentation.wording import counted
 from annotation.questions import Level, Question
 from annotation.ratings import layouts
 from annotation.ratings.columns import assign_roles, open_ratings
@@ -62,7 +63,7 @@ def read_ratings(path: Path | str, options: Options | None = None) -> Ratings:
     _refuse_other_than_sides(table, rows[given], questions)
     notes = _describe_omissions(rows[~given & ~_implied(rows, questions)], rows[repeated])
     judgements = rows[given & ~repeated].reset_index(drop=True)
-    ordered = tuple(questions) if "scale" in rows else sort_questions(questions)
+    ordered = _put_in_order(questions, rows)
     return Ratings(judgements, ordered, _levels(judgements, options), roles, tuple(unread), tuple(notes))
 
 
@@ -72,6 +73,14 @@ def _chosen(table: Table, rows: pd.DataFrame, options: Options) -> pd.DataFrame:
         if name not in present:
             raise InputError(f"{table.path} has no question named “{name}”. It has: {', '.join(present)}.")
     return rows[rows["question"].isin(options.questions)] if options.questions else rows
+
+
+def _put_in_order(questions: list[Question], rows: pd.DataFrame) -> tuple[Question, ...]:
+    """The first question ranks the bots, so an export keeps its campaign's order however it is sorted."""
+    if "question_number" in rows:
+        numbered = rows.drop_duplicates("question").set_index("question")["question_number"]
+        return tuple(sorted(questions, key=lambda question: float(numbered[question.name] or "inf")))
+    return tuple(questions) if "scale" in rows else sort_questions(questions)
 
 
 def _levels(judgements: pd.DataFrame, options: Options) -> dict[str, Level]:
@@ -107,8 +116,8 @@ def _find_repeats(table: Table, rows: pd.DataFrame) -> pd.Series:
     if "rater" not in rows:
         return pd.Series(False, index=rows.index)
     keys = list(rows.columns.intersection(["item", "bot", "opponent", "rater", "question"]))
-    counted = rows[(rows["answer"] != "") & (rows["left_out"] == "")]
-    twice = counted[counted.duplicated(keys, keep=False)]
+    given = rows[(rows["answer"] != "") & (rows["left_out"] == "")]
+    twice = given[given.duplicated(keys, keep=False)]
     distinct = twice.drop_duplicates([*keys, "answer"])
     if (conflicts := distinct.duplicated(keys)).any():
         second = distinct[conflicts].iloc[0]
@@ -140,5 +149,5 @@ def _describe_omissions(missing: pd.DataFrame, repeated: pd.DataFrame) -> Iterat
         if len(rows):
             numbers = rows["row"].unique()
             named = ", ".join(map(str, numbers[:ROWS_NAMED])) + (", …" if len(numbers) > ROWS_NAMED else "")
-            answers = f"{len(rows):,} answer{'s' * (len(rows) > 1)}"
+            answers = counted(len(rows), "answer")
             yield f"Left out ({reason}): {answers}, in row{'s' * (len(numbers) > 1)} {named}."

@@ -9,7 +9,7 @@ import pandas as pd
 from annotation.questions import BUILT_IN, Level
 from annotation.ratings import mturk
 from annotation.ratings.answers import infer_scale, looks_rated, replace_all
-from annotation.ratings.columns import ROLES, names_for
+from annotation.ratings.columns import ABOUT_ANSWERS, ROLES, names_for
 from botrunner.errors import InputError
 from botrunner.tables import Table, column_name, name_key
 from botrunner.tables.limits import MAX_ROWS, check_size
@@ -18,6 +18,7 @@ MAX_QUESTIONS = 100
 RATER_COLUMN = re.compile(r"(rater|annotator|worker|judge|coder)_?(\d+|[a-z])")
 NEVER_A_QUESTION = re.compile(
     r"|unnamed:.*|index|row|age|gender|batch|split|gold.*|notes?|comments?|text|(.*_)?(id|time|date|duration)"
+    r"|ssa|.*_normalised"  # the researcher's own sums
 )
 
 
@@ -43,7 +44,7 @@ def is_long(table: Table, roles: Mapping[str, str], options: Options) -> bool:
 
 def long_answers(table: Table, roles: Mapping[str, str], options: Options) -> pd.DataFrame:
     """Return `question` and `answer`, and any `scale` and `choices`, indexed by the table's rows."""
-    present = [role for role in ("question", "answer", "scale", "choices") if role in roles]
+    present = [role for role in ABOUT_ANSWERS if role in roles]
     answers = pd.DataFrame({role: table.column(roles[role]) for role in present}, dtype=object)
     names = {name: column_name(name_key(name)) for name in answers["question"].unique()}
     if len(names) > MAX_QUESTIONS:

@@ -31,6 +31,11 @@ def read_question(path: Path, name: str, rows: pd.DataFrame, options: Options) -
     answers = standardise(path, name, rows, scale, declared=bool(declared))
     if scale == "slider" and not (declared or level):
         _refuse_strays(path, name, rows[answers != ""], answers[answers != ""].astype(float))
+    if name in BUILT_IN and not (declared or level) and set(answers.unique()) - {""} == {"1", "2"}:
+        raise InputError(
+            f"{path}: “{name}” is answered with 1 and 2, and either could mean yes. Write yes and no, "
+            f"or 1 and 0; if these are points on a scale, add --level {name}=interval."
+        )
     choices = _choices(path, rows, answers) if scale == "choice" else ()
     if scale == "choice" and not 2 <= len(choices) <= MAX_CHOICES:
         scale, choices = "text", ()
@@ -47,9 +52,14 @@ def read_question(path: Path, name: str, rows: pd.DataFrame, options: Options) -
 
 
 def sort_questions(questions: Iterable[Question]) -> tuple[Question, ...]:
-    """Put the built-in questions first, each after the one that it depends on."""
+    """Put the built-in questions first, each after the one that it depends on.
+
+    Choices come last: the first question ranks the bots, and nothing says which choice is the best.
+    """
     places = {name: place for place, name in enumerate(BUILT_IN)}
-    return tuple(sorted(questions, key=lambda question: places.get(question.name, len(places))))
+    return tuple(
+        sorted(questions, key=lambda each: (places.get(each.name, len(places)), each.type == "choice"))
+    )
 
 
 def _declared(path: Path, rows: pd.DataFrame, column: str) -> str:

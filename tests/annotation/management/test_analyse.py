@@ -92,3 +92,16 @@ def test_the_ratings_are_never_overwritten(wide):
 def test_a_malformed_option_shows_its_form(wide, option, form):
     with pytest.raises(CommandError, match=form):
         analyse(wide, option, "sensible")
+
+
+def test_a_bot_that_was_never_sensible_has_an_ssa_of_zero(tmp_path):
+    (tmp_path / "r.csv").write_text("item,sensible,specific\n1,no,\n2,no,\n")
+    scores = {row["metric"]: row["value"] for row in analyse(tmp_path / "r.csv")["scores"]}
+    assert scores == {"ssa": 0, "sensible": 0, "specific": 0}
+
+
+def test_a_column_of_ssa_is_never_mixed_with_the_score(tmp_path):
+    (tmp_path / "r.csv").write_text("item,sensible,specific,SSA\n1,1,1,1\n2,1,0,0.5\n")
+    assert [row["metric"] for row in analyse(tmp_path / "r.csv")["scores"]] == ["ssa", "sensible", "specific"]
+    with pytest.raises(InputError, match="“ssa” has the name of a score"):
+        analyse(tmp_path / "r.csv", "--level", "ssa=interval")

@@ -76,7 +76,7 @@ def test_types_are_inferred_and_other_columns_are_named_as_unread(saved):
         )
     )
     assert types(ratings) == {"specific": "likert", "ok": "binary", "tone": "choice", "warmth": "slider"}
-    assert (ratings.questions[2].choices, ratings.unread) == (("kind", "rude"), ("year", "remark"))
+    assert (ratings.questions[-1].choices, ratings.unread) == (("kind", "rude"), ("year", "remark"))
 
 
 def test_columns_can_be_mapped_unmapped_and_chosen(saved):
@@ -188,3 +188,16 @@ def test_known_answers_are_coded_as_the_ratings_are(saved, ratings, text):
 def test_doubtful_metrics_and_known_answers_are_refused(saved, ratings, reader, text, message):
     with pytest.raises(InputError, match=f"extra.csv.*{message}"):
         reader(saved(text, "extra.csv"), ratings)
+
+
+def test_a_built_in_question_coded_1_and_2_is_ambiguous(saved):
+    path = saved("item,sensible / 1,1 / 2,2 / 3,2")
+    with pytest.raises(InputError, match="either could mean yes"):
+        read_ratings(path)
+    assert types(read_ratings(path, Options(levels={"sensible": "interval"}))) == {"sensible": "likert"}
+
+
+def test_an_export_keeps_the_order_of_its_questions_however_it_is_sorted(saved):
+    rows = "1,sensible,yes,binary,10 / 2,fun,3,likert,2"
+    ratings = read_ratings(saved(f"item,question,answer,scale,question_number / {rows}"))
+    assert list(types(ratings)) == ["fun", "sensible"]
