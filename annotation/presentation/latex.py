@@ -1,11 +1,13 @@
 """The leaderboard as a LaTeX table, for the booktabs package."""
 
+import re
 from collections.abc import Iterable
 
 from annotation.presentation import wording
 from annotation.presentation.tables import leaderboard, summarise_counts
 from annotation.stats.results import Results
 
+MINUS = re.compile(r"(?<!\S)-(?=\d)")
 ESCAPES = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
     | {character: f"{{{character}}}" for character in "[]*"}  # after \\, these would be read as its options
@@ -29,9 +31,9 @@ def leaderboard_latex(results: Results) -> str:
     sentences = [wording.SIMULATED * results.simulated, f"From {summarise_counts(results)}.", table.caption]
     alignment = "".join("r" if numeric else "l" for numeric in table.numeric)
     lines = [
-        r"\begin{table}",
-        r"  \centering",
-        rf"  \begin{{tabular}}{{{alignment}}}",
+        r"\begin{table*}",  # spans a page of two columns
+        r"  \centering\small\setlength{\tabcolsep}{3pt}",
+        rf"  \begin{{tabular}}{{@{{}}{alignment}@{{}}}}",
         r"    \toprule",
         _row(table.header),
         r"    \midrule",
@@ -39,10 +41,10 @@ def leaderboard_latex(results: Results) -> str:
         r"    \bottomrule",
         r"  \end{tabular}",
         rf"  \caption{{{' '.join(filter(None, sentences)).translate(ESCAPES)}}}",
-        r"\end{table}",
+        r"\end{table*}",
     ]
     return "\n".join(lines) + "\n"
 
 
 def _row(cells: Iterable[str]) -> str:
-    return "    " + " & ".join(cell.translate(ESCAPES) for cell in cells) + r" \\"
+    return "    " + " & ".join(MINUS.sub("$-$", cell.translate(ESCAPES)) for cell in cells) + r" \\"

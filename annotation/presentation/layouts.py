@@ -55,8 +55,8 @@ COEFFICIENTS = (
 SCORES = {
     "scores": Layout(
         "Scores",
-        "Shares are percentages of items by majority vote, a tie counting one half; scales are means. "
-        "Dawid-Skene weighs each rater by inferred skill instead.",
+        "Shares are percentages of items by majority vote, a tie counting one half; scales are means; "
+        "side by side, a score is the share of votes won. Dawid-Skene weighs raters by inferred skill.",
         (metric(), BOT, *SCORE, figure("Mean vote", "mean_vote"), figure("Dawid-Skene", "dawid_skene")),
     ),
     "ranking": Layout(

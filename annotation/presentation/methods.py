@@ -54,7 +54,8 @@ def describe_analysis(results: Results) -> Iterator[str]:
         by_rater = ", and among labels by one rater" * bool(results.counts.get("raters"))
         yield f"Intervals are at 95% and allow for dependence among labels of one context or chat{by_rater}."
     if len(results.comparisons):
-        yield "Bots are compared on shared contexts where they can be, with Holm's correction in each metric."
+        basis = "on shared contexts where they can be" if units else "by their strengths"
+        yield f"Bots are compared {basis}, with Holm's correction in each metric."
     if len(results.agreement):
         yield "Agreement is the share of agreeing pairs of raters, and Krippendorff's alpha."
 

@@ -48,8 +48,9 @@ def leaderboard(results: Results) -> Display | None:
         return None
     scores, ranking = results.scores, results.ranking[results.ranking["metric"] == results.headline]
     table = scores[scores["metric"] == results.headline].merge(
-        ranking[["bot", "best_rank", "worst_rank"]].astype({"bot": str}), how="left"
+        ranking[["bot", "rank", "best_rank", "worst_rank"]].astype({"bot": str}), how="left"
     )
+    table = table.sort_values("rank", kind="stable")
     parts = [part for part in COMPANIONS.get(results.headline, ()) if part in set(scores["metric"])]
     for part in parts:
         table[part] = table["bot"].map(scores[scores["metric"] == part].set_index("bot")["value"])
@@ -61,8 +62,12 @@ def leaderboard(results: Results) -> Display | None:
         *(columns.figure(score_label(results, part), part) for part in parts),
         columns.count("Items", "items"),
     )
-    caption = "A range of ranks means that the tests cannot tell a bot from its neighbours."
-    layout = Layout("Leaderboard", caption if (table["best_rank"] < table["worst_rank"]).any() else "", shown)
+    caption = []
+    if results.headline in set(results.strengths["question"]):
+        caption.append("Ranks follow Bradley-Terry strengths, which allow for the opponents that a bot met.")
+    if (table["best_rank"] < table["worst_rank"]).any():
+        caption.append("A range of ranks means that the tests cannot tell a bot from its neighbours.")
+    layout = Layout("Leaderboard", " ".join(caption), shown)
     return _display("leaderboard", layout, _rows(table, results), len(table))
 
 

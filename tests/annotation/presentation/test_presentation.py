@@ -143,3 +143,17 @@ def test_the_report_is_self_contained_and_fits_a_phone(study, tmp_path, browser)
     assert len(drawn) == len(available_plots(study.results))
     for title in ("Sensibleness against specificity", "Human-likeness against SSA", "SSA against perplexity"):
         assert any(title in alt for alt in drawn)
+
+
+def test_a_pairwise_leaderboard_is_in_order_of_rank_not_of_win_rate(tmp_path):
+    records = [("best", "good", 24, 16), ("good", "fair", 32, 8), ("fair", "poor", 190, 10)]
+    games = [(a, b, side) for a, b, won, lost in records for side in ["left"] * won + ["right"] * lost]
+    rows = [(item, *game) for item, game in enumerate(games)]
+    results = results_of(tmp_path, "item bot opponent better", rows)
+    assert results.scores["bot"].iloc[0] == "fair"
+    assert [row[1] for row in leaderboard(results).rows] == ["best", "good", "fair", "poor"]
+
+
+def test_latex_sets_a_negative_score_with_a_minus_sign(tmp_path):
+    results = results_of(tmp_path, "item bot mood", [(1, "gpt-2", -2), (2, "gpt-2", -1)])
+    assert "gpt-2 & $-$1.50 &" in leaderboard_latex(results)
