@@ -42,7 +42,8 @@ class Command(FileCommand):
             for row in rows:
                 self.stdout.write(describe(row))
         if failed := [f"{row['bot']}: {row['error']}" for row in rows if row["error"]]:
-            raise InputError("\n".join(["Some replies are missing. The same command carries on.", *failed]))
+            advice = "Some replies are missing. Once the cause is gone, the same command carries on."
+            raise InputError("\n".join([advice, *failed]))
 
     def generate(
         self, name: str, settings: "BotSettings", contexts: "Contexts", options: dict[str, Any]
@@ -53,7 +54,8 @@ class Command(FileCommand):
         from botrunner.generation import write_replies
 
         console = Console(stderr=True)
-        with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=console) as progress:
+        columns = *Progress.get_default_columns(), MofNCompleteColumn()
+        with Progress(*columns, console=console, disable=not console.is_terminal) as progress:
             bar = progress.add_task(name, total=len(contexts))
 
             def show(replies: int) -> None:
