@@ -12,6 +12,7 @@ from annotation.pay import fee_percent
 from annotation.rehearsal.sources import borrow_source
 from annotation.rules import Recruit
 from annotation.tasktypes import load_task_type
+from botrunner.errors import InputError
 from botrunner.registry import GenericSettings
 
 GENERIC = GenericSettings(backend="generic")
@@ -39,8 +40,12 @@ def launch_copy(file: CampaignFile, *, real_bots: bool) -> tuple[Campaign, list[
     """Open the campaign, and name the bots that have stand-ins. A worker must be running."""
     task = load_task_type(file.task)
     costly = [name for name, settings in file.bots.items() if settings.can_chat and settings != GENERIC]
+    if real_bots or not costly:
+        return launch_and_wait(file), []
     # A rationale is a model's own prediction and explanation, so nothing can stand in for that model.
-    if real_bots or not costly or file.task == "rationale":
+    if file.task == "rationale":
+        if hosted := [name for name in costly if file.bots[name].outside_service]:
+            raise InputError(f"bots.{hosted[0]} is hosted, and may bill you. To call it, add --real-bots.")
         return launch_and_wait(file), []
     if task.is_live:
         return launch_and_wait(file.model_copy(update={"bots": dict.fromkeys(file.bots, GENERIC)})), costly

@@ -154,3 +154,11 @@ def test_a_bot_with_few_replies_keeps_nobody_waiting(db, tmp_path):
     campaign = launch_file(path)
     rate_to_the_end(campaign, lambda item: YES)
     assert furthest(campaign)["alpha"] == 60
+
+
+def test_a_look_at_a_draft_leaves_its_first_contexts_open(db, tmp_path):
+    campaign = campaigns.create_draft(read_campaign(write_campaign(tmp_path, **RANKING)))
+    campaigns.change_caps(campaign, raters_per_item=2)
+    take_look(campaign.pk)
+    campaigns.launch(campaign)
+    assert campaign.items.filter(allowed__gt=0).count() == 2 * 22
