@@ -71,16 +71,17 @@ def _check_size(text: str) -> None:
             sizes[anchor] = values - values_before + 1
         elif isinstance(event, yaml.ScalarEvent | yaml.CollectionStartEvent):
             values += 1
-            if event.tag or (
-                isinstance(event, yaml.ScalarEvent) and re.search("[\0\ud800-\udfff]", event.value)
-            ):
-                raise yaml.MarkedYAMLError(
-                    problem="only plain text is allowed", problem_mark=event.start_mark
-                )
+            _check_plain(event)
             if isinstance(event, yaml.CollectionStartEvent):
                 unclosed.append((event.anchor, values))
         if values > MAX_VALUES or len(unclosed) > MAX_DEPTH:
             raise ValueError(f"it has over {MAX_VALUES:,} values or over {MAX_DEPTH} levels")
+
+
+def _check_plain(event: Any) -> None:
+    """Refuse tags, and the characters that no database stores."""
+    if event.tag or re.search("[\0\ud800-\udfff]", getattr(event, "value", "")):
+        raise yaml.MarkedYAMLError(problem="only plain text is allowed", problem_mark=event.start_mark)
 
 
 def validate(model: type[Model], document: Any, name: str, base: Path = Path()) -> Model:
