@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from annotation.models import Campaign, Snapshot, SnapshotFile
+from annotation.reports.flags import last_flagged_rater_ids
 from annotation.reports.tables import raw_tables
 from botrunner.tables import csv_chunks
 
@@ -25,7 +26,8 @@ def computed_names(snapshot: Snapshot) -> list[str]:
 
 
 def stream_table(campaign: Campaign, name: str) -> Iterator[bytes]:
-    for chunk in csv_chunks(*raw_tables(campaign)[name.removesuffix(".csv")]()):
+    read = raw_tables(campaign, last_flagged_rater_ids(campaign))[name.removesuffix(".csv")]
+    for chunk in csv_chunks(*read()):
         yield chunk.encode()
 
 

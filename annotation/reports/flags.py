@@ -27,8 +27,13 @@ class Check(NamedTuple):
 def flagged_rater_ids(campaign: Campaign) -> set[int]:
     """For results, which must not depend on whether a worker has caught up."""
     if FlagReview.objects.filter(campaign=campaign, mark=progress_mark(campaign)).exists():
-        return set(campaign.raters.exclude(flags={}).values_list("pk", flat=True))
+        return last_flagged_rater_ids(campaign)
     return set(read_flags(campaign))
+
+
+def last_flagged_rater_ids(campaign: Campaign) -> set[int]:
+    """As a worker last found them. This reads no answers, so the web process can afford it."""
+    return set(campaign.raters.exclude(flags={}).values_list("pk", flat=True))
 
 
 def progress_mark(campaign: Campaign) -> str:

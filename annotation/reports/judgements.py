@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from django.db.models import Exists, OuterRef, Q
@@ -37,10 +37,10 @@ def subjects_in_chunks(campaign: Campaign, which: Q = _FIRST_RATINGS) -> Iterato
         last_key = items[-1].key
 
 
-def judgements_table(campaign: Campaign) -> Table:
-    """One row per rater, item, question and bot."""
+def judgements_table(campaign: Campaign, flagged: Collection[int] | None = None) -> Table:
+    """One row per rater, item, question and bot. Unless given, the flagged raters are worked out."""
     header = (*JUDGEMENT_COLUMNS, *campaign.task.columns, *STOPPING_COLUMNS[campaign.rules.stop])
-    return header, _judgement_rows(campaign)
+    return header, _judgement_rows(campaign, flagged_rater_ids(campaign) if flagged is None else flagged)
 
 
 class _Stopping:
@@ -68,7 +68,7 @@ class _Stopping:
         return in_full, look_of(subject.item.order, self.runs[subject.bot], self.looks), len(self.looks)
 
 
-def _judgement_rows(campaign: Campaign) -> Iterator[Sequence[Any]]:
+def _judgement_rows(campaign: Campaign, flagged: Collection[int]) -> Iterator[Sequence[Any]]:
     rules, task = campaign.rules, campaign.task
     scales = {
         question.name: (
@@ -79,7 +79,6 @@ def _judgement_rows(campaign: Campaign) -> Iterator[Sequence[Any]]:
         for number, question in enumerate(rules.all_questions, start=1)
     }
     wanted = task.labels_per_item(rules)
-    flagged = flagged_rater_ids(campaign)
     stopping = _Stopping(campaign)
     for subjects in subjects_in_chunks(campaign, _EVER_DEALT):
         about = defaultdict(list)

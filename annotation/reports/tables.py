@@ -1,6 +1,6 @@
 """Every table of raw data that a campaign exports. Each is streamed."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import partial
 from pathlib import Path
 
@@ -11,10 +11,10 @@ from annotation.tasktypes.base import Table
 from botrunner.tables import write_csv
 
 
-def raw_tables(campaign: Campaign) -> dict[str, Callable[[], Table]]:
+def raw_tables(campaign: Campaign, flagged: Collection[int] | None = None) -> dict[str, Callable[[], Table]]:
     """Return, by file name, the functions that read each table."""
     readers: dict[str, Callable[[Campaign], Table]] = {
-        "judgements": judgements_table,
+        "judgements": partial(judgements_table, flagged=flagged),
         "items": items_table,
         "skipped": skipped_table,
         **campaign.task.tables(),

@@ -173,6 +173,14 @@ def test_the_archive_holds_every_export_and_agrees_with_the_results(pilot, ada):
     assert ada.open("/c/pilot/exports/console/page.html").status == 404
 
 
+def test_raw_judgements_stream_without_the_web_process_working_out_flags(pilot, ada, monkeypatch):
+    rate(pilot)
+    pilot.raters.update(flags={"speed": "Too fast."})
+    monkeypatch.delattr("annotation.reports.flags.read_flags")
+    text = ada.client.get("/c/pilot/exports/judgements.csv").getvalue().decode("utf-8-sig")
+    assert [row["flagged"] for row in csv.DictReader(io.StringIO(text))] == ["yes"] * 12
+
+
 def test_a_simulated_campaign_says_so_on_every_page(ada, launch):
     launch(owner=ada.user, simulated=True)
     tabs = [tab["href"] for tab in ada.open("/c/pilot/").page.select(".tabs a")]
