@@ -148,6 +148,7 @@ def teacher_forcing(course: Course, recipe: Recipe) -> Lesson[Example]:
         loss=loss,
         validate=validate,
         save=model.save,
+        weigh=lambda batch: (batch[1] != PAD).sum().item() / (len(batch[1]) * usual_length),
         # Two passes over all held-out pairs, each about twice as slow in full precision, and the samples.
         closing_validations=1 + 4 * len(course.held_out) / len(sample),
     )

@@ -39,6 +39,7 @@ class Lesson(Generic[Example]):
     loss: Loss
     validate: Callable[[], dict[str, float]]  # called in evaluation mode, without gradients
     save: Callable[[Path], None]  # writes the model and its tokenizer to a folder
+    weigh: Callable[[Any], float] = lambda _: 1.0  # how many times its mean a batch's loss is; for display
     metric: str = "validation_loss"  # which of `validate`'s figures picks the best model
     higher_is_better: bool = False
     closing_validations: float = 0  # the family's own work after `fit`, in validations' worth of time
@@ -54,6 +55,10 @@ def fit(lesson: Lesson, run: Run) -> dict[str, Any]:
     return Trainer(lesson, run).fit()
 
 
+def weighted_mean(values_and_weights: Sequence[tuple[float, float]]) -> float:
+    return fmean(*zip(*values_and_weights, strict=True))
+
+
 class Trainer:
     def __init__(self, lesson: Lesson, run: Run) -> None:
         self.lesson, self.run = lesson, run
@@ -63,7 +68,7 @@ class Trainer:
         self.progress = load_state(run.out, self.engine) if run.resume else Progress()
         self.manifest = checkpoint.describe(run)
         self.bar = progress_bar(quiet=not self.accelerator.is_main_process)
-        self.losses: list[float] = []  # since the last validation
+        self.losses: list[tuple[float, float]] = []  # with their weights, since the last validation
         self.now = self.validated_at = self.validation_seconds = 0.0
 
     def fit(self) -> dict[str, Any]:
@@ -101,7 +106,7 @@ class Trainer:
             # The schedule follows whichever runs out first, the epochs or the time.
             share = max(self.epochs_done / self.recipe.epochs, self.share_of_time(began))
             self.learn(batches, self.recipe.schedule(progress.step, share))
-            description = f"Epoch {self.epochs_done:.2f}, loss {fmean(self.losses[-20:]):.3f}"
+            description = f"Epoch {self.epochs_done:.2f}, loss {weighted_mean(self.losses[-20:]):.3f}"
             self.bar.update(task, completed=share, description=description)
             if progress.position == 0 or self.validation_is_due():
                 self.validate()
@@ -125,8 +130,9 @@ class Trainer:
 
     def learn(self, batches: list[Any], rate_factor: float) -> None:
         loss = self.engine.step(batches, self.lesson.loss, rate_factor)
-        loss, self.now = self.engine.agree(loss, self.run.seconds_spent)
-        self.losses.append(loss)
+        weight = fmean(map(self.lesson.weigh, batches))
+        loss, weight, self.now = self.engine.agree(loss, weight, self.run.seconds_spent)
+        self.losses.append((loss / weight, weight))
         self.progress.step += 1
         self.progress.position += 1
         if self.progress.position >= self.steps_per_epoch:
@@ -150,7 +156,7 @@ class Trainer:
 
     def record(self, figures: dict[str, float]) -> None:
         progress = self.progress
-        training = {"training_loss": fmean(self.losses)} if self.losses else {}
+        training = {"training_loss": weighted_mean(self.losses)} if self.losses else {}
         row = {"step": progress.step, "epoch": round(self.epochs_done, 2), **training, **figures}
         improved = not progress.history or self.beats(row, progress.best)
         if improved:
