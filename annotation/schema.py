@@ -64,7 +64,7 @@ def _direct_connection() -> Any:
     import psycopg
 
     with connection.wrap_database_errors:
-        return psycopg.connect(**connection.get_connection_params() | {"autocommit": True})
+        return psycopg.connect(**connection.get_connection_params(), autocommit=True)
 
 
 def site_id() -> str:

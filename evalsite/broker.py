@@ -21,7 +21,7 @@ class Channel(filesystem.Channel):
     get_table = virtual.Channel.get_table
     _delete = virtual.Channel._delete
 
-    def _put(self, queue: str, payload: dict[str, Any], **kwargs: Any) -> None:
+    def _put(self, queue: str, payload: Any, **kwargs: Any) -> None:  # type: ignore[override]
         draft = Path(self.data_folder_out, f"{time.time_ns()}_{uuid.uuid4()}")
         try:
             draft.write_text(dumps(payload), encoding="utf-8")
@@ -29,7 +29,7 @@ class Channel(filesystem.Channel):
         finally:
             draft.unlink(missing_ok=True)
 
-    def _get(self, queue: str) -> dict[str, Any]:
+    def _get(self, queue: str, timeout: float | None = None) -> dict[str, Any]:
         """The message goes to whichever worker deletes its file. One that a power cut damaged is dropped."""
         for path in sorted(Path(self.data_folder_in).iterdir()):
             if path.name.partition(".")[2] == f"{queue}.msg":
