@@ -1,15 +1,17 @@
-"""Reading and writing single rows with SQL that is built once.
+"""Reading and writing rows with less of the ORM in between.
 
 For the queries that every label makes, the ORM spends ten times longer on building the SQL than the
 database does on running it. Everything else uses the ORM.
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
 from typing import Any, TypeVar
 
+from django.core.exceptions import EmptyResultSet
 from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.models import Model
+from django.db.models import Model, QuerySet
 
 Row = TypeVar("Row", bound=Model)
 
@@ -44,6 +46,14 @@ def insert(row: Row) -> Row:
         (row.pk,) = cursor.fetchone()
     row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
     return row
+
+
+def plain(values: QuerySet[Any, Any]) -> list[tuple[Any, ...]]:
+    """Like `list(values)` on a `values_list` of text and numbers, which need no converting."""
+    with connections[DEFAULT_DB_ALIAS].cursor() as cursor, suppress(EmptyResultSet):
+        cursor.execute(*values.query.sql_with_params())
+        return cursor.fetchall()
+    return []
 
 
 def _stored_values(row: Model, fields: Sequence[Any]) -> list[Any]:

@@ -3,10 +3,12 @@
 import json
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from itertools import islice
 from typing import Any
 
 from django.db.models import Exists, OuterRef, Q
 
+from annotation import rows
 from annotation.models import Assignment, Campaign, Item, Judgement
 from annotation.reports.flags import flagged_rater_ids
 from annotation.reports.stopping import completed_runs, takes_every_label
@@ -30,11 +32,12 @@ _EVER_DEALT = Q(Exists(Assignment.objects.filter(item=OuterRef("pk"))))
 
 def subjects_in_chunks(campaign: Campaign, which: Q = _FIRST_RATINGS) -> Iterator[list[Subject]]:
     bot_names = dict(campaign.bots.values_list("pk", "name"))
-    work = campaign.items.filter(which, kind=Item.Kind.WORK).order_by("key")
-    last_key = ""
-    while items := list(work.filter(key__gt=last_key)[:ITEMS_PER_CHUNK]):
+    # In the order of the contexts, which is the order in which their labels lie in the database.
+    work = campaign.items.filter(which, kind=Item.Kind.WORK).order_by("order", "pk")
+    ids = work.values_list("pk", flat=True).iterator()
+    while chunk := list(islice(ids, ITEMS_PER_CHUNK)):
+        items = list(Item.objects.filter(pk__in=chunk).order_by("order", "pk"))
         yield list(campaign.task.subjects(items, bot_names))
-        last_key = items[-1].key
 
 
 def judgements_table(campaign: Campaign, flagged: Collection[int] | None = None) -> Table:
@@ -79,36 +82,30 @@ def _judgement_rows(campaign: Campaign, flagged: Collection[int]) -> Iterator[Se
         for number, question in enumerate(rules.all_questions, start=1)
     }
     wanted = task.labels_per_item(rules)
-    stopping = _Stopping(campaign)
+    stopping, unfinished = _Stopping(campaign), f"unfinished {task.noun}"
     for subjects in subjects_in_chunks(campaign, _EVER_DEALT):
         about = defaultdict(list)
         for subject in subjects:
             further = (*map(subject.columns.get, task.columns), *stopping.columns(subject))
             described = (subject.key, subject.context, subject.bot), stopping.why_left_out(subject), further
             about[subject.item.pk, subject.turn, subject.assignment_id].append(described)
-        judgements = Judgement.objects.filter(
-            assignment__item__in={item for item, _, _ in about}
-        ).values_list(
-            *("assignment__item", "assignment", "turn", "question", "answer", "seconds", "assignment__state"),
-            *("assignment__rater", "assignment__rater__pseudonym", "assignment__rater__exclusion_reason"),
-        )
-        judgements = judgements.order_by("pk")
-        for (
-            item,
-            assignment,
-            turn,
-            question,
-            answer,
-            seconds,
-            state,
-            rater,
-            pseudonym,
-            excluded,
-        ) in judgements:
-            left_out = "excluded rater" if excluded else WHY_LEFT_OUT.get(state, f"unfinished {task.noun}")
+        stored = _read({item for item, _, _ in about})
+        for assignment, item, state, rater, pseudonym, excluded, turn, question, answer, seconds in stored:
+            left_out = "excluded rater" if excluded else WHY_LEFT_OUT.get(state, unfinished)
             label = (pseudonym, question, answer, f"{assignment}-{turn}", *scales[question], seconds, wanted)
             for names, unscored, further in about.get((item, turn, None)) or about[item, turn, assignment]:
                 yield (*names, *label, left_out or unscored, rater in flagged, rules.simulated, *further)
+
+
+def _read(item_ids: Collection[int]) -> list[tuple[Any, ...]]:
+    judgements = Judgement.objects.filter(assignment__item__in=item_ids).order_by("pk")
+    return rows.plain(
+        judgements.values_list(
+            *("assignment", "assignment__item", "assignment__state"),
+            *("assignment__rater", "assignment__rater__pseudonym", "assignment__rater__exclusion_reason"),
+            *("turn", "question", "answer", "seconds"),
+        )
+    )
 
 
 def items_table(campaign: Campaign) -> Table:

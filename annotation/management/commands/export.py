@@ -6,6 +6,7 @@ from django.core.management.base import CommandParser
 from annotation.actions.campaigns import find_campaign
 from annotation.management.base import SiteCommand
 from annotation.management.commands.results import add_analysis_arguments
+from annotation.reports.flags import last_flagged_rater_ids
 from annotation.reports.tables import raw_tables, write_tables
 
 
@@ -22,7 +23,7 @@ class Command(SiteCommand):
     ) -> None:
         campaign = find_campaign(name)
         if raw:
-            write_tables(raw_tables(campaign), out)
+            write_tables(raw_tables(campaign, last_flagged_rater_ids(campaign)), out)
         else:
             from annotation.ratings import read_metrics
             from annotation.reports.export import export_campaign
