@@ -63,6 +63,11 @@ class Terms:
         hourly = math.ceil(to_minor(pay.hourly, pay.currency))
         return cls(pay.currency, hourly, start_seconds(rules), item_seconds(rules))
 
+    @property
+    def rate(self) -> str:
+        """Differs if what an item earns does."""
+        return f"{self.item_seconds} s at {self.hourly} {self.currency}"
+
     def seconds(self, items: int | Fraction) -> int | Fraction:
         return self.start_seconds + items * self.item_seconds
 

@@ -6,7 +6,7 @@ from typing import Any
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from annotation.actions.ledger import forget_paid_ids
+from annotation.actions.ledger import balance
 from annotation.actions.locking import locked
 from annotation.actions.places import recount_places
 from annotation.actions.raters import finish
@@ -91,4 +91,4 @@ def _drop_ids(rater: Rater) -> None:
     rater.external_id, rater.submission_id, rater.erased_at = rater.person, "", timezone.now()
     rater.submitted, rater.dealt, rater.flags, rater.resume_until = 0, {}, {}, None
     rater.save()
-    forget_paid_ids([rater])
+    balance(rater)

@@ -14,10 +14,13 @@ from annotation.actions.dealing import choose_work, work_may_return
 from annotation.actions.leases import find_assignment, lease_next, reclaim, release
 from annotation.actions.raters import accept_consent, advance, finish
 from annotation.models import Assignment, Campaign, Rater
-from annotation.questions import MAX_TEXT_ANSWER
+from annotation.pay import Terms
+from annotation.questions import MAX_TEXT_ANSWER, AnswerError
 
 Form = Mapping[str, str]
 Stage, Outcome, State = Rater.Stage, Rater.Outcome, Assignment.State
+
+FREE_SKIPS = 3
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,7 @@ def apply_form(rater: Rater, form: Form) -> None:
         case Stage.CONSENT, "decline":
             finish(rater, Outcome.NO_CONSENT)
         case Stage.CONSENT, "consent" if campaign.state == Campaign.State.OPEN and _has_room(rater):
+            _check_rate(campaign, form)
             budget.reserve_place(rater)
             accept_consent(rater, campaign.rules.consent_version)
         case Stage.INSTRUCTIONS, "start":
@@ -56,6 +60,13 @@ def apply_form(rater: Rater, form: Form) -> None:
         case Stage.WORKING | Stage.FINISHED, "correct":
             if (last := last_correctable(rater)) and last.number == _number(form, "assignment"):
                 campaign.task.correct(last, form)
+
+
+def _check_rate(campaign: Campaign, form: Form) -> None:
+    terms = Terms.of(campaign.rules)
+    rate = terms.rate if terms else ""
+    if form.get("rate", rate) != rate:
+        raise AnswerError("The pay has changed since that page was shown. Please read it again.")
 
 
 def _leave(rater: Rater) -> None:
@@ -171,5 +182,15 @@ def _work_page(rater: Rater) -> Page:
 
 
 def _end_work(rater: Rater) -> Page:
-    finish(rater, Outcome.COMPLETED if rater.leased else Outcome.NO_PLACE)
+    if _skipped_most(rater):
+        finish(rater, Outcome.LEFT_EARLY)
+    else:
+        finish(rater, Outcome.COMPLETED if rater.leased else Outcome.NO_PLACE)
     return Page(rater.stage)
+
+
+def _skipped_most(rater: Rater) -> bool:
+    """Work that runs out earns the completion code, but not if skipping is what used it up."""
+    if rater.submitted >= rater.campaign.rules.items_per_rater:
+        return False
+    return rater.assignments.filter(state=State.SKIPPED).count() > rater.submitted + FREE_SKIPS

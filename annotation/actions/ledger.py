@@ -1,6 +1,6 @@
 """What each rater is owed."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
 
 from django.db.models import Count, QuerySet
@@ -11,6 +11,7 @@ from annotation.pay import Terms
 
 Kind, State, Outcome = Payment.Kind, Payment.State, Rater.Outcome
 
+UNDER_WAY = (State.QUEUED, State.SENDING, State.SENT, State.IN_FILE, State.UNKNOWN)
 CLOSED = (State.PAID, State.WAIVED)
 
 
@@ -42,7 +43,10 @@ def _unfinished_share(rater: Rater) -> Fraction:
 
 
 def balance(rater: Rater) -> None:
-    """Make one open sum of whatever a finished rater has earned beyond their other sums."""
+    """Make one open sum of whatever a finished rater has earned beyond their other sums.
+
+    An erased rater's ids go once nothing is owed to them.
+    """
     if rater.stage != Rater.Stage.FINISHED:
         return
     payments = list(rater.payments.all())
@@ -56,6 +60,8 @@ def balance(rater: Rater) -> None:
         enter(rater, Kind.DIRECT, rest, rater.terms.currency)
     rater.committed = sum(row.amount for row in rater.payments.exclude(state=State.WAIVED))
     rater.save(update_fields=("earned", "top_up", "committed"))
+    if rater.erased_at and not rater.payments.exclude(state__in=CLOSED).exists():
+        rater.payments.update(worker=rater.external_id, submission="")
 
 
 def enter(rater: Rater, kind: Payment.Kind, amount: int, currency: str) -> Payment:
@@ -77,15 +83,10 @@ def enter(rater: Rater, kind: Payment.Kind, amount: int, currency: str) -> Payme
 def move(payments: QuerySet[Payment], before: Sequence[str], state: str, **fields: object) -> list[Payment]:
     """Move those of the sums that are in a state of `before`, and return them. Call it locked."""
     ids = list(payments.filter(state__in=before).values_list("pk", flat=True))
-    moved = Payment.objects.filter(pk__in=ids)
-    moved.update(**{"state": state, "note": "", "changed_at": timezone.now()} | fields)
-    if state in CLOSED:
-        forget_paid_ids(Rater.objects.filter(payments__in=ids, erased_at__isnull=False))
-    return list(moved)
-
-
-def forget_paid_ids(erased: Iterable[Rater]) -> None:
-    """Drop the platform's ids of erased raters to whom nothing is owed any more."""
-    for rater in erased:
-        if not rater.payments.exclude(state__in=CLOSED).exists():
-            rater.payments.update(worker=rater.external_id, submission="")
+    chosen = Payment.objects.filter(pk__in=ids)
+    chosen.update(**{"state": state, "note": "", "changed_at": timezone.now()} | fields)
+    moved = list(chosen)
+    if state not in UNDER_WAY:
+        for rater in Rater.objects.filter(pk__in={row.rater_id for row in moved}):
+            balance(rater)
+    return moved

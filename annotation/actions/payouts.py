@@ -10,7 +10,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from annotation.actions.budget import budget_allows, budget_of, committed_cost
-from annotation.actions.ledger import balance, enter, move
+from annotation.actions.ledger import UNDER_WAY, balance, enter, move
 from annotation.actions.locking import locked
 from annotation.models import Campaign, Payment, Rater, Study
 from annotation.models.campaigns import new_token
@@ -22,7 +22,6 @@ from botrunner.errors import InputError
 Kind, State = Payment.Kind, Payment.State
 
 MOST_AT_ONCE = 500
-UNDER_WAY = (State.QUEUED, State.SENDING, State.SENT, State.IN_FILE, State.UNKNOWN)
 STALE = "What is owed has changed since that page was shown, so nothing was done. Look it over again."
 
 
@@ -80,14 +79,12 @@ def resolve(campaign: Campaign, ids: Collection[int], *, was_paid: bool, actor: 
     with locked(pk=campaign.pk) as campaign:
         moved = move(campaign.payments.filter(pk__in=ids), held, State.PAID if was_paid else State.OWED)
         _audit(campaign, actor, "Marked as paid" if was_paid else "Marked as not paid", moved)
-        _rebalance(campaign, moved)
 
 
 def waive(campaign: Campaign, ids: Collection[int], actor: str) -> None:
     with locked(pk=campaign.pk) as campaign:
         moved = move(campaign.payments.filter(pk__in=ids), [State.OWED], State.WAIVED)
         _audit(campaign, actor, "Decided not to pay", moved)
-        _rebalance(campaign, moved)
 
 
 def restore(campaign: Campaign, ids: Collection[int], actor: str) -> None:
@@ -98,7 +95,6 @@ def restore(campaign: Campaign, ids: Collection[int], actor: str) -> None:
             raise InputError("That would pass the budget. Raise the budget first.")
         moved = move(waived, [State.WAIVED], State.OWED)
         _audit(campaign, actor, "Owed again", moved)
-        _rebalance(campaign, moved)
 
 
 def pay_as_bonus(campaign: Campaign, ids: Collection[int], actor: str) -> None:
@@ -110,7 +106,7 @@ def pay_as_bonus(campaign: Campaign, ids: Collection[int], actor: str) -> None:
             if not reward.rater.payments.filter(kind=Kind.DIRECT, state=State.OWED).exists():
                 enter(reward.rater, Kind.DIRECT, reward.amount, reward.currency)
             reward.delete()
-        _rebalance(campaign, rewards)
+            balance(reward.rater)
 
 
 def top_ups(campaign: Campaign, factor: Fraction) -> dict[int, int]:
@@ -134,11 +130,6 @@ def top_up(campaign: Campaign, factor: Fraction, shown_total: int, actor: str) -
             raise InputError("That would pass the budget, so nothing was added. Raise the budget first.")
         total = format_money(shown_total, campaign.rules.pay.currency)
         campaign.audit_entries.create(actor=actor, text=f"Topped up {len(added):,} raters by {total} in all")
-
-
-def _rebalance(campaign: Campaign, payments: Sequence[Payment]) -> None:
-    for rater in campaign.raters.filter(pk__in={row.rater_id for row in payments}):
-        balance(rater)
 
 
 def _audit(campaign: Campaign, actor: str, deed: str, payments: Sequence[Payment]) -> None:

@@ -55,7 +55,7 @@ def join(campaign: Campaign, arrival: Arrival) -> str:
         if not (rater.consented_at or rater.erased_at or rater.exclusion_reason):
             rater.stage, rater.outcome, rater.finished_at = Rater.Stage.CONSENT, "", None
             rater.submission_id = arrival.submission_id
-        elif not arrival.proven:
+        elif not (arrival.proven and arrival.submission_id == rater.submission_id):
             raise Refusal(
                 "You started this study in another browser",
                 "Please go on in that browser. If you cannot, ask the researcher for a link to resume.",

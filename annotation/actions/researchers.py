@@ -1,6 +1,5 @@
 """Researchers' accounts, their API tokens, and which campaigns they can see."""
 
-import hashlib
 import secrets
 
 from django.contrib.auth.models import User
@@ -9,6 +8,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from annotation.actions.locking import locked
+from annotation.actions.raters import digest
 from annotation.models import ApiToken, Campaign
 from botrunner.errors import InputError
 
@@ -73,18 +73,14 @@ def issue_token(user: User, label: str) -> str:
     if ApiToken.objects.filter(researcher=user).count() >= MAX_TOKENS:
         raise InputError(f"You have {MAX_TOKENS} tokens, which is the limit. Revoke one first.")
     secret = f"evs_{secrets.token_urlsafe(32)}"
-    ApiToken.objects.create(researcher=user, label=label, secret_hash=_hash(secret))
+    ApiToken.objects.create(researcher=user, label=label, secret_hash=digest(secret))
     return secret
 
 
 def holder_of_token(secret: str) -> User | None:
-    tokens = ApiToken.objects.filter(secret_hash=_hash(secret), researcher__is_active=True)
+    tokens = ApiToken.objects.filter(secret_hash=digest(secret), researcher__is_active=True)
     if not (token := tokens.select_related("researcher").first()):
         return None
     if token.used_on != (today := timezone.localdate()):
         ApiToken.objects.filter(pk=token.pk).update(used_on=today)
     return token.researcher
-
-
-def _hash(secret: str) -> str:
-    return hashlib.sha256(secret.encode()).hexdigest()

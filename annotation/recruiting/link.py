@@ -45,15 +45,23 @@ class Link(Platform):
         recruit = rater.campaign.rules.recruit
         if rater.ending != "completed":
             own = rater.code if rater.leased or rater.earned else ""
+            code = recruit.model_dump()["codes"].get(rater.ending, own)
             advice = "If a recruiting site sent you here, please cancel or return the study there."
-            return Exit(recruit.model_dump()["codes"].get(rater.ending, own), advice=advice)
+            return Exit(code, advice=f"{advice} {_how_to_claim(rater, code)}".strip())
         code = recruit.completion_code or rater.code
         url = recruit.return_url or ""
         if rater.erased_at and "{id}" in url:
             return Exit(code)
         for name, value in {"{id}": rater.external_id, "{code}": code}.items():
             url = url.replace(name, quote(value, safe=""))
-        return Exit(code, url)
+        return Exit(code, url, _how_to_claim(rater, code))
+
+
+def _how_to_claim(rater: Rater, shown_code: str) -> str:
+    """Where the link carries no id, only their own code ties a person to their line in the ledger."""
+    if not rater.earned or shown_code == rater.code or rater.campaign.rules.recruit.id_parameter:
+        return ""
+    return f"To claim your pay, give the researcher this reference: {rater.code}."
 
 
 PLATFORM = Link()

@@ -7,8 +7,9 @@ from annotation.actions.campaigns import find_campaign
 from annotation.management.base import SiteCommand
 from annotation.money import format_money
 from annotation.recruiting.prolific import api
+from annotation.recruiting.prolific.offers import offer_of
 from annotation.recruiting.prolific.platform import PLATFORM, study_of
-from annotation.recruiting.prolific.studies import allow_token, offer_of
+from annotation.recruiting.prolific.studies import allow_token
 
 
 class Command(SiteCommand):

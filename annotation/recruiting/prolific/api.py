@@ -17,6 +17,10 @@ TIMEOUT_SECONDS = 20
 PAGE_SIZE = 200
 FIRST_WAIT_SECONDS, LONGEST_WAIT_SECONDS = 1, 20
 
+# Statuses of a submission.
+UNDER_WAY = ("RESERVED", "ACTIVE")
+GIVEN_UP = ("RETURNED", "TIMED-OUT", "REJECTED")
+
 Json = dict[str, Any]
 
 
@@ -83,6 +87,20 @@ def _why(response: httpx.Response) -> str:
         return str(response.json()["error"]["detail"])[:500]
     except (ValueError, KeyError, TypeError):
         return response.reason_phrase
+
+
+def find_submission(study_id: str, participant: str, submission_id: str, **patience: Any) -> Json | None:
+    """Return the submission, if it is this participant's in this study."""
+    if not submission_id:
+        return None
+    try:
+        found = call("GET", f"submissions/{submission_id}", **patience)
+    except ProlificError as error:
+        if error.status in (400, 403, 404):
+            return None
+        raise
+    studies = (found.get("study_id"), found.get("parent_study_id"))
+    return found if found.get("participant") == participant and study_id in studies else None
 
 
 def submissions(study_id: str) -> Iterator[Json]:

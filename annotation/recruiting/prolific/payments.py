@@ -19,6 +19,12 @@ LONGEST_WAIT = timedelta(minutes=30)
 # Prolific's published fee is rounded.
 FEE_TOLERANCE = 1.002
 
+NOT_FOUND = "Prolific has no such submission in this study."
+NOT_RETURNED = (
+    "Their submission can still be approved, so they could be paid twice. "
+    "Confirm this again once it is returned or timed out, or approve it on Prolific instead."
+)
+
 
 def bonus_lines(payments: Iterable[Payment]) -> str:
     """Prolific's bonus list: no header, and amounts in pounds or dollars."""
@@ -50,20 +56,18 @@ def _approve(study: Study, reward: Payment) -> None:
 
 
 def _prepare(study: Study, payment: Payment) -> bool:
-    """Check that the submission is this rater's in this study, and note the bonuses that it has had."""
-    try:
-        found = api.call("GET", f"submissions/{payment.submission}") if payment.submission else {}
-    except api.ProlificError as error:
-        if error.status not in (400, 403, 404):
-            raise
-        found = {}
-    studies = (found.get("study_id"), found.get("parent_study_id"))
-    if found.get("participant") != payment.worker or study.external_id not in studies:
-        _move(
-            study, [payment], State.QUEUED, State.OWED, note="Prolific has no such submission in this study."
-        )
-        return False
-    return bool(_move(study, [payment], State.QUEUED, State.QUEUED, bonuses_before=_bonuses(found)))
+    """Note the bonuses that the submission has had, or owe the sum again if it must not be sent."""
+    found = api.find_submission(study.external_id, payment.worker, payment.submission)
+    if found and not _would_pay_twice(payment, found["status"]):
+        return bool(_move(study, [payment], State.QUEUED, State.QUEUED, bonuses_before=_bonuses(found)))
+    _move(study, [payment], State.QUEUED, State.OWED, note=NOT_RETURNED if found else NOT_FOUND)
+    return False
+
+
+def _would_pay_twice(payment: Payment, status: str) -> bool:
+    """Prolific approves what nobody returns or reviews, and its reward would come on top of the bonus."""
+    is_instead_of_reward = not payment.rater.payments.filter(kind=Kind.REWARD).exists()
+    return is_instead_of_reward and status not in (*api.GIVEN_UP, "SCREENED OUT")
 
 
 def _pay_bonuses(study: Study, bonuses: Sequence[Payment]) -> None:

@@ -23,7 +23,6 @@ PARAMETERS = ("PROLIFIC_PID", "STUDY_ID", "SESSION_ID")
 COMPLETION_URL = "https://app.prolific.com/submissions/complete?cc="
 # Prolific's own are 24 hex digits. Whatever passes is safe in a path and in a bonus list.
 ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
-UNDER_WAY = ("RESERVED", "ACTIVE")
 
 SECONDS_TO_VERIFY = 5
 CLOCK_LEEWAY_SECONDS = 30
@@ -110,17 +109,15 @@ def _id_parameter(rules: Rules) -> str:
 
 
 def _check_submission(study: Study, participant: str, submission_id: str) -> None:
-    unknown = Refusal("Prolific does not know this link", FROM_PROLIFIC)
-    if not submission_id:
-        raise unknown
     try:
-        submission = api.call("GET", f"submissions/{submission_id}", tries=2, timeout=SECONDS_TO_VERIFY)
-    except api.ProlificError as error:
-        raise unknown if error.status in (400, 403, 404) else Refusal(*TRY_AGAIN) from None
-    studies = (submission.get("study_id"), submission.get("parent_study_id"))
-    if submission.get("participant") != participant or study.external_id not in studies:
-        raise unknown
-    if submission["status"] not in UNDER_WAY:
+        found = api.find_submission(
+            study.external_id, participant, submission_id, tries=2, timeout=SECONDS_TO_VERIFY
+        )
+    except api.ProlificError:
+        raise Refusal(*TRY_AGAIN) from None
+    if not found:
+        raise Refusal("Prolific does not know this link", FROM_PROLIFIC)
+    if found["status"] not in api.UNDER_WAY:
         raise Refusal(
             "Your submission has ended on Prolific", "If that is a mistake, message the researcher."
         )

@@ -6,19 +6,19 @@ from datetime import timedelta
 from django.utils import timezone
 
 from annotation.actions.budget import why_full
-from annotation.actions.ledger import balance, enter, move
+from annotation.actions.ledger import enter, move
 from annotation.actions.locking import locked
 from annotation.actions.raters import finish
 from annotation.models import Campaign, Payment, Rater, Study
 from annotation.recruiting.prolific import api
+from annotation.recruiting.prolific.offers import open_items
 from annotation.recruiting.prolific.payments import check_bonuses, hold_overdue, send_confirmed
-from annotation.recruiting.prolific.studies import open_items, refresh_study, transition
+from annotation.recruiting.prolific.studies import refresh_study, transition
 from botrunner.errors import InputError
 
 Kind, State = Payment.Kind, Payment.State
 
 INTERVAL, INTERVAL_WHEN_DONE, LONGEST_POLL = timedelta(seconds=30), timedelta(hours=1), timedelta(minutes=10)
-GIVEN_UP = ("RETURNED", "TIMED-OUT", "REJECTED")
 
 
 def poll_studies() -> None:
@@ -49,13 +49,16 @@ def _poll(campaign: Campaign) -> str:
     try:
         study = refresh_study(campaign)
         _take_statuses(study, list(api.submissions(study.external_id)))
-        _steer(study)
-        _reprice_rewards(study)
-        send_confirmed(study)
-        check_bonuses(study)
     except InputError as error:
         return str(error)
-    return ""
+    _reprice_rewards(study)
+    errors = []
+    for step in (_steer, send_confirmed, check_bonuses):  # one that fails does not hold up the others
+        try:
+            step(study)
+        except InputError as error:
+            errors.append(str(error))
+    return " ".join(dict.fromkeys(errors))
 
 
 def _take_statuses(study: Study, submissions: Sequence[api.Json]) -> None:
@@ -72,7 +75,7 @@ def _take_statuses(study: Study, submissions: Sequence[api.Json]) -> None:
             "pk", "outcome", "external_id", "submission_id"
         ):
             status = statuses.get(payees.get(pk) or tuple(ids))
-            if status in GIVEN_UP and outcome in ("", Rater.Outcome.VANISHED):
+            if status in api.GIVEN_UP and outcome in ("", Rater.Outcome.VANISHED):
                 finish(campaign.raters.get(pk=pk), Rater.Outcome.RETURNED)
             elif status == "APPROVED" and campaign.rules.pay:
                 _note_approval(campaign.raters.get(pk=pk), study.reward, campaign.rules.pay.currency)
@@ -85,7 +88,6 @@ def _note_approval(rater: Rater, reward: int, currency: str) -> None:
         enter(rater, Kind.REWARD, reward, currency)
         move(rater.payments.all(), [State.QUEUED], State.OWED)  # a bonus that the reward may now cover
     move(rewards, State.values, State.PAID, amount=reward)
-    balance(rater)
 
 
 def _reprice_rewards(study: Study) -> None:
@@ -93,8 +95,7 @@ def _reprice_rewards(study: Study) -> None:
     with locked(pk=study.campaign_id) as campaign:
         stale = campaign.payments.filter(kind=Kind.REWARD).exclude(amount=study.reward)
         note = "The reward on Prolific differs from what was promised; any shortfall is a bonus."
-        for reward in move(stale, [State.OWED, State.QUEUED], State.OWED, amount=study.reward, note=note):
-            balance(reward.rater)
+        move(stale, [State.OWED, State.QUEUED], State.OWED, amount=study.reward, note=note)
 
 
 def _steer(study: Study) -> None:

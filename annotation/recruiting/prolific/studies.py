@@ -1,20 +1,14 @@
 """A campaign's study on Prolific: making it, and starting and stopping its recruiting."""
 
-import math
-from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import Count, F, Q, QuerySet, Sum
 from django.utils import timezone
 from django.utils.html import linebreaks
 
-from annotation.actions.budget import budget_of, committed_cost, current_terms, items_per_place, places_taken
 from annotation.actions.locking import locked
-from annotation.actions.looks import may_open_more
-from annotation.models import Campaign, Item, Study
-from annotation.money import format_money, with_fee
-from annotation.pay import Terms, estimate_cost, fee_percent
+from annotation.models import Campaign, Study
 from annotation.recruiting.prolific import api
+from annotation.recruiting.prolific.offers import DRAFT, checked_offer
 from annotation.recruiting.prolific.platform import PLATFORM, all_codes, study_of
 from botrunner.errors import InputError
 
@@ -25,47 +19,7 @@ RETURN_REASONS = {
     "no_consent": "You did not consent to take part.",
     "no_place": "There was no work left when you arrived.",
 }
-DRAFT = "UNPUBLISHED"
 DEEDS = {"PUBLISH": "Published", "PAUSE": "Paused", "START": "Resumed", "STOP": "Stopped"}
-
-
-@dataclass(frozen=True)
-class Offer:
-    """What to enter on Prolific. `places` are those still wanted, and `most_places` those that would fit."""
-
-    terms: Terms
-    minutes: int
-    cost_each: int
-    places: int
-    most_places: int | None
-
-
-def offer_of(campaign: Campaign) -> Offer | None:
-    """None until the campaign has pay and items."""
-    rules, terms, items = campaign.rules, current_terms(campaign), items_per_place(campaign)
-    if not (terms and items):
-        return None
-    cost_each = with_fee(terms.reward, fee_percent(rules))
-    limits = [rules.places - places_taken(campaign)] if rules.places else []
-    if (budget := budget_of(rules)) is not None:
-        limits.append((budget - committed_cost(campaign)) // cost_each)
-    most = max(0, min(limits)) if limits else None
-    wanted = _raters_wanted(campaign)
-    return Offer(terms, terms.minutes(items), cost_each, wanted if most is None else min(wanted, most), most)
-
-
-def open_items(campaign: Campaign) -> QuerySet[Item]:
-    """The items with a free place, and those that a stopping rule may yet open."""
-    is_open = Q(taken__lt=F("allowed")) | (Q(allowed=0) if may_open_more(campaign) else Q())
-    return campaign.items.filter(is_open, kind=Item.Kind.WORK)
-
-
-def _raters_wanted(campaign: Campaign) -> int:
-    wanted = open_items(campaign).aggregate(labels=Sum(F("target") - F("taken")), items=Count("pk"))
-    if not (labels := wanted["labels"]):
-        return 0
-    # Nobody labels an item twice, so a small campaign needs more raters than its labels suggest.
-    return max(estimate_cost(campaign.rules, labels).raters, math.ceil(labels / wanted["items"]))
 
 
 def allow_token(campaign: Campaign, is_allowed: bool, actor: str = "") -> None:
@@ -173,18 +127,6 @@ def _allowed_study(campaign: Campaign) -> Study:
     if not (study := study_of(campaign)).uses_token:
         raise InputError("This campaign may not use the Prolific token. Ask a superuser to allow it.")
     return study
-
-
-def checked_offer(campaign: Campaign, places: int) -> Offer:
-    if not (offer := offer_of(campaign)):
-        raise InputError("A study needs a launched campaign with `pay`. Set the pay, and launch it.")
-    if offer.most_places is not None and places > offer.most_places:
-        each = format_money(offer.cost_each, offer.terms.currency)
-        raise InputError(
-            f"The budget and the cap on places leave room for {offer.most_places:,} more at {each} each. "
-            "Ask for fewer, or raise them."
-        )
-    return offer
 
 
 def _facts(study: api.Json) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_POST
 
 from annotation.actions import payouts
+from annotation.actions.ledger import UNDER_WAY
 from annotation.models import Campaign, Payment
 from annotation.pay import Terms, fee_percent
 from annotation.reports.payment_files import PAYMENT_FILES
@@ -25,7 +26,7 @@ State = Payment.State
 ROWS_PER_PAGE = 50
 VIEWS = {
     "unpaid": (State.OWED,),
-    "under_way": (State.QUEUED, State.SENDING, State.SENT, State.IN_FILE, State.UNKNOWN),
+    "under_way": UNDER_WAY,
     "paid": (State.PAID,),
     "waived": (State.WAIVED,),
 }

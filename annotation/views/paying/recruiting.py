@@ -13,8 +13,8 @@ from annotation.actions.budget import places_taken, why_full
 from annotation.models import Campaign, Rater
 from annotation.money import to_major, to_minor
 from annotation.pay import pay_warnings
-from annotation.recruiting import load_platform
-from annotation.recruiting.prolific import api, studies
+from annotation.recruiting import entry_url
+from annotation.recruiting.prolific import api, offers, studies
 from annotation.recruiting.prolific.platform import study_of
 from annotation.views.console.access import Request, campaign_view
 from annotation.views.paying.forms import NewStudyForm, OwnStudyForm, PlacesForm, SpendForm, cleaned
@@ -31,7 +31,7 @@ def show(request: Request, campaign: Campaign) -> HttpResponse:
     context = {
         "campaign": campaign,
         "recruit": campaign.rules.recruit,
-        "entry_url": load_platform(campaign.rules.recruit.platform).entry_url(campaign),
+        "entry_url": entry_url(campaign),
         "taken": places_taken(campaign),
         "why_full": why_full(campaign),
         "warnings": pay_warnings(campaign.rules),
@@ -51,10 +51,9 @@ def _standings(campaign: Campaign) -> dict[str, int]:
 
 
 def _prolific(campaign: Campaign) -> dict[str, Any]:
-    study, offer = study_of(campaign), studies.offer_of(campaign)
+    study, offer = study_of(campaign), offers.offer_of(campaign)
     reward = offer and to_major(offer.terms.reward, offer.terms.currency)
-    unfilled = max(0, study.places - places_taken(campaign))
-    places = {"places": offer and max(1, offer.places - unfilled)}
+    places = {"places": offer and max(1, offer.places)}
     return {
         "study": study,
         "offer": offer,
@@ -110,9 +109,9 @@ def spend(request: Request, campaign: Campaign) -> HttpResponse:
         studies.buy_places(campaign, actor=request.user.username, **cleaned(SpendForm, request.POST))
         return _done(request, campaign, "Prolific has the places.")
     study = studies.refresh_study(campaign)
-    is_draft = study.status == studies.DRAFT
+    is_draft = study.status == offers.DRAFT
     places = study.places if is_draft else cleaned(PlacesForm, request.GET)["places"]
-    offer = studies.checked_offer(campaign, places)
+    offer = offers.checked_offer(campaign, places)
     context = {"study": study, "offer": offer, "is_draft": is_draft, "places": places}
     context |= {"campaign": campaign, "total": places * offer.cost_each}
     return render(request, "annotation/paying/spend.html", context)

@@ -71,6 +71,21 @@ def test_exclusion_and_a_later_cut_leave_agreed_pay_alone(launch):
     assert amounts() == [120]
 
 
+def test_nobody_agrees_to_pay_that_they_have_not_seen(launch):
+    campaign = launch(pay=PAY)
+    visitor = Visitor(campaign.rater_path)
+    change_caps(campaign, pay=PAY | {"hourly": "6"})
+    assert "pay has changed" in visitor.press("consent").text
+    assert ("£6.00 an hour" in visitor.text, Rater.objects.get().consented_at) == (True, None)
+    assert visitor.start().has_questions
+
+
+def test_a_rater_known_by_no_id_gets_their_own_code_beside_the_shared_one(launch):
+    visitor = Visitor(launch(pay=PAY, recruit={"completion_code": "DONE"}).rater_path).start()
+    visitor.answer_all()
+    assert (visitor.code, Rater.objects.get().code in visitor.text) == ("DONE", True)
+
+
 def test_the_currency_cannot_change_under_raters(launch):
     campaign = launch(pay=PAY)
     Visitor(campaign.rater_path).start()

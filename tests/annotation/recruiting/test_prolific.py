@@ -75,6 +75,8 @@ def test_no_more_places_are_bought_than_were_shown_or_than_the_budget_covers(lau
         with pytest.raises(InputError, match="has changed"):  # a double click
             studies.buy_places(campaign, 1, shown, 60, "ann")
     assert (prolific.study["status"], prolific.study["total_available_places"]) == ("ACTIVE", 2)
+    with pytest.raises(InputError, match="room for 0 more"):  # although nobody has taken those two
+        studies.buy_places(campaign, 1, 2, 60, "ann")
 
 
 @pytest.mark.parametrize("change", [{"participant": "other"}, {"study_id": "other"}, {"status": "RETURNED"}])
@@ -101,6 +103,22 @@ def test_a_signed_link_needs_no_api_call_and_resumes_in_another_browser(study, p
     first = follow(link).start().answer()
     assert follow(link).reply == first.reply
     assert not [path for _, path in prolific.calls if "submissions" in path]
+
+
+def test_a_signed_link_for_another_submission_resumes_nothing(study, prolific):
+    study(signed=True)
+    submission = prolific.enrol()
+    follow(submission["link"]).start().answer()
+    bare = submission["link"].partition("&prolific_token")[0]
+    assert follow(prolific.sign(bare.replace(submission["id"], "another"))).status == 403
+
+
+def test_skipping_everything_does_not_earn_the_reward(study, prolific):
+    study(contexts=4)
+    visitor = follow(prolific.enrol()["link"]).start().answer()
+    while visitor.has_questions:
+        visitor.press("skip")
+    assert (ledger(), visitor.code) == ([("direct", 45, "owed")], Study.objects.get().codes["partial"])
 
 
 def test_a_link_that_is_unsigned_forged_stale_or_altered_is_refused(study, prolific):

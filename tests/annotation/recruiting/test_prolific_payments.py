@@ -154,6 +154,43 @@ def test_an_erased_rater_is_paid_and_their_ids_then_go(study, prolific):
     assert submission["id"] not in stored
 
 
+@pytest.mark.parametrize(("reward", "bonus"), [(60, 0), (40, 5)])
+def test_an_approval_of_an_erased_rater_keeps_their_id_just_while_more_is_owed(
+    study, prolific, reward, bonus
+):
+    campaign = study()
+    submission = take_part(prolific, 1)
+    erase(Rater.objects.get(), "ann")
+    prolific.study["reward"], submission["status"] = reward, "APPROVED"
+    poll()
+    assert sum(row.amount for row in payouts.payable(campaign)) == bonus
+    assert (submission["participant"] in str([*Payment.objects.values()])) == bool(bonus)
+
+
+def test_no_bonus_stands_in_for_a_reward_that_prolific_may_still_pay(study, prolific):
+    campaign = study()
+    submission = take_part(prolific, 1)
+    submission["status"] = "AWAITING REVIEW"  # asked to return it, they have not
+    confirm_all(campaign)
+    poll()
+    assert (ledger(), prolific.paid.total()) == ([("direct", 45, "owed")], 0)
+    assert "paid twice" in Payment.objects.get().note
+
+    submission["status"] = "RETURNED"
+    confirm_all(campaign)
+    poll()
+    assert prolific.paid.total() == 45
+
+
+def test_a_study_that_cannot_be_paused_holds_up_no_payment(study, prolific):
+    campaign = study(places=2)
+    take_part(prolific, 2), take_part(prolific, 2)
+    prolific.faults[f"{prolific.study['id']}/transition/"] = [400]
+    confirm_all(campaign)
+    poll()
+    assert (prolific.paid.total(), "refused (400)" in Study.objects.get().error) == (120, True)
+
+
 def test_without_the_token_the_files_are_in_prolifics_form_and_serve_once(study, prolific):
     campaign = study()
     studies.allow_token(campaign, False)
