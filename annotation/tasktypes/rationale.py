@@ -92,10 +92,18 @@ class RationaleTask(TaskType):
 
     def subjects(self, items: Sequence[Item], bot_names: Mapping[int, str]) -> Iterator[Subject]:
         for item in items:
-            *turns, explanation = (item.content[name] for name in SHOWN if item.content[name])
+            context, question, answer, interpretation, explanation = (item.content[name] for name in SHOWN)
+            turns = [*filter(None, [context]), question, answer, f"Interpretation: {interpretation}"]
             for bot_id in item.bot_ids:
-                context, bot = item.facts["context"], bot_names[bot_id]
-                yield Subject(item, item.key, context, bot, turns, explanation, columns=item.facts)
+                yield Subject(
+                    item,
+                    item.key,
+                    item.facts["context"],
+                    bot_names[bot_id],
+                    turns,
+                    explanation,
+                    columns=item.facts,
+                )
 
     def tables(self) -> Mapping[str, Callable[[Campaign], Table]]:
         return {"rationales": rationales_table}
