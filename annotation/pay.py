@@ -1,7 +1,8 @@
 """What work earns and costs. Needs no Django.
 
 Each item is credited with a fixed time at the campaign's hourly rate. So idling earns nothing, a quick rater
-loses nothing, and the most that a rater can cost is known before they start.
+loses nothing, and the most that a rater can cost is known before they start. The shortest live chat counts
+as one item, and a longer one as more.
 """
 
 import math
@@ -33,6 +34,14 @@ def item_seconds(rules: Rules) -> int:
     return SECONDS_PER_ITEM.get(rules.task, SECONDS_PER_OTHER_ITEM)
 
 
+def describe_item_time(rules: Rules, noun: str) -> str:
+    """How an item is credited, as in "each reply counts as 15 seconds"."""
+    text, (fewest, most) = f"each {noun} counts as {item_seconds(rules):,} seconds", rules.turns
+    if rules.task == "chat" and fewest < most:
+        return f"{text} at {fewest} turns, and in proportion up to {most}"
+    return text
+
+
 def start_seconds(rules: Rules) -> int:
     """The time that the instructions, tutorial and test are credited with."""
     shown = {"instructions": True} | rules.screening.model_dump()
@@ -55,13 +64,16 @@ class Terms:
     item_seconds: int
     reward: int = 0
     """What the platform pays for a finished submission, however few items there turn out to be."""
+    fewest_turns: int = 1
+    most_turns: int = 1
 
     @classmethod
     def of(cls, rules: Rules) -> Self | None:
         if not (pay := rules.pay):
             return None
         hourly = math.ceil(to_minor(pay.hourly, pay.currency))
-        return cls(pay.currency, hourly, start_seconds(rules), item_seconds(rules))
+        fewest, most = rules.turns if rules.task == "chat" else (1, 1)
+        return cls(pay.currency, hourly, start_seconds(rules), item_seconds(rules), 0, fewest, most)
 
     @property
     def rate(self) -> str:
@@ -78,9 +90,12 @@ class Terms:
         """What the start and so many items earn, rounded up."""
         return math.ceil(Fraction(self.hourly * self.seconds(items), 3600))
 
+    def at_their_longest(self, items: int) -> Fraction:
+        return Fraction(items * self.most_turns, self.fewest_turns)
+
     def most(self, items: int) -> int:
         """The most that a rater with so many items can be owed."""
-        return max(self.reward, self.price(items))
+        return max(self.reward, self.price(self.at_their_longest(items)))
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, model_validator
 
+from annotation import signals
 from annotation.money import check_currency
 from annotation.questions import BUILT_IN, Question
 
@@ -17,9 +18,9 @@ This study asks you to judge replies in conversations. Many of them were written
 Chatbots can say things that are offensive, upsetting or untrue. You can skip anything that upsets you, and \
 you can stop at any time.
 
-We store your answers, anything that you write, how long you take, and whether you paste text or leave the \
-page. Please write nothing that could identify you. Answers and text may be published for research, under \
-a pseudonym. The id from your recruiting platform is used only to pay you.
+We store your answers and anything that you write. Please write nothing that could identify you. Answers \
+and text may be published for research, under a pseudonym. The id from your recruiting platform is used \
+only to pay you.
 
 By continuing you confirm that you are 18 or older and take part of your own free will."""
 
@@ -147,7 +148,7 @@ class Rules(Section):
 
 # The fields of raters' forms, and the metrics that are not questions.
 RESERVED_NAMES = frozenset(
-    {"action", "assignment", "away", "csrfmiddlewaretoken", "finish", "message", "pasted", "step", "turn"}
+    {"action", "assignment", "csrfmiddlewaretoken", "finish", "message", "step", "turn", *signals.FIELDS}
     | {"ssa", "faithfulness", "plausibility"}
 )
 

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from annotation import signals
 from annotation.actions import budget, screening
 from annotation.actions.absences import note_presence, welcome_back
 from annotation.actions.dealing import choose_work, work_may_return
@@ -86,9 +87,8 @@ def _submit(rater: Rater, form: Form) -> None:
         reclaim(assignment)
     elif assignment.state != State.LEASED:
         return
-    for signal in ("pasted", "away"):
-        if count := _number(form, signal):
-            assignment.signals[signal] = assignment.signals.get(signal, 0) + count
+    counts = {name: _number(form, name) for name in signals.FIELDS}
+    assignment.signals = signals.add_signals(assignment.signals, counts)
     task.submit(assignment, form)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from fractions import Fraction
 
-from django.db.models import Count, QuerySet
+from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 
 from annotation.models import Assignment, Payment, Rater
@@ -13,6 +13,8 @@ Kind, State, Outcome = Payment.Kind, Payment.State, Rater.Outcome
 
 UNDER_WAY = (State.QUEUED, State.SENDING, State.SENT, State.IN_FILE, State.UNKNOWN)
 CLOSED = (State.PAID, State.WAIVED)
+
+_RATED_REPLIES = Count("judgements__turn", filter=Q(judgements__turn__gt=0), distinct=True)
 
 
 def settle(rater: Rater) -> None:
@@ -27,19 +29,27 @@ def settle(rater: Rater) -> None:
 
 
 def _price_of_work(rater: Rater, terms: Terms) -> int:
-    items = min(rater.submitted + _unfinished_share(rater), Fraction(rater.quota))
+    done = _chats_held(rater) if rater.campaign.task.is_live else _items_labelled(rater)
+    items = min(done, terms.at_their_longest(rater.quota))
     got_through = rater.outcome in (Outcome.SCREENED_OUT, Outcome.NO_PLACE, Outcome.COMPLETED)
     return terms.price(items) if items or got_through else 0
 
 
-def _unfinished_share(rater: Rater) -> Fraction:
-    """A chat left halfway counts by its labelled turns; one in which the bot failed counts in full."""
-    unfinished = rater.assignments.exclude(state__in=(Assignment.State.SUBMITTED, Assignment.State.LATE))
-    turns = dict(unfinished.values_list("number").annotate(turns=Count("judgements__turn", distinct=True)))
-    whole = rater.campaign.rules.turns[0] // 2
+def _chats_held(rater: Rater) -> Fraction:
+    """Each rated reply is a share of the shortest chat. One whose bot failed counts as at least one."""
+    replies = dict(rater.assignments.values_list("number").annotate(count=_RATED_REPLIES))
+    shortest = rater.campaign.rules.turns[0] // 2
     if rater.outcome == Outcome.BOT_FAILED:
-        turns[rater.leased] = whole
-    return Fraction(sum(min(count, whole) for count in turns.values()), whole)
+        replies[rater.leased] = max(replies[rater.leased], shortest)
+    return Fraction(sum(replies.values()), shortest)
+
+
+def _items_labelled(rater: Rater) -> Fraction:
+    """A review that was left halfway counts by the share of its replies that were rated."""
+    unfinished = rater.assignments.exclude(state__in=(Assignment.State.SUBMITTED, Assignment.State.LATE))
+    begun = unfinished.annotate(rated=_RATED_REPLIES).filter(rated__gt=0).select_related("item")
+    shares = (Fraction(row.rated, len(row.item.content["judged"])) for row in begun)
+    return sum(shares, Fraction(rater.submitted))
 
 
 def balance(rater: Rater) -> None:

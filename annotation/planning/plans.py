@@ -101,6 +101,8 @@ def _check_caps(rules: Rules, chosen: Document) -> Iterator[str]:
 def _explain_cost(campaign: Campaign, size: Size) -> Iterator[str]:
     rules = campaign.rules
     yield f"Hours allow {item_seconds(rules):,} s per {campaign.task.noun}, plus instructions and checks."
+    if campaign.task.is_live and rules.turns[0] < rules.turns[1]:
+        yield f"That is for chats of {rules.turns[0]} turns. Longer ones cost more, in proportion."
     if not rules.pay:
         yield "To see the cost, set `pay: {currency: GBP, hourly: 9.00}`."
     elif fee := fee_percent(rules):

@@ -1,7 +1,6 @@
 """Raters whose work deserves a look. Pages read `Rater.flags`, which a worker keeps up to date."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from django.db import connection
@@ -52,9 +51,8 @@ def read_flags(campaign: Campaign) -> dict[Any, dict[str, str]]:
     checks = pd.DataFrame(read_checks(campaign, campaign.raters.all()), columns=list(Check._fields))
     # Simulated raters need no time to read.
     least_seconds = 0 if rules.simulated else TOO_FAST_SECONDS
-    return find_flags(
-        _read_answers(campaign), checks, _pastes(campaign), rules.checks.attention, least_seconds
-    )
+    signals = read_signals(campaign.raters.all())
+    return find_flags(_read_answers(campaign), checks, signals, rules.checks.attention, least_seconds)
 
 
 def read_checks(campaign: Campaign, raters: QuerySet[Rater]) -> list[Check]:
@@ -74,12 +72,13 @@ def read_checks(campaign: Campaign, raters: QuerySet[Rater]) -> list[Check]:
     ]
 
 
-def _pastes(campaign: Campaign) -> Counter[Hashable]:
-    pasted = Assignment.objects.filter(rater__campaign=campaign, signals__has_key="pasted")
-    counts: Counter[Hashable] = Counter()
-    for rater, signals in pasted.values_list("rater", "signals"):
-        counts[rater] += signals["pasted"]
-    return counts
+def read_signals(raters: QuerySet[Rater]) -> dict[int, Counter[str]]:
+    """By rater id, the totals of what their browser counted."""
+    counted = Assignment.objects.filter(rater__in=raters).exclude(signals={})
+    totals: dict[int, Counter[str]] = defaultdict(Counter)
+    for rater, signals in counted.values_list("rater", "signals"):
+        totals[rater].update(signals)
+    return totals
 
 
 def _read_answers(campaign: Campaign) -> "pd.DataFrame":

@@ -6,7 +6,7 @@ from django.db.models import Max, Min
 
 from annotation.models import Assignment, Campaign, Item, Rater, Reply
 from annotation.money import format_money
-from annotation.pay import item_seconds
+from annotation.pay import describe_item_time
 from annotation.presentation.methods import Methods
 from annotation.redaction import settings_without_folders
 from annotation.reports.spend import campaign_spend
@@ -68,8 +68,8 @@ def _raters(campaign: Campaign) -> dict[str, str]:
 def _pay(campaign: Campaign) -> dict[str, str]:
     if not (spend := campaign_spend(campaign)):
         return {"Pay": "none recorded"}
-    hourly, seconds = format_money(spend.hourly, spend.currency), item_seconds(campaign.rules)
-    text = f"{hourly} an hour, with each {campaign.task.noun} counted as {seconds} seconds"
+    hourly = format_money(spend.hourly, spend.currency)
+    text = f"{hourly} an hour; {describe_item_time(campaign.rules, campaign.task.noun)}"
     if spend.effective_hourly is not None:
         text += f"; the median rater earned {format_money(spend.effective_hourly, spend.currency)} an hour"
     return {"Pay": text}

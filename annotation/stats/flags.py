@@ -3,28 +3,34 @@
 Each function returns, by rater, a sentence for the researcher. `answers` has one row per rater, `unit` (what
 was judged) and `question`, with the `answer` as given, the `verdict` as it compares between raters, and the
 label's `seconds`. `checks` has one row per check, with `rater`, `kind` (gold or attention) and `passed`.
+`signals` has each rater's totals of the counts in `annotation.signals`.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import bdtr
 
 Notes = dict[Hashable, str]
+Signals = Mapping[Any, Counter[str]]
 
 FEWEST_TIMED, TOO_FAST_SECONDS, TOO_FAST_SHARE = 5, 1.0, 0.3
 FEWEST_IN_A_LINE, STRAIGHT, VARIED = 20, 0.97, 0.85
 FEWEST_COMPARED, CROWD_TO_COMPARE, AGREEMENT_SHARE, AGREEMENT_ERRORS = 30, 5, 0.3, 2.5
 USUAL_GOLD, GOLD_CHANCE = (0.6, 0.85), 0.015
 ATTENTION_FAILURES = 2
+# A phone's keyboard enters a whole word at a stroke, so the limit is well above a word's length.
+FEWEST_CHARACTERS, CHARACTERS_PER_KEYSTROKE = 200, 15
+FEWEST_TEXTS, LEFT_SHARE = 5, 0.8
 
 
 def find_flags(
     answers: pd.DataFrame,
     checks: pd.DataFrame,
-    pastes: Mapping[Hashable, int],
+    signals: Signals,
     attention_checks: int,
     least_seconds: float = TOO_FAST_SECONDS,
 ) -> dict[Hashable, dict[str, str]]:
@@ -35,7 +41,9 @@ def find_flags(
         "random_answers": unrelated_to_others(answers),
         "missed_gold": missed_gold(checks),
         "failed_attention": failed_attention(checks, attention_checks),
-        "pasted_text": {rater: f"Pasted text {n:,} time{'s' * (n > 1)}." for rater, n in pastes.items() if n},
+        "pasted_text": pasted_text(signals),
+        "untyped_text": untyped_text(signals),
+        "left_the_page": left_to_write(signals),
     }
     flags: dict[Hashable, dict[str, str]] = defaultdict(dict)
     for kind, notes in kinds.items():
@@ -127,4 +135,31 @@ def failed_attention(checks: pd.DataFrame, per_rater: int) -> Notes:
     return {
         rater: f"Failed {count} of {given['size'][rater]} attention checks."
         for rater, count in failures[failures >= np.clip(per_rater, 1, ATTENTION_FAILURES)].items()
+    }
+
+
+def pasted_text(signals: Signals) -> Notes:
+    return {
+        rater: f"Pasted text {pastes:,} time{'s' * (pastes > 1)}."
+        for rater, counts in signals.items()
+        if (pastes := counts["pasted"])
+    }
+
+
+def untyped_text(signals: Signals) -> Notes:
+    """Text that came in large pieces, as from a program that fills in the form. Dictation looks the same."""
+    return {
+        rater: f"Wrote {counts['text_length']:,} characters in {counts['keystrokes']:,} keystrokes; "
+        "dictation can do that too."
+        for rater, counts in signals.items()
+        if counts["text_length"] >= max(FEWEST_CHARACTERS, CHARACTERS_PER_KEYSTROKE * counts["keystrokes"])
+    }
+
+
+def left_to_write(signals: Signals) -> Notes:
+    """A visit to another window before nearly every text, as when each is copied out by hand."""
+    return {
+        rater: f"Left the page while writing {counts['texts_after_leaving']:,} of {counts['texts']:,} texts."
+        for rater, counts in signals.items()
+        if counts["texts"] >= FEWEST_TEXTS and counts["texts_after_leaving"] >= LEFT_SHARE * counts["texts"]
     }

@@ -3,7 +3,7 @@
 from django import template
 
 from annotation.money import format_money
-from annotation.pay import Terms
+from annotation.pay import Terms, describe_item_time
 
 register = template.Library()
 register.filter("money", format_money)
@@ -17,6 +17,7 @@ def pay_terms(context: template.Context, terms: Terms, items: int) -> dict[str, 
         "items": items,
         "task": context["task"],
         "rules": context["rules"],
+        "item_time": describe_item_time(context["rules"], context["task"].noun),
         "minutes": terms.minutes(items),
         "most": terms.most(items),
         "start": terms.price(0),

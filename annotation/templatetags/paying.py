@@ -6,7 +6,7 @@ from typing import Any
 from django import template
 
 from annotation.models import Campaign, Rater
-from annotation.reports.flags import read_checks
+from annotation.reports.flags import read_checks, read_signals
 from annotation.reports.spend import campaign_spend
 
 register = template.Library()
@@ -24,11 +24,13 @@ def rater_flags(rater: Rater) -> dict[str, Any]:
 
 @register.inclusion_tag("annotation/paying/rater_panel.html")
 def rater_panel(rater: Rater) -> dict[str, Any]:
-    checks = read_checks(rater.campaign, Rater.objects.filter(pk=rater.pk))
+    alone = Rater.objects.filter(pk=rater.pk)
+    checks = read_checks(rater.campaign, alone)
     given, passed = Counter(check.kind for check in checks), Counter(c.kind for c in checks if c.passed)
     return {
         "campaign": rater.campaign,
         "rater": rater,
         "checks": [(kind, passed[kind], count) for kind, count in sorted(given.items())],
+        "signals": read_signals(alone).get(rater.pk),
         "payments": rater.payments.all(),
     }

@@ -15,7 +15,7 @@ from django.views.decorators.http import require_http_methods, require_POST
 from annotation.actions import payouts
 from annotation.actions.ledger import UNDER_WAY
 from annotation.models import Campaign, Payment
-from annotation.pay import Terms, fee_percent
+from annotation.pay import Terms, describe_item_time, fee_percent
 from annotation.reports.payment_files import PAYMENT_FILES
 from annotation.reports.spend import campaign_spend, top_up_factor
 from annotation.views.console.access import Request, campaign_view
@@ -49,6 +49,7 @@ def show(request: Request, campaign: Campaign) -> HttpResponse:
         "campaign": campaign,
         "spend": spend,
         "terms": Terms.of(campaign.rules),
+        "item_time": describe_item_time(campaign.rules, campaign.task.noun),
         "fee": fee_percent(campaign.rules),
         "top_up": sum(payouts.top_ups(campaign, factor).values()) if factor else 0,
         "unknown": payments.filter(state=State.UNKNOWN)[: payouts.MOST_AT_ONCE],

@@ -9,12 +9,12 @@ from django.test.utils import CaptureQueriesContext
 from annotation.actions import payouts
 from annotation.actions.budget import committed_cost
 from annotation.actions.campaigns import change_caps, change_state
-from annotation.actions.locking import locked
-from annotation.actions.raters import exclude, finish
-from annotation.models import Assignment, Campaign, Judgement, Payment, Rater
+from annotation.actions.raters import exclude
+from annotation.models import Assignment, Campaign, Conversation, Payment, Rater
 from annotation.reports.spend import campaign_spend, top_up_factor
 from annotation.upkeep import expire_leases
 from botrunner.errors import InputError
+from tests.chats import Chatter, chat_keys, warm, write_transcripts
 from tests.paying import PAY, confirm_all, ledger, let_everyone_vanish
 from tests.visitor import Visitor
 
@@ -26,7 +26,7 @@ def amounts():
 def test_raters_see_the_rule_before_they_consent(launch):
     text = Visitor(launch(pay=PAY).rater_path).text
     assert "up to £1.20" in text
-    assert "60 seconds at £9.00 an hour" in text
+    assert "60 seconds, however long you take, and pays £9.00 an hour" in text
     assert "If you stop early, withdraw, or stay away" in text
 
 
@@ -49,17 +49,36 @@ def test_a_late_answer_is_paid(launch):
     assert amounts() == [45, 45]
 
 
-@pytest.mark.parametrize(("outcome", "earned"), [("left_early", 30 + 5), ("bot_failed", 30 + 15)])
-def test_an_unfinished_item_is_paid_by_its_labelled_turns_unless_the_bot_failed(launch, outcome, earned):
-    campaign = launch(pay=PAY)
-    Visitor(campaign.rater_path).start()
-    for turn in (2, 4):  # of the seven in the shortest chat
-        Judgement.objects.create(
-            assignment=Assignment.objects.get(), turn=turn, question="sensible", seconds=1
-        )
-    with locked(pk=campaign.pk):
-        finish(Rater.objects.get(), outcome)
-    assert amounts() == [earned]
+def test_a_longer_chat_earns_more_and_the_budget_holds_the_longest(launch):
+    campaign = warm(launch(**chat_keys(turns=[6, 12], pay=PAY)))
+    shortest, middling, longest, leaver = raters = [Chatter(campaign.rater_path) for _ in range(4)]
+    assert "up to £0.60" in shortest.text
+    assert "60 seconds at 6 turns, and in proportion up to 12" in shortest.text
+    for rater in raters:
+        rater.start()
+    assert committed_cost(campaign) == 4 * 60
+    shortest.chat(3).finish()
+    middling.chat(4).finish()
+    longest.chat(6)
+    leaver.chat(1).press("leave")
+    assert amounts() == [30 + 15, 30 + 20, 30 + 30, 30 + 5]
+
+
+@pytest.mark.parametrize(("replies", "earned"), [(1, 30 + 15), (4, 30 + 20)])
+def test_a_chat_whose_bot_failed_earns_at_least_what_the_shortest_does(launch, replies, earned):
+    campaign = warm(launch(**chat_keys(turns=[6, 12], pay=PAY)))
+    rater = Chatter(campaign.rater_path).start().chat(replies).say()
+    Conversation.objects.update(wait_until=F("wait_until") - timedelta(hours=1))
+    assert ("stopped answering" in rater.open().text, amounts()) == (True, [earned])
+
+
+def test_an_unfinished_review_earns_the_share_of_its_own_replies(launch, tmp_path):
+    source = write_transcripts(tmp_path / "chats.jsonl", bots=["alpha"], chats=1, replies=15)
+    rater = Visitor(launch(task="review", ready=[], source=source, pay=PAY).rater_path).start()
+    for _ in range(7):
+        rater.answer()
+    rater.press("leave")
+    assert amounts() == [30 + 7]
 
 
 def test_exclusion_and_a_later_cut_leave_agreed_pay_alone(launch):

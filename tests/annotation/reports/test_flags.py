@@ -1,3 +1,4 @@
+import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
@@ -52,6 +53,26 @@ def test_speed_and_pastes_come_from_the_raters_forms(launch):
     Judgement.objects.update(seconds=0.4)
     (found,) = read_flags(campaign).values()
     assert (set(found), found["pasted_text"]) == ({"speed", "pasted_text"}, "Pasted text 6 times.")
+
+
+@pytest.mark.parametrize(
+    ("keystrokes", "away", "expected"),
+    [(44, 0, set()), (8, 0, set()), (1, 0, {"untyped_text"}), (44, 1, {"left_the_page"})],
+    ids=["keyboard", "swiping on a phone", "filled in at once", "copied from another window"],
+)
+def test_typing_and_focus_are_disclosed_summed_up_and_flagged(
+    launch, admin_client, keystrokes, away, expected
+):
+    campaign = launch(task="write", ready=[], contexts=6, consent="Our own words.")
+    visitor = Visitor(campaign.rater_path)
+    assert "count your keystrokes" in visitor.text
+    visitor.start().answer_all(reply="x" * 40, text_length=40, keystrokes=keystrokes, away=away)
+    Judgement.objects.update(seconds=8)
+    rater = campaign.raters.get()
+    assert set(read_flags(campaign).get(rater.pk, ())) == expected
+    page = admin_client.get(f"/c/pilot/raters/{rater.pseudonym}/").text
+    assert f"240 characters in {6 * keystrokes} keystrokes" in page
+    assert f"Left the page</dt><dd>{6 * away} times" in page
 
 
 def test_scales_free_text_and_pairs_are_read_too(launch):
