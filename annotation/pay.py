@@ -17,6 +17,7 @@ from annotation.rules import Rules
 SECONDS_PER_ITEM = {"static": 15, "pairwise": 20, "rationale": 30, "write": 40, "review": 180}
 SECONDS_PER_OTHER_ITEM = 30
 SECONDS_PER_CHAT_TURN = 30
+SECONDS_PER_PAIR_OF_CHATS = 180
 SECONDS_TO_START = {"instructions": 120, "tutorial": 90, "qualification": 180}
 
 # The higher of Prolific's two rates, so that a budget holds for either kind of account.
@@ -31,6 +32,8 @@ def item_seconds(rules: Rules) -> int:
         return rules.pay.seconds_per_item
     if rules.task == "chat":
         return SECONDS_PER_CHAT_TURN * rules.turns[0]
+    if rules.options.get("whole_chats"):
+        return SECONDS_PER_PAIR_OF_CHATS
     return SECONDS_PER_ITEM.get(rules.task, SECONDS_PER_OTHER_ITEM)
 
 

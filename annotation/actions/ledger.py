@@ -1,20 +1,17 @@
 """What each rater is owed."""
 
 from collections.abc import Sequence
-from fractions import Fraction
 
-from django.db.models import Count, Q, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
-from annotation.models import Assignment, Payment, Rater
+from annotation.models import Payment, Rater
 from annotation.pay import Terms
 
 Kind, State, Outcome = Payment.Kind, Payment.State, Rater.Outcome
 
 UNDER_WAY = (State.QUEUED, State.SENDING, State.SENT, State.IN_FILE, State.UNKNOWN)
 CLOSED = (State.PAID, State.WAIVED)
-
-_RATED_REPLIES = Count("judgements__turn", filter=Q(judgements__turn__gt=0), distinct=True)
 
 
 def settle(rater: Rater) -> None:
@@ -29,27 +26,9 @@ def settle(rater: Rater) -> None:
 
 
 def _price_of_work(rater: Rater, terms: Terms) -> int:
-    done = _chats_held(rater) if rater.campaign.task.is_live else _items_labelled(rater)
-    items = min(done, terms.at_their_longest(rater.quota))
+    items = min(rater.campaign.task.work_done(rater), terms.at_their_longest(rater.quota))
     got_through = rater.outcome in (Outcome.SCREENED_OUT, Outcome.NO_PLACE, Outcome.COMPLETED)
     return terms.price(items) if items or got_through else 0
-
-
-def _chats_held(rater: Rater) -> Fraction:
-    """Each rated reply is a share of the shortest chat. One whose bot failed counts as at least one."""
-    replies = dict(rater.assignments.values_list("number").annotate(count=_RATED_REPLIES))
-    shortest = rater.campaign.rules.turns[0] // 2
-    if rater.outcome == Outcome.BOT_FAILED:
-        replies[rater.leased] = max(replies[rater.leased], shortest)
-    return Fraction(sum(replies.values()), shortest)
-
-
-def _items_labelled(rater: Rater) -> Fraction:
-    """A review that was left halfway counts by the share of its replies that were rated."""
-    unfinished = rater.assignments.exclude(state__in=(Assignment.State.SUBMITTED, Assignment.State.LATE))
-    begun = unfinished.annotate(rated=_RATED_REPLIES).filter(rated__gt=0).select_related("item")
-    shares = (Fraction(row.rated, len(row.item.content["judged"])) for row in begun)
-    return sum(shares, Fraction(rater.submitted))
 
 
 def balance(rater: Rater) -> None:

@@ -2,11 +2,15 @@
 
 from collections.abc import Mapping
 
+from django.db.models import Count, Q
+
 from annotation.actions.leases import renew
 from annotation.models import Assignment, Revision
 
 WHOLE_CHAT = 0
 """The `Judgement.turn` of answers about the conversation as a whole."""
+RATED_REPLIES = Count("judgements__turn", filter=Q(judgements__turn__gt=WHOLE_CHAT), distinct=True)
+"""Of an assignment."""
 
 
 def is_for_turn(form: Mapping[str, str], position: int) -> bool:

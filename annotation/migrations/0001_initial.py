@@ -49,7 +49,7 @@ class Migration(migrations.Migration):
                 ("layout", models.JSONField(default=dict, help_text="What was shown where")),
                 (
                     "signals",
-                    models.JSONField(default=dict, help_text="Counts of pastes and of leaving the page"),
+                    models.JSONField(default=dict, help_text="Totals of what the browser has counted"),
                 ),
                 ("note", models.TextField(default="", help_text="Why the rater skipped it")),
                 ("seconds", models.FloatField(default=0, help_text="Time spent on it")),

@@ -89,7 +89,7 @@ class Assignment(models.Model):
     number = models.PositiveIntegerField(help_text="Counts the rater's own; the only id that a browser sees")
     state = models.CharField(max_length=16, choices=State, default=State.LEASED)
     layout = models.JSONField(default=dict, help_text="What was shown where")
-    signals = models.JSONField(default=dict, help_text="Counts of pastes and of leaving the page")
+    signals = models.JSONField(default=dict, help_text="Totals of what the browser has counted")
     note = models.TextField(default="", help_text="Why the rater skipped it")
     seconds = models.FloatField(default=0, help_text="Time spent on it")
     leased_at = models.DateTimeField(default=timezone.now)

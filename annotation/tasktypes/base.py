@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from fractions import Fraction
 from typing import Any
 
 from annotation.actions.judgements import record_answers, replace_answers
@@ -138,6 +139,10 @@ class TaskType(ABC):
 
     def abandon(self, assignment: Assignment) -> None:  # noqa: B027
         """Called when unfinished work has been taken back; its state says why."""
+
+    def work_done(self, rater: Rater) -> Fraction:
+        """Return the number of items for which a rater who has just finished is paid."""
+        return Fraction(rater.submitted)
 
     # Results
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import timedelta
+from fractions import Fraction
 from typing import Any
 
 from django.db.models import Count, Prefetch, Q
@@ -10,7 +11,7 @@ from pydantic import Field
 from annotation.actions import chats
 from annotation.actions.chats import Step
 from annotation.actions.material import item_key, store_bot
-from annotation.actions.steps import WHOLE_CHAT
+from annotation.actions.steps import RATED_REPLIES, WHOLE_CHAT
 from annotation.campaign_file import CampaignFile
 from annotation.models import Assignment, Campaign, Conversation, Item, Job, Rater, Turn
 from annotation.reports.chats import conversations_table, count_chats, describe_chats, turns_table
@@ -134,6 +135,14 @@ class LiveChat(TaskType):
 
     def abandon(self, assignment: Assignment) -> None:
         chats.break_off(assignment)
+
+    def work_done(self, rater: Rater) -> Fraction:
+        """Each rated reply is a share of the shortest chat. One whose bot failed counts as at least one."""
+        replies = dict(rater.assignments.values_list("number").annotate(rated=RATED_REPLIES))
+        shortest = rater.campaign.rules.turns[0] // 2
+        if rater.outcome == Rater.Outcome.BOT_FAILED:
+            replies[rater.leased] = max(replies[rater.leased], shortest)
+        return Fraction(sum(replies.values()), shortest)
 
     def subjects(self, items: Sequence[Item], bot_names: Mapping[int, str]) -> Iterator[Subject]:
         places = {item.pk: item for item in items}

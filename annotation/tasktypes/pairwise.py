@@ -8,12 +8,14 @@ from math import comb
 from operator import itemgetter
 from typing import Any, NamedTuple
 
+from pydantic import Field
+
 from annotation.actions.material import item_key
 from annotation.actions.transcripts import load_transcripts, source_has_chats
 from annotation.campaign_file import CampaignFile
 from annotation.models import Assignment, Campaign, Item, Reply
 from annotation.questions import BUILT_IN, Question
-from annotation.rules import Rules
+from annotation.rules import Rules, Section
 from annotation.tasktypes.base import Subject, TaskType
 from botrunner.errors import InputError
 
@@ -21,7 +23,6 @@ SIDES = ("left", "tie", "right")
 MAX_PAIRS = 500_000
 RECENT_ASSIGNMENTS = 200
 PAIRS_OF_CHATS_PER_RATER = 10
-SECONDS_TO_READ_TWO_CHATS = 180
 BETTER = Question(name="better", text="Which is better?", help="Choose Tie if you cannot tell them apart.")
 COMPARISONS = {
     "sensible": "Which makes more sense?",
@@ -41,11 +42,16 @@ class Entry(NamedTuple):
     self_named: bool = False
 
 
+class PairwiseOptions(Section):
+    whole_chats: bool = Field(False, description="Follows from the source; such pairs take longer")
+
+
 class Pairwise(TaskType):
     template = "annotation/tasktypes/pairwise.html"
     instructions = "annotation/tasktypes/pairwise_instructions.html"
     noun = "pair"
     unused = (*TaskType.unused, "stop", "examples")
+    Options = PairwiseOptions
     columns = ("opponent", "self_named")
 
     def check(self, file: CampaignFile) -> None:
@@ -59,10 +65,9 @@ class Pairwise(TaskType):
             raise InputError("questions: none of them compares the two sides. Add one, or leave them out.")
         questions = [_as_comparison(question).model_dump() for question in asked]
         rules = super().settle_rules(file, given) | {"questions": questions}
-        if source_has_chats(file):
+        rules["options"] = {"whole_chats": source_has_chats(file)}
+        if rules["options"]["whole_chats"]:
             rules.setdefault("items_per_rater", PAIRS_OF_CHATS_PER_RATER)
-            if file.pay and not file.pay.seconds_per_item:
-                rules["pay"] = given["pay"] | {"seconds_per_item": SECONDS_TO_READ_TWO_CHATS}
         return rules
 
     def load(self, campaign: Campaign, file: CampaignFile) -> None:

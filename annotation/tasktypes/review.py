@@ -1,14 +1,22 @@
 """Label each bot turn of someone else's finished conversation."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from fractions import Fraction
 from typing import Any
 
 from annotation.actions.judgements import record_answers, replace_answers
 from annotation.actions.leases import complete, renew
-from annotation.actions.steps import WHOLE_CHAT, answers_about, is_for_turn, take_back, wants_undo
+from annotation.actions.steps import (
+    RATED_REPLIES,
+    WHOLE_CHAT,
+    answers_about,
+    is_for_turn,
+    take_back,
+    wants_undo,
+)
 from annotation.actions.transcripts import load_transcripts
 from annotation.campaign_file import CampaignFile
-from annotation.models import Assignment, Campaign, Item
+from annotation.models import Assignment, Campaign, Item, Rater
 from annotation.questions import Question, clean_answers
 from annotation.reports.chats import transcripts_table
 from annotation.tasktypes.base import LIVE_KEYS, Subject, Table, TaskType
@@ -81,6 +89,13 @@ class Review(TaskType):
     def correct(self, assignment: Assignment, form: Mapping[str, str]) -> None:
         last = _steps(assignment)[-1]
         replace_answers(assignment, clean_answers(_questions(assignment, last), form), last)
+
+    def work_done(self, rater: Rater) -> Fraction:
+        """A chat that was left halfway counts by the share of its replies that were rated."""
+        unfinished = rater.assignments.exclude(state__in=(Assignment.State.SUBMITTED, Assignment.State.LATE))
+        counted = unfinished.annotate(rated=RATED_REPLIES).select_related("item")
+        shares = (Fraction(row.rated, len(row.item.content["judged"])) for row in counted)
+        return sum(shares, super().work_done(rater))
 
     def subjects(self, items: Sequence[Item], bot_names: Mapping[int, str]) -> Iterator[Subject]:
         for item in items:

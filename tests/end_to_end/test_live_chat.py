@@ -1,4 +1,5 @@
 import csv
+import json
 import threading
 
 import psutil
@@ -81,6 +82,8 @@ def test_a_chat_in_chromium_outlives_a_reload_a_lost_connection_and_a_killed_wor
         expect(page.locator("#completion-code")).to_be_visible()
 
     assert complaints == []
+    ((signals,),) = site.query("SELECT CAST(signals AS TEXT) FROM annotation_assignment")
+    assert (json.loads(signals)["text_length"], json.loads(signals)["keystrokes"]) == (len("日本TwoThree"), 2)
     said = [text for message in ("日本", "Two", "Three") for text in (message, f"You said: {message}")]
     assert [turn["text"] for turn in exported(site, "turns")] == ["Hi!", *said]
     assert [row["answer"] for row in exported(site, "judgements")] == ["yes"] * 6

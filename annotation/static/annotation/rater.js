@@ -5,7 +5,7 @@ import { deliver, fetchPage, unsent } from "./outbox.js";
 import { firstOpenQuestion, isInstant, showDueQuestions } from "./questions.js";
 
 const page = document.getElementById("page");
-const signals = { pasted: 0, away: 0 };
+const signals = { pasted: 0, away: 0, keystrokes: 0 };
 let sending = false;
 let refreshTimer;
 let shownAt = 0;
@@ -83,6 +83,8 @@ page.addEventListener("submit", (event) => {
     fields.set(name, signals[name]);
     signals[name] = 0;
   }
+  const boxes = [...form.querySelectorAll("textarea:enabled")];
+  fields.set("text_length", boxes.map((box) => box.value).join("").length);
   form.setAttribute("aria-busy", "true");
   form.dispatchEvent(new CustomEvent("sending", { bubbles: true }));
   send(fields.toString());
@@ -129,6 +131,8 @@ function isStillWriting({ key, timeStamp }) {
 }
 
 page.addEventListener("paste", () => signals.pasted++);
+// Edits are counted and not keys, as phones and input methods report no keys.
+page.addEventListener("input", ({ target }) => (signals.keystrokes += target.matches("textarea")));
 window.addEventListener("blur", () => signals.away++);
 
 document.documentElement.classList.add("scripted");

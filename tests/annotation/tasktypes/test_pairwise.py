@@ -2,6 +2,7 @@ from collections import Counter
 
 import pytest
 
+from annotation.actions.campaigns import change_caps
 from annotation.models import Assignment
 from annotation.reports.judgements import items_table, judgements_table
 from annotation.reports.results import campaign_results
@@ -69,8 +70,9 @@ def test_yes_no_questions_become_comparisons(launch):
 
 def test_whole_chats_from_a_file_are_compared(launch, tmp_path):
     source = write_transcripts(tmp_path / "chats.jsonl", chats=3)
-    campaign = launch(task="pairwise", ready=[], source=source, pay={"currency": "GBP", "hourly": 9})
-    assert campaign.rules.pay.seconds_per_item == 180
+    campaign = launch(task="pairwise", ready=[], source=source)
+    change_caps(campaign, pay={"currency": "GBP", "hourly": 9})
+    assert "pair counts as 180 seconds" in Visitor(campaign.rater_path).text
     assert "Q0" in Visitor(campaign.rater_path).start().text
     assert len(prefer_the_alphabet(campaign)) == 3
     assert campaign_results(campaign).win_rates[["a", "wins"]].to_numpy().tolist() == [["alpha", 3]]
