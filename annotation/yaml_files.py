@@ -18,6 +18,16 @@ MAX_VALUES = 100_000
 Model = TypeVar("Model", bound=BaseModel)
 
 
+class _Number(float):
+    """Where text is wanted, it reads as it was written: `1.10` and not `1.1`."""
+
+    def __init__(self, written: str) -> None:
+        self.written = written
+
+    def __str__(self) -> str:
+        return self.written
+
+
 class _Loader(yaml.SafeLoader):
     """Takes for a number or a truth value only what JSON would, so that `no` and `007` stay text."""
 
@@ -30,6 +40,8 @@ class _Loader(yaml.SafeLoader):
             if str(key.value) in seen:
                 raise yaml.MarkedYAMLError(problem=f"{key.value} is there twice", problem_mark=key.start_mark)
             seen.add(str(key.value))
+            if isinstance(key, yaml.ScalarNode) and key.value != "<<":
+                key.tag = self.DEFAULT_SCALAR_TAG  # or the keys 1.1 and 1.10 would be one
         return node
 
 
@@ -37,10 +49,11 @@ for _tag, _pattern in {
     "null": r"(null|~|)$",
     "bool": r"(true|false|True|False)$",
     "int": r"-?(0|[1-9]\d{0,17})$",
-    "float": r"-?(0|[1-9]\d*)\.\d*[1-9]$",
+    "float": r"-?((0|[1-9]\d{0,17})\.\d+|\d(\.\d+)?[eE][-+]?\d\d?)$",
     "merge": r"<<$",
 }.items():
     _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(_pattern), None)
+_Loader.add_constructor("tag:yaml.org,2002:float", lambda _, node: _Number(node.value))
 
 
 def parse_yaml(text: str, name: str) -> Any:

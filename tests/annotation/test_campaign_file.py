@@ -38,6 +38,13 @@ def test_what_only_looks_like_a_number_or_a_truth_value_stays_text(read):
     assert (list(file.bots), file.questions[0].choices) == (["no"], ("yes", "no", "1", "2027-01-02"))
 
 
+def test_a_number_for_a_server_stays_a_number_however_it_is_written(read):
+    hosted = "{backend: openai, url: 'http://127.0.0.1/v1', model: m, extra: {a: 1.0, b: 1.10, c: 1e-3}}"
+    file = read(START + f"recruit: {{completion_code: 1E20}}\nbots: {{1.1: {hosted}, 1.10: {hosted}}}")
+    assert file.bots["1.10"].model_dump(mode="json")["extra"] == {"a": 1.0, "b": 1.1, "c": 0.001}
+    assert (list(file.bots), file.recruit.completion_code) == (["1.1", "1.10"], "1E20")
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_a_file_from_windows_reads_the_same(read, encoding):
     assert read((START + "instructions: Café “rules”").replace("\n", "\r\n"), encoding).instructions == (
