@@ -25,12 +25,13 @@ logger = logging.getLogger(__name__)
 class Patience:
     seconds: float
     attempts: int
+    loading_seconds: float = 0
 
 
 # A local model serves the earliest deadline first, token by token, so a live turn interrupts a bulk batch.
 PATIENCE = {
     Job.Kind.LIVE.value: Patience(seconds=300, attempts=4),  # and no longer than the chat's own deadline
-    Job.Kind.TRIAL.value: Patience(seconds=120, attempts=3),
+    Job.Kind.TRIAL.value: Patience(seconds=120, attempts=3, loading_seconds=6 * 3600),
     Job.Kind.BULK.value: Patience(seconds=600, attempts=7),
 }
 GRACE = timedelta(seconds=10)
@@ -69,7 +70,8 @@ def _free_connection() -> None:
 def _answer(bot: Bot, due: QuerySet[Job], patience: Patience, worker: str) -> None:
     _free_connection()
     try:
-        most = loaded(bot).batch_size
+        # A trial is claimed before its bot is loaded, so that a model which kills its worker uses up attempts.
+        most = 1 if patience.loading_seconds else loaded(bot).batch_size
     except Exception as error:
         # A bot that cannot even be loaded fails all that waits for it.
         jobs = claim(bot, due, None, patience, worker)
@@ -122,7 +124,8 @@ def claim(bot: Bot, due: QuerySet[Job], most: int | None, patience: Patience, wo
         jobs = list(due.select_related("conversation").order_by("pk")[:most])
         for job in jobs:
             job.bot, job.state, job.worker, job.attempt = bot, Job.State.RUNNING, worker, job.attempt + 1
-            job.due_at = timezone.now() + timedelta(seconds=_seconds_for(job, patience)) + GRACE
+            seconds = patience.loading_seconds + _seconds_for(job, patience)
+            job.due_at = timezone.now() + timedelta(seconds=seconds) + GRACE
             job.save(update_fields=("state", "worker", "attempt", "due_at"))
     return jobs
 
@@ -149,12 +152,10 @@ def record(bot: Bot, jobs: Sequence[Job], outcomes: Sequence[Reply | BotError]) 
 
 def _pause_before_retry(job: Job, error: BotError) -> float | None:
     """Return the seconds to wait, or None if there is no point in trying again."""
-    if not error.retryable or job.attempt >= PATIENCE[job.kind].attempts:
-        return None
-    pause = error.retry_after or 2 ** (job.attempt - 1)
-    if job.conversation and (job.conversation.wait_until - timezone.now()).total_seconds() < pause:
-        return None
-    return pause
+    patience, pause = PATIENCE[job.kind], error.retry_after or 2 ** (job.attempt - 1)
+    chat = job.conversation
+    longest = (chat.wait_until - timezone.now()).total_seconds() if chat else patience.seconds
+    return pause if error.retryable and job.attempt < patience.attempts and pause <= longest else None
 
 
 def _storable(reply: Reply) -> Reply:
@@ -177,5 +178,6 @@ def mark_warm(bot: Bot, worker: str) -> None:
 def recover_lost_jobs() -> None:
     """Count a job as one failed attempt if its worker has died or has run far past the deadline."""
     is_lost = Q(due_at__lt=timezone.now()) | ~Q(worker__in=Worker.objects.alive().values("name"))
+    loss = BotError("Its worker stopped answering. Has it enough memory?", retryable=True, retry_after=0.01)
     for job in Job.objects.filter(is_lost, ended_at=None, state=Job.State.RUNNING).select_related("bot"):
-        record(job.bot, [job], [BotError("Its worker stopped answering", retryable=True, retry_after=0.01)])
+        record(job.bot, [job], [loss])

@@ -5,6 +5,7 @@ from django.utils import timezone
 
 from annotation import jobs
 from annotation.actions import campaigns
+from annotation.actions.generation import request_trial
 from annotation.campaign_file import read_campaign
 from annotation.models import Job, Reply
 from annotation.reports.replies import describe_missing_replies
@@ -69,3 +70,24 @@ def test_a_dead_workers_jobs_are_taken_over_and_it_can_no_longer_write(campaign)
     run_with_no_pauses()
     jobs.record(bot, stale, [protocol.Reply("Too late", {})] * 2)
     assert list(Reply.objects.values_list("text", flat=True)) == ["I don't know"] * 2
+
+
+def test_a_server_that_asks_for_a_days_wait_does_not_hold_up_the_launch(campaign, monkeypatch):
+    script(monkeypatch, lambda _: protocol.BotError("daily limit", retryable=True, retry_after=86_400))
+    run_jobs()
+    assert list(Job.objects.values_list("state", "error")) == [("failed", "daily limit")] * 2
+
+
+def test_a_bot_that_kills_its_worker_while_loading_fails_its_trial(campaign, monkeypatch):
+    def die(bot):
+        raise SystemExit
+
+    monkeypatch.setattr(jobs, "loaded", die)
+    trial = request_trial(campaign.bots.get())
+    for _ in range(jobs.PATIENCE["trial"].attempts):
+        Job.objects.update(due_at=timezone.now() - timedelta(seconds=1))
+        with pytest.raises(SystemExit):
+            jobs.answer_batch(trial.bot_id, "trial", "a worker that dies")
+        jobs.recover_lost_jobs()
+    trial.refresh_from_db()
+    assert (trial.state, "memory" in trial.error) == ("failed", True)
