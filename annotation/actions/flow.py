@@ -38,6 +38,9 @@ WARMING_UP = Page("paused", {"refresh_seconds": 3})
 def apply_form(rater: Rater, form: Form) -> None:
     """Do what the rater asks, or raise `AnswerError`."""
     campaign = rater.campaign
+    # Assignments are numbered for each rater, and a tab may be left from this browser's previous one.
+    if not rater.person.startswith(form.get("_for", "")):
+        return
     welcome_back(rater)
     match rater.stage, form.get("action", ""):
         case Stage.CONSENT, "decline":
@@ -53,7 +56,7 @@ def apply_form(rater: Rater, form: Form) -> None:
         case Stage.SCREENING, "" if form.get("step") == str(rater.screening_step):
             screening.answer_step(rater, form)
         case Stage.INSTRUCTIONS | Stage.SCREENING | Stage.WORKING, "leave":
-            _leave(rater)
+            _leave(rater, was_waiting=form.get("step") == "waiting")
         case Stage.WORKING, "skip":
             _skip(rater, form)
         case Stage.WORKING, "":
@@ -70,33 +73,35 @@ def _check_rate(campaign: Campaign, form: Form) -> None:
         raise AnswerError("The pay has changed since that page was shown. Please read it again.")
 
 
-def _leave(rater: Rater) -> None:
-    """Someone whom we keep waiting has done all that they could."""
+def _leave(rater: Rater, *, was_waiting: bool) -> None:
+    """Someone whom we keep waiting has done all that they could. If work has just come, they see it first."""
     if rater.stage == Stage.WORKING and _work_page(rater) in (HELD, PAUSED, WARMING_UP):
         _end_work(rater)
-    elif rater.stage != Stage.FINISHED:
+    elif rater.stage != Stage.FINISHED and not was_waiting:
         finish(rater, Outcome.LEFT_EARLY)
 
 
 def _submit(rater: Rater, form: Form) -> None:
-    task = rater.campaign.task
-    assignment = find_assignment(rater, _number(form, "assignment"))
-    if not assignment:
+    if not (assignment := _unfinished_assignment(rater, form)):
         return
-    if assignment.state == State.EXPIRED and task.outlives_lease:
-        reclaim(assignment)
-    elif assignment.state != State.LEASED:
-        return
+    reclaim(assignment)
     counts = {name: _number(form, name) for name in signals.FIELDS}
     assignment.signals = signals.add_signals(assignment.signals, counts)
-    task.submit(assignment, form)
+    rater.campaign.task.submit(assignment, form)
+    # A late answer can use up the share for which they already hold another item.
+    if assignment.number != rater.leased and not budget.may_do_more(rater):
+        _end_work(rater)
 
 
 def _skip(rater: Rater, form: Form) -> None:
-    assignment = find_assignment(rater, _number(form, "assignment"))
-    if assignment and assignment.state in (State.LEASED, State.EXPIRED):
+    if assignment := _unfinished_assignment(rater, form):
         assignment.note = form.get("note", "").replace("\0", "").strip()[:MAX_TEXT_ANSWER]
         release(assignment, State.SKIPPED)
+
+
+def _unfinished_assignment(rater: Rater, form: Form) -> Assignment | None:
+    assignment = find_assignment(rater, _number(form, "assignment"))
+    return assignment if assignment and assignment.state in (State.LEASED, State.EXPIRED) else None
 
 
 def _number(form: Form, name: str) -> int:
@@ -166,8 +171,7 @@ def _consent_page(rater: Rater) -> Page:
 
 def _work_page(rater: Rater) -> Page:
     campaign = rater.campaign
-    assignment = find_assignment(rater, rater.leased)
-    if assignment and assignment.state == State.EXPIRED and campaign.task.outlives_lease:
+    if assignment := find_assignment(rater, rater.leased):
         reclaim(assignment)
     if not assignment or assignment.state != State.LEASED:
         if campaign.state == Campaign.State.CLOSED or not budget.may_do_more(rater):

@@ -50,10 +50,14 @@ def renew(assignment: Assignment) -> None:
 
 
 def reclaim(assignment: Assignment) -> None:
-    """Lease an expired assignment to its rater again, if nobody has taken its place."""
+    """Renew the rater's latest lease if it has expired, unless its place is taken or the campaign closed."""
+    rater = assignment.rater
+    is_lapsed = assignment.state == State.EXPIRED and assignment.number == rater.leased
+    if not is_lapsed or rater.campaign.state == Campaign.State.CLOSED:
+        return
     if assignment.item.kind != Item.Kind.WORK or take_place(assignment.item_id):
         assignment.state, assignment.ended_at = State.LEASED, None
-        assignment.expires_at = _expiry(assignment.rater.campaign)
+        assignment.expires_at = _expiry(rater.campaign)
         rows.update(assignment, "state", "ended_at", "expires_at")
 
 

@@ -127,6 +127,45 @@ def test_a_late_answer_counts_while_its_place_is_free(launch):
     assert Assignment.objects.get().state == "submitted"
 
 
+def test_an_expired_lease_changes_no_score_once_the_campaign_is_closed(launch):
+    campaign = launch()
+    answering, reloading = (Visitor(campaign.rater_path).start() for _ in range(2))
+    let_leases_run_out()
+    expire_leases()
+    change_state(campaign, Campaign.State.CLOSED)
+    assert not reloading.open().has_questions
+    assert answering.answer().code
+    assert sorted(Assignment.objects.values_list("state", flat=True)) == ["expired", "late"]
+
+
+def test_an_answer_that_arrives_after_the_next_item_passes_no_cap(launch):
+    campaign = launch(ready=["alpha"], raters_per_item=1, items_per_rater=1)
+    offline = Visitor(campaign.rater_path).start()
+    unsent = offline.hidden_fields(".question") | {"sensible": "no"}
+    let_leases_run_out()
+    expire_leases()
+    Visitor(campaign.rater_path).start().answer()
+
+    assert offline.open().has_questions
+    assert offline.post(unsent).code
+    assert campaign.items.filter(taken__gt=0).count() == 1
+
+
+def test_a_tab_of_the_browsers_previous_rater_labels_nothing_for_the_next(launch):
+    path = launch(recruit={"id_parameter": "id"}).rater_path
+    first = Visitor(f"{path}?id=1").start()
+    second = Visitor(f"{path}?id=2", first.client).start()
+    assert first.answer().reply == second.reply
+    assert stored_answers() == []
+
+
+def test_finishing_from_the_held_page_just_as_work_comes_free_costs_no_code(launch):
+    campaign = launch(contexts=1, ready=["alpha"], raters_per_item=1, recruit={"completion_code": "DONE"})
+    holder, waiter = (Visitor(campaign.rater_path).start() for _ in range(2))
+    holder.press("leave")
+    assert waiter.press("leave").answer().code == "DONE"
+
+
 def test_a_pause_takes_the_item_in_hand_and_gives_no_other(launch):
     campaign = launch()
     visitor = Visitor(campaign.rater_path).start()
