@@ -6,6 +6,7 @@ function answerTo(question) {
 }
 
 export function showDueQuestions(form) {
+  forgetAsking(form);
   for (const question of form.querySelectorAll("[data-requires]")) {
     const earlier = form.querySelector(`[data-name="${question.dataset.requires}"]`);
     const isDue = question.dataset.when.split("\n").includes(answerTo(earlier));
@@ -21,4 +22,16 @@ export function firstOpenQuestion(form, filter = "") {
 // Whether the last tap can send the form. A correction starts full, so it waits for the button.
 export function isInstant(form) {
   return !form.querySelector(".text, .slider, [data-optional], [value=correct]");
+}
+
+// The focus alone would show nothing to someone who taps.
+export function askFor(question) {
+  forgetAsking(question.form);
+  question.insertAdjacentHTML("beforeend", '<p class="error" role="alert">Please answer this question.</p>');
+  question.querySelector("input, textarea").focus({ preventScroll: true });
+  question.scrollIntoView({ block: "center" });
+}
+
+function forgetAsking(form) {
+  form.querySelector(".question > .error")?.remove();
 }

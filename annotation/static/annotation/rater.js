@@ -2,7 +2,7 @@
 
 import "./chat.js";
 import { deliver, fetchPage, unsent } from "./outbox.js";
-import { firstOpenQuestion, isInstant, showDueQuestions } from "./questions.js";
+import { askFor, firstOpenQuestion, isInstant, showDueQuestions } from "./questions.js";
 
 const page = document.getElementById("page");
 const signals = { pasted: 0, away: 0, keystrokes: 0 };
@@ -76,7 +76,7 @@ page.addEventListener("submit", (event) => {
   event.preventDefault();
   if (sending) return;
   const open = firstOpenQuestion(form, ":not([data-optional])");
-  if (open) return open.querySelector("input, textarea").focus();
+  if (open) return askFor(open);
   const fields = new URLSearchParams(new FormData(form, event.submitter));
   for (const slider of form.querySelectorAll("[data-untouched]")) fields.delete(slider.name);
   for (const name in signals) {
