@@ -44,6 +44,8 @@ class Pilot:
     items_per_context: float
     share_needed: float
     """The share of its labels that an item takes if it stops once its majorities are decided."""
+    widest_gap: float = math.inf
+    """No two shares are over 100 points apart."""
 
     @classmethod
     def like_meena(cls, design: Design, systems: Mapping[str, System] | None = None) -> Self:
@@ -81,6 +83,7 @@ class Pilot:
             spread=metrics[0].scale * math.sqrt(np.mean(variances)),
             items_per_context=float(votes.groupby(["bot", "context"])["unit"].nunique().mean()),
             share_needed=share_needed or cls.like_meena(design).share_needed,
+            widest_gap=100 if metrics[0].is_share else math.inf,
         )
 
 
@@ -109,9 +112,8 @@ def forecast(design: Design, pilot: Pilot, scores: Sequence[float]) -> Forecast:
 def detectable_gap(design: Design, pilot: Pilot, bots: int, power: float = POWER) -> float:
     """Return the least gap at which evenly spaced bots are told from their neighbours with this power."""
     error = pilot.spread / math.sqrt(design.contexts)
-    return _least(
-        lambda gap: forecast(design, pilot, evenly_spaced(bots, gap)).power >= power, error, 50 * error
-    )
+    widest = min(50 * error, pilot.widest_gap)
+    return _least(lambda gap: forecast(design, pilot, evenly_spaced(bots, gap)).power >= power, error, widest)
 
 
 def contexts_needed(design: Design, pilot: Pilot, bots: int, gap: float, power: float = POWER) -> int | None:

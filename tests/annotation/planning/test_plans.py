@@ -71,6 +71,10 @@ def test_the_size_needed_for_the_detectable_gap_is_the_size_at_hand(draft):
     assert (never["power"], never["needed"]["size"]) == (pytest.approx(80, abs=2), pytest.approx(200, abs=8))
 
 
+def test_too_few_contexts_detect_no_gap_rather_than_an_impossible_one(draft):
+    assert by_rule(make_plan(draft(contexts=2)))["never"]["detectable_gap"] is None
+
+
 def test_a_pilot_whose_raters_agree_more_plans_fewer_labels(draft):
     campaign = draft(contexts=100)
     systems = {"a": System(99, 98), "b": System(98, 96)}
