@@ -45,6 +45,8 @@ def read_bytes(path: Path) -> bytes:
 def decode(data: bytes, path: Path) -> str:
     from bs4.dammit import UnicodeDammit  # 11 MB, which a web process seldom needs
 
+    if not data:
+        return ""  # the library would log that it could not be decoded
     text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
     check_size(path, max(text.count("\n"), text.count("\r")), MAX_ROWS, "lines")
     if "\0" in text:
