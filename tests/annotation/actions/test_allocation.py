@@ -53,3 +53,12 @@ def test_a_raised_cap_asks_only_for_the_missing_labels(launch):
     assert len(Visitor(campaign.rater_path).start().answer_all()) == 2
     assert "This study is finished" in Visitor(campaign.rater_path).text
     assert campaign.audit_entries.filter(text="Changed raters_per_item from 1 to 2").exists()
+
+
+def test_a_second_rater_sees_nothing_of_the_firsts_answer(launch):
+    campaign = launch(contexts=1, ready=["alpha"])
+    first = Visitor(campaign.rater_path).start()
+    unanswered = first.text, first.page.select(".question")
+    first.answer()
+    second = Visitor(campaign.rater_path).start()
+    assert (second.text, second.page.select(".question")) == unanswered

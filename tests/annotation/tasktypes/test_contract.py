@@ -1,4 +1,4 @@
-"""What every task type must do. A new one adds its campaign to `campaign_keys`."""
+"""What every task type must do. A new one adds its campaign to tests/task_types.py."""
 
 import sys
 import textwrap
@@ -10,34 +10,20 @@ from django.db.models import Sum
 from django.utils import timezone
 
 from annotation import tasktypes
-from annotation.campaign_file import FIXTURES
 from annotation.models import Assignment, Judgement, Turn
 from annotation.reports.judgements import judgements_table
 from annotation.reports.results import campaign_results
 from annotation.reports.tables import raw_tables
 from annotation.upkeep import expire_leases
 from botrunner.errors import InputError
-from tests.campaigns import launch_file, write_campaign
-from tests.chats import GENERIC, Chatter, chat_keys, rows_of, warm, write_transcripts
-
-
-def campaign_keys(task, folder):
-    return {
-        "static": {},
-        "pairwise": {},
-        "write": {"ready": []},
-        "chat": chat_keys(bots={"alpha": GENERIC, "beta": GENERIC}, turns=[4, 4]),
-        "review": {"ready": [], "source": write_transcripts(folder / "chats.jsonl")},
-        "rationale": {"ready": [], "source": str(FIXTURES / "rationales.csv"), "screening": False},
-    }[task] | {"task": task, "items_per_rater": 2}
+from tests.campaigns import launch_file
+from tests.chats import Chatter, rows_of, warm
+from tests.task_types import write_task_campaign
 
 
 @pytest.fixture(params=tasktypes.task_types())
 def campaign(request, db, tmp_path):
-    path = write_campaign(tmp_path, **campaign_keys(request.param, tmp_path))
-    if request.param == "rationale":
-        path.write_text(path.read_text().replace("contexts: contexts.csv\n", ""))
-    campaign = launch_file(path)
+    campaign = launch_file(write_task_campaign(request.param, tmp_path))
     return warm(campaign) if campaign.task.is_live else campaign
 
 
