@@ -26,7 +26,7 @@ def amounts():
 def test_raters_see_the_rule_before_they_consent(launch):
     text = Visitor(launch(pay=PAY).rater_path).text
     assert "up to £1.20" in text
-    assert "60 seconds, however long you take, and pays £9.00 an hour" in text
+    assert "£9.00 an hour. However long you take, each reply counts as 60 seconds" in text
     assert "If you stop early, withdraw, or stay away" in text
 
 
