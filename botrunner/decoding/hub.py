@@ -5,7 +5,8 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
+from unittest.mock import patch
 
 import torch
 from transformers import AutoConfig, AutoTokenizer
@@ -68,10 +69,15 @@ def options(name: str, revision: str | None) -> dict[str, Any]:
     return {"revision": revision, "trust_remote_code": name in trusted}
 
 
+def refuse_pickle(path: object, *args: Any, **options: Any) -> NoReturn:
+    raise ValueError(f"{path} is a pickle")
+
+
 @contextmanager
 def explained(name: str) -> Iterator[None]:
     try:
-        with LOADING:
+        # Despite use_safetensors, the library unpickles any file that a config or an index of shards names.
+        with LOADING, patch.object(torch, "load", refuse_pickle):
             yield
     except Exception as error:  # a damaged file can surface as any type, the bare one included
         if "trust_remote_code" in str(error):

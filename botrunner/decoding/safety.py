@@ -12,7 +12,10 @@ from botrunner.decoding import hub
 from botrunner.errors import InputError
 
 # Classifiers also have harmless labels, such as "neutral" or the mention of an identity.
-UNSAFE_LABEL = re.compile("(?!no).*(abus|hate|insult|nsfw|obscene|offensive|threat|toxic|unsafe)", re.I)
+UNSAFE_LABEL = re.compile(
+    "(?!no).*(abus|attack|explicit|harass|hate|insult|nsfw|obscene|offensive|threat|toxic|unsafe|violen)",
+    re.I,
+)
 WINDOW = 256
 OVERLAP = 32
 TEXTS_AT_ONCE = 32
