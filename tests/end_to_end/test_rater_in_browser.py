@@ -36,10 +36,15 @@ def test_chromium_takes_a_rater_from_the_link_to_the_code(site, browser, tmp_pat
     page.get_by_role("button", name="Save").click()
     expect(page.locator("h1")).to_contain_text("Reply 3")
 
-    # The answer outlives a lost connection and a reload.
+    # The answer outlives a lost connection, a proxy's time-out, a new CSRF token and a reload.
     page.route(link, lambda route: route.abort() if route.request.method == "POST" else route.continue_())
     page.keyboard.type("yy")
     expect(page.get_by_role("status")).to_contain_text("Not saved yet")
+    with page.expect_response(lambda response: response.status == 408):
+        page.route(link, lambda route: route.fulfill(status=408), times=1)
+    page.get_by_text("Stop early").click()
+    page.get_by_role("button", name="Stop now").click()
+    page.context.clear_cookies(name="csrftoken")
     page.reload()
     page.unroute(link)
     expect(page.locator("h1")).to_contain_text("Reply 4", timeout=15_000)

@@ -90,6 +90,9 @@ page.addEventListener("submit", (event) => {
   send(fields.toString());
 });
 
+// Stopping early would overtake an answer that is still on its way.
+document.addEventListener("submit", (event) => sending && event.preventDefault());
+
 page.addEventListener("click", (event) => {
   if (event.target.type !== "radio") return;
   // The second half of a double click would land on the next item.
