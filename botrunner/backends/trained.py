@@ -11,13 +11,15 @@ from botrunner.families.dialogue import DialogueFamily
 from botrunner.families.model import TrainedModel
 from botrunner.protocol import Bot
 from botrunner.registry import TrainedSettings
-from botrunner.training.checkpoint import read_manifest
+from botrunner.training.checkpoint import WEIGHTS, fingerprint, read_manifest
 
 
 class TrainedBot(FamilyBot):
     def __init__(self, settings: TrainedSettings) -> None:
         model = load_model(settings.path, settings.family)
-        super().__init__(model, settings, settings.for_record() | {"family": model.family})
+        # Resuming rewrites a checkpoint in place, so its path alone does not say which model answered.
+        identity = {"family": model.family, "weights_sha256": fingerprint(settings.path / WEIGHTS)}
+        super().__init__(model, settings, settings.for_record() | identity)
 
 
 def open_bot(settings: TrainedSettings) -> Bot:

@@ -33,22 +33,23 @@ class MeenaFilter:
                 continue
             parent = "" if message.parent is None else thread.messages[message.parent].text
             text = strip_quotations(message.text, parent)
-            if reason := self.find_fault(text, message.author, parent, recurrences[message.text]):
+            if reason := self.find_fault(message, text, parent, recurrences[message.text]):
                 self.dropped[reason] += 1
                 continue
             places[place] = len(kept)
             kept.append(Message(text, places[message.parent], message.author))
         return replace(thread, messages=tuple(kept))
 
-    def find_fault(self, text: str, author: str, parent: str, recurrences: int) -> str | None:
+    def find_fault(self, message: Message, text: str, parent: str, recurrences: int) -> str | None:
+        """`text` is the message's without its quotations."""
         faults = {
             "length": not FEWEST_SUBWORDS <= self.count_subwords(text) <= MOST_SUBWORDS,
             "url": URL.search(text) is not None,
             "not_alphabetic": sum(map(str.isalpha, text)) < LEAST_ALPHABETIC * len("".join(text.split())),
-            "bot_author": "bot" in author.lower(),
+            "bot_author": "bot" in message.author.lower(),
             "recurring": recurrences > MOST_RECURRENCES,
             "overlaps_parent": overlaps_heavily(text, parent),
-            "unsafe": text in self.unsafe,
+            "unsafe": message.text in self.unsafe,
         }
         return next((reason for reason, found in faults.items() if found), None)
 

@@ -66,6 +66,7 @@ class Trainer:
         self.accelerator = start_accelerator(run.mixed_precision)
         self.engine = Engine(self.accelerator, lesson.model, self.recipe)
         self.progress = load_state(run.out, self.engine) if run.resume else Progress()
+        self.progress.insist_on(len(lesson.examples))
         self.manifest = checkpoint.describe(run)
         self.bar = progress_bar(quiet=not self.accelerator.is_main_process)
         self.losses: list[tuple[float, float]] = []  # with their weights, since the last validation

@@ -22,7 +22,17 @@ class Progress:
     step: int = 0
     best_step: int = 0
     best_epoch: int = 0  # the epoch, counted from 1, in which the best validation fell
+    examples: int | None = None  # how many there are to train on
     history: list[dict[str, float]] = field(default_factory=list)  # one row per validation
+
+    def insist_on(self, examples: int) -> None:
+        """Options such as filters change the data, and scores on other data cannot be compared."""
+        if self.examples not in (None, examples):
+            raise InputError(
+                f"This run had {self.examples:,} examples and would now have {examples:,}. "
+                "Resume it with the options that it began with; checkpoint.json has the command."
+            )
+        self.examples = examples
 
     @property
     def best(self) -> dict[str, float]:

@@ -43,6 +43,12 @@ def test_resuming_on_other_data_is_refused(finished):
         train("gru", finished, "--resume", data=COUNSELLING)
 
 
+def test_resuming_with_other_filters_is_refused(tmp_path):
+    train("meena", tmp_path, "--epochs", 1)
+    with pytest.raises(InputError, match="options that it began with"):
+        train("meena", tmp_path, "--resume", "--no-filters")
+
+
 def test_fine_tuning_needs_the_same_family(tmp_path):
     with pytest.raises(InputError, match="holds a gru model"):
         train("meena", tmp_path, "--from", STORED)

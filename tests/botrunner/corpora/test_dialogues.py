@@ -152,12 +152,12 @@ def test_counselchat_keeps_its_own_split_and_loses_its_html(tmp_path):
         (Message("It is 12345 !!!", 0), "not_alphabetic"),
         (Message("A fine answer", 0, "HelperBot"), "bot_author"),
         (Message("Shall we walk to the shop", 0), "overlaps_parent"),
-        (Message("Something rude", 0), "unsafe"),
+        (Message("> the park\nSomething rude", 0), "unsafe"),
     ],
 )
 def test_meena_drops_a_message_with_its_subtree(message, reason):
     root, sibling = Message("Shall we walk to the park?"), Message("> walk to the park\nGood idea", 0)
-    sieve = MeenaFilter(lambda text: len(text.split()), unsafe={"Something rude"})
+    sieve = MeenaFilter(lambda text: len(text.split()), unsafe={"> the park\nSomething rude"})
     threads = sieve.apply([Thread((root, message, Message("Its child", 1), sibling, Message("Come on", 3)))])
     assert pairs_of(threads, 1) == [((root.text,), "Good idea"), (("Good idea",), "Come on")]
     assert sieve.dropped == {reason: 1, "below_a_dropped_message": 1}

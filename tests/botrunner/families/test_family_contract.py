@@ -5,6 +5,7 @@ import math
 import shutil
 from argparse import Namespace
 from dataclasses import replace
+from hashlib import sha256
 
 import pytest
 import torch
@@ -153,6 +154,7 @@ def test_serves_as_a_bot(folder, family, decoding):
     reply = bot.reply(["Hi!", "Ça va, 世界 🙂?", "Do you like tea?"])
     assert reply.text
     assert (reply.settings["family"], reply.settings["decoding"]) == (family, decoding)
+    assert reply.settings["weights_sha256"] == sha256((folder / "model.safetensors").read_bytes()).hexdigest()
 
 
 def test_fine_tuning_starts_from_the_checkpoint(folder, family, model, tmp_path):
