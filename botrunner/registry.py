@@ -24,12 +24,12 @@ from pydantic import (
 )
 
 from botrunner.decoding.settings import DecodingChoices
-from botrunner.errors import InputError
+from botrunner.errors import MODEL_LIBRARIES, InputError
 from botrunner.naming import names_of_model
 from botrunner.protocol import Bot, Reply
 from botrunner.training.checkpoint import read_manifest
 
-MODEL_LIBRARIES = {"accelerate", "safetensors", "sentencepiece", "tokenizers", "torch", "transformers"}
+QUEUE_NAME = r"^[\w-]{1,64}$"
 NO_COUNSELLING = (
     "A bot in this study is a research model that imitates a counsellor's way of speaking. It gives no "
     "counselling or advice. If you need help, please talk to a doctor or a local helpline."
@@ -63,7 +63,7 @@ class CommonSettings(BaseModel):
     can_chat: ClassVar[bool] = True
     """Whether the bot answers conversations that it has not been given beforehand."""
 
-    queue: str | None = Field(None, pattern=r"^[\w-]{1,64}$", description="Only this queue's workers run it")
+    queue: str | None = Field(None, pattern=QUEUE_NAME, description="Only this queue's workers run it")
 
     @property
     def names_to_flag(self) -> tuple[str, ...]:

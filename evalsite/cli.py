@@ -5,7 +5,7 @@ import os
 import sys
 from importlib import import_module
 
-from botrunner.errors import InputError
+from botrunner.errors import MODEL_LIBRARIES, InputError
 
 # These work on the site's database.
 SITE_COMMANDS = {
@@ -35,7 +35,6 @@ FILE_COMMANDS = {
     "rationales": "Have a trained model predict and explain",
     "las": "Compute leakage-adjusted simulatability",
 }
-MODELS_EXTRA = {"accelerate", "safetensors", "sentencepiece", "tokenizers", "torch", "transformers"}
 
 
 def main() -> None:
@@ -44,10 +43,18 @@ def main() -> None:
             stream.reconfigure(encoding="utf-8", errors="replace")
     try:
         run(sys.argv[1:])
-    except (InputError, OSError) as error:
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # As after `| head`. Python would complain again when it flushes on the way out.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
+    except InputError as error:
         sys.exit(f"evalsite: {error}")
+    except OSError as error:
+        about_file = f"{error.filename} cannot be used: {error.strerror}. Check the path and its permissions."
+        sys.exit(f"evalsite: {about_file if error.filename else error}")
     except ModuleNotFoundError as error:
-        if error.name not in MODELS_EXTRA:
+        if error.name not in MODEL_LIBRARIES:
             raise
         sys.exit('evalsite: this needs local models. In the checkout, run: pip install ".[models]"')
     except KeyboardInterrupt:
@@ -57,6 +64,10 @@ def main() -> None:
 def run(arguments: list[str]) -> None:
     if not arguments or arguments in (["-h"], ["--help"], ["help"]):
         print(overview())
+    elif arguments in (["--version"], ["version"]):
+        from importlib.metadata import version
+
+        print(f"evalsite {version('evalsite')}")
     elif arguments[0] in FILE_COMMANDS:
         module = import_module(f"annotation.management.commands.{arguments[0]}")
         module.Command().run_from_argv(["evalsite", *arguments])

@@ -24,6 +24,8 @@ class Command(SiteCommand):
         parser.add_argument("--no-worker", action="store_true", help="leave the worker out")
 
     def handle(self, *, host: str, port: int, processes: int, no_worker: bool, **options: Any) -> None:
+        if processes < 1:
+            raise InputError("No request would be answered. Give --processes 1 or more.")
         address = _free_address(host, port)
         settings.LOCAL_URL_FILE.write_text(f"http://{'[::1]' if ':' in address else '127.0.0.1'}:{port}")
         connection.close()

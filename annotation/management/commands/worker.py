@@ -1,6 +1,7 @@
 import argparse
 import logging
 import os
+import re
 import warnings
 from typing import Any
 
@@ -12,6 +13,8 @@ from annotation.management.base import SiteCommand
 from annotation.models.campaigns import DEFAULT_QUEUE
 from annotation.processes import end_with_parent
 from annotation.upkeep import keeping_up, worker_name
+from botrunner.errors import InputError
+from botrunner.registry import QUEUE_NAME
 
 THREADS = 128  # started on demand; most only wait on a hosted bot
 
@@ -26,6 +29,8 @@ class Command(SiteCommand):
         parser.add_argument("--supervised", action="store_true", help=argparse.SUPPRESS)
 
     def handle(self, *, queue: str, supervised: bool, **options: Any) -> None:
+        if not re.match(QUEUE_NAME, queue):
+            raise InputError(f"No bot can have the queue {queue!r}. Use up to 64 letters, digits, _ and -.")
         if supervised:
             end_with_parent()
             os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Celery would announce its own shutdown there
