@@ -64,11 +64,10 @@ class Pairwise(TaskType):
         if all(question.type == "text" for question in asked):
             raise InputError("questions: none of them compares the two sides. Add one, or leave them out.")
         questions = [_as_comparison(question).model_dump() for question in asked]
-        rules = super().settle_rules(file, given) | {"questions": questions}
-        rules["options"] = {"whole_chats": source_has_chats(file)}
-        if rules["options"]["whole_chats"]:
-            rules.setdefault("items_per_rater", PAIRS_OF_CHATS_PER_RATER)
-        return rules
+        whole_chats = source_has_chats(file)
+        usual = {"items_per_rater": PAIRS_OF_CHATS_PER_RATER} if whole_chats else {}
+        settled = {"questions": questions, "options": {"whole_chats": whole_chats}}
+        return usual | super().settle_rules(file, given) | settled
 
     def load(self, campaign: Campaign, file: CampaignFile) -> None:
         if source_has_chats(file):
