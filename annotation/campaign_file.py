@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self
 from pydantic import Field, PrivateAttr, model_validator
 
 from annotation.rules import Rules
-from annotation.yaml_files import parse_yaml, validate
+from annotation.yaml_files import advising, parse_yaml, validate
 from botrunner.readers import read_contexts
 from botrunner.registry import AnchoredPath, BotSettings
 from botrunner.tables import read_text
@@ -15,7 +15,11 @@ from botrunner.tables import read_text
 FIXTURES = Path(str(files("evalsite_fixtures")))
 MAX_BOTS = 500
 
-BotName = Annotated[str, Field(pattern=r"^\w[\w .+()-]{0,63}$")]
+BotName = Annotated[
+    str,
+    Field(pattern=r"^\w[\w .+()-]{0,63}$"),
+    advising("name a bot with up to 64 letters, digits, spaces and . _ + - ( ), as in Meena (base)"),
+]
 
 
 class CampaignFile(Rules):

@@ -5,6 +5,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from annotation.yaml_files import advising
+
 Level = Literal["nominal", "ordinal", "interval"]
 
 MAX_TEXT_ANSWER = 2_000
@@ -20,7 +22,11 @@ class Question(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
 
-    name: Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,39}$")]
+    name: Annotated[
+        str,
+        Field(pattern=r"^[a-z][a-z0-9_]{0,39}$"),
+        advising("use up to 40 of a-z, 0-9 and _, with a letter first, as in on_topic"),
+    ]
     text: Annotated[str, Field(min_length=1, max_length=500)]
     type: Literal["binary", "choice", "likert", "slider", "text"] = "binary"
     help: Annotated[str, Field(max_length=2_000)] = ""

@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from annotation import signals
 from annotation.money import check_currency
 from annotation.questions import BUILT_IN, Question
+from annotation.yaml_files import advising
 
 MAX_RATERS_PER_ITEM = 1_000
 
@@ -41,6 +42,11 @@ def _look_up_question(question: Any) -> Any:
 
 Questions = Annotated[
     tuple[Annotated[Question, BeforeValidator(_look_up_question)], ...], Field(max_length=50)
+]
+CampaignName = Annotated[
+    str,
+    Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"),
+    advising("use up to 64 of A-Z, a-z, 0-9 and . _ - with no spaces, as in my-pilot"),
 ]
 Code = Annotated[str, Field(min_length=1, max_length=100)]
 Word = Annotated[str, BeforeValidator(lambda word: str(word).lower())]
@@ -91,7 +97,7 @@ def _switch(**on: Any) -> BeforeValidator:
 
 
 class Rules(Section):
-    name: str = Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$")
+    name: CampaignName
     task: Word
     questions: Questions = Field((BUILT_IN["sensible"], BUILT_IN["specific"]), min_length=1)
     raters_per_item: int = Field(5, ge=1, le=MAX_RATERS_PER_ITEM)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import yaml
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 from pydantic_core import ErrorDetails
 
 from botrunner.errors import InputError
@@ -108,8 +108,20 @@ def validate(model: type[Model], document: Any, name: str, base: Path = Path()) 
         raise InputError("\n".join(f"{name}: {fault}" for fault in faults)) from None
 
 
+def advising(advice: str) -> WrapValidator:
+    """Word a field's fault, where the message would otherwise be a regular expression."""
+
+    def check(value: Any, validate_field: ValidatorFunctionWrapHandler) -> Any:
+        try:
+            return validate_field(value)
+        except ValidationError:
+            raise ValueError(advice) from None
+
+    return WrapValidator(check)
+
+
 def _describe(fault: ErrorDetails, model: type[BaseModel]) -> str:
-    key = ".".join(map(str, fault["loc"]))
+    key = ".".join(map(str, fault["loc"])).removesuffix(".[key]")
     match fault["type"]:
         case "missing":
             return f"{key} is missing; add it."

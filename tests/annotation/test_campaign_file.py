@@ -61,6 +61,9 @@ def test_bots_can_share_settings(read):
     ("text", "message"),
     [
         ("task: static", "name is missing"),
+        ("name: My pilot\ntask: static", "name: .* with no spaces"),
+        (START + "bots: {org/model: {backend: generic}}", "bots.org/model: name a bot with"),
+        (START + "questions: [{name: On topic, text: x}]", "name: .* as in on_topic"),
         (START + "rater_per_item: 3", "did you mean raters_per_item"),
         (START + "raters_per_item: 0", "raters_per_item: .* greater than or equal to 1"),
         (START + "bots: {a: {model: x}}", "bots.a needs the key 'backend'"),
@@ -85,7 +88,7 @@ def test_a_wrong_file_is_named_with_its_fault(read, text, message):
         read(text)
 
 
-PIECES = [*CampaignFile.model_fields, *": - [ ] { } , &a *a << 1 0.5 true ~ ? ' \" x".split(), "\n", " "]
+PIECES = [*CampaignFile.model_fields, *":-[]{},1~?'\"x\n ", "&a", "*a", "<<", "0.5", "true"]
 
 
 @settings(derandomize=True, max_examples=300, deadline=None)
