@@ -21,9 +21,13 @@ def source_campaign(file: CampaignFile) -> Campaign | None:
     """Return the earlier campaign that `source` names; None if it names a file, or nothing."""
     if not file.source or file.source_file:
         return None
-    if campaign := Campaign.objects.filter(name=file.source).exclude(name=file.name).first():
-        return campaign
-    raise InputError(f"source: {file.source} is neither a file nor an earlier campaign. Check its spelling.")
+    if not (campaign := Campaign.objects.filter(name=file.source).exclude(name=file.name).first()):
+        raise InputError(
+            f"source: {file.source} is neither a file nor an earlier campaign. Check its spelling."
+        )
+    if campaign.rules.simulated and not file.simulated:
+        raise InputError(f"source: {file.source} is simulated, and this campaign is not. Use a real one.")
+    return campaign
 
 
 def usable_replies(campaign: Campaign) -> QuerySet[Reply]:
@@ -82,6 +86,8 @@ def _replies_of_table(path: Path, context_keys: Collection[str]) -> RepliesByBot
             raise table.error(row, "each row needs a bot's name, and each bot has one row for an id")
         if text:
             replies[bot][key] = ReadyReply(text, {"file": str(path)})
+    if not any(replies.values()):
+        raise InputError(f"{path} has no replies. Fill in the column “reply”.")
     return replies
 
 

@@ -29,6 +29,8 @@ def campaign_results(
     frame = judgements_frame(campaign) if judgements is None else judgements
     questions = {question.name: question for question in campaign.rules.all_questions}
     for other in dict.fromkeys(other for other in others if other != campaign):
+        if other.rules.simulated != campaign.rules.simulated:
+            raise InputError(f"Only one of {campaign.name} and {other.name} is simulated. Read them apart.")
         for question in other.rules.all_questions:
             if questions.setdefault(question.name, question) != question:
                 raise InputError(f"{campaign.name} and {other.name} ask {question.name} differently.")

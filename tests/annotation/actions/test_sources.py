@@ -4,6 +4,7 @@ from annotation.actions import campaigns
 from annotation.campaign_file import read_campaign
 from annotation.models import Bot, Campaign, Context, Reply
 from annotation.reports.replies import missing_replies
+from annotation.reports.results import campaign_results
 from botrunner.errors import InputError
 from tests.campaigns import launch_file, run_jobs, write_campaign, write_table
 from tests.visitor import Visitor
@@ -77,3 +78,21 @@ def test_a_second_launch_notices_a_changed_reply(launch, tmp_path):
     write_table(tmp_path / "beta.csv", ["id", "reply"], [("c0", "Something else")])
     with pytest.raises(InputError, match="reply of beta to c0 differs"):
         relaunch(campaign, tmp_path / "pilot.yaml")
+
+
+def test_a_source_without_a_reply_is_refused(launch, tmp_path):
+    write_table(tmp_path / "all.csv", ["id", "bot", "reply"], [("c0", "one", "")])
+    with pytest.raises(InputError, match=r"all\.csv has no replies"):
+        launch(ready=[], source="all.csv")
+
+
+def test_what_simulated_raters_wrote_is_no_real_campaigns_baseline(launch):
+    launch(task="write", ready=[], simulated=True)
+    with pytest.raises(InputError, match="pilot is simulated"):
+        launch(name="real", ready=[], source="pilot")
+
+
+def test_simulated_labels_join_no_real_results(launch):
+    real, simulated = launch(), launch(name="trial", ready=[], source="pilot", simulated=True)
+    with pytest.raises(InputError, match="Only one of pilot and trial is simulated"):
+        campaign_results(real, [simulated])
