@@ -70,7 +70,7 @@ def _free_connection() -> None:
 def _answer(bot: Bot, due: QuerySet[Job], patience: Patience, worker: str) -> None:
     _free_connection()
     try:
-        # A trial is claimed before its bot is loaded, so that a model which kills its worker uses up attempts.
+        # A trial is claimed before its bot is loaded, so a model that kills its worker uses up attempts.
         most = 1 if patience.loading_seconds else loaded(bot).batch_size
     except Exception as error:
         # A bot that cannot even be loaded fails all that waits for it.

@@ -1,4 +1,4 @@
-"""A live chat, from its opener to its end. Call what writes with the campaign locked.
+"""The rater's side of a live chat. Call what writes with the campaign locked.
 
 A turn is one message from either side. The opener is position 0, so the last position is the count of turns.
 """
@@ -7,25 +7,19 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
-from itertools import takewhile
 
 from django.utils import timezone
 
 from annotation import rows
-from annotation.actions.campaigns import change_state
 from annotation.actions.generation import wake
 from annotation.actions.judgements import clock_work, record_answers
 from annotation.actions.leases import complete, find_assignment, renew
-from annotation.actions.raters import finish
 from annotation.actions.steps import WHOLE_CHAT, answers_about, is_for_turn, take_back, wants_undo
-from annotation.models import Assignment, Bot, Campaign, Conversation, Job, Rater, Turn
+from annotation.models import Assignment, Conversation, Job, Rater, Turn
 from annotation.questions import AnswerError, clean_answers
-from botrunner.naming import names_itself
-from botrunner.protocol import Reply
 
 OPENER = "Hi!"
 MAX_MESSAGE = 1_000
-FAILURES_BEFORE_A_PAUSE = 3
 
 Ending = Conversation.Ending
 
@@ -120,11 +114,11 @@ def _send(chat: Chat, message: str, deadline: timedelta) -> None:
         bot=bot, kind=Job.Kind.LIVE, turns=history, position=len(history), created_at=now
     )
     clock_work(chat.assignment)
-    _keep_waiting(conversation, chat.assignment, active_at=now, until=now + deadline)
+    keep_waiting(conversation, chat.assignment, active_at=now, until=now + deadline)
     wake(bot, Job.Kind.LIVE)
 
 
-def _keep_waiting(
+def keep_waiting(
     conversation: Conversation, assignment: Assignment, active_at: datetime, until: datetime
 ) -> None:
     """The lease starts afresh when the wait is over."""
@@ -143,12 +137,12 @@ def _label(chat: Chat, answers: Mapping[str, str]) -> None:
 
 
 def _end(chat: Chat, ending: Conversation.Ending) -> None:
-    _record_ending(chat.conversation, ending)
+    record_ending(chat.conversation, ending)
     clock_work(chat.assignment)
     (renew if chat.assignment.rater.campaign.rules.chat_questions else complete)(chat.assignment)
 
 
-def _record_ending(conversation: Conversation, ending: Conversation.Ending) -> None:
+def record_ending(conversation: Conversation, ending: Conversation.Ending) -> None:
     conversation.ending, conversation.ended_at = ending, timezone.now()
     conversation.save(update_fields=("ending", "ended_at"))
 
@@ -161,78 +155,9 @@ def break_off(assignment: Assignment) -> None:
         assignment.state = Assignment.State.LEASED
         complete(assignment)
     elif assignment.state != Assignment.State.EXPIRED:
-        _cancel_jobs(conversation, "The chat ended first")
+        cancel_jobs(conversation, "The chat ended first")
 
 
-def _cancel_jobs(conversation: Conversation, error: str) -> int:
+def cancel_jobs(conversation: Conversation, error: str) -> int:
     waiting = conversation.jobs.filter(ended_at=None)
     return waiting.update(state=Job.State.FAILED, ended_at=timezone.now(), error=error)
-
-
-def add_reply(job: Job, reply: Reply) -> None:
-    conversation = _conversation_of(job)
-    assignment, rules = conversation.assignment, conversation.assignment.rater.campaign.rules
-    self_named = names_itself(reply.text, _names_of(job.bot))
-    conversation.turns.create(
-        position=len(job.turns), text=reply.text, settings=reply.settings, self_named=self_named
-    )
-    shown_at = max(timezone.now(), job.created_at + timedelta(seconds=rules.min_reply_seconds))
-    # The wait is paid, but is no part of the time that the label takes.
-    assignment.seconds += (min(shown_at, conversation.wait_until) - job.created_at).total_seconds()
-    _keep_waiting(conversation, assignment, active_at=shown_at, until=shown_at)
-
-
-def _names_of(bot: Bot) -> list[str]:
-    """A model knows the name that its campaign gives it only if the system prompt tells it."""
-    is_told = names_itself(getattr(bot.settings, "system", None) or "", [bot.name])
-    return [*bot.settings.names_to_flag, *[bot.name] * is_told]
-
-
-def _conversation_of(job: Job) -> Conversation:
-    return Conversation.objects.select_related("assignment__rater__campaign").get(jobs=job)
-
-
-def give_up_on_bot(job: Job) -> None:
-    conversation = _conversation_of(job)
-    _fail(conversation, conversation.assignment.rater)
-
-
-def enforce_deadline(rater: Rater) -> None:
-    """End the rater's chat if its reply is overdue. This needs no worker, as there may be none."""
-    overdue = Conversation.objects.filter(
-        assignment__rater=rater,
-        assignment__number=rater.leased,
-        wait_until__lte=timezone.now(),
-        jobs__state__in=(Job.State.WAITING, Job.State.RUNNING),
-    )
-    if conversation := overdue.first():
-        _cancel_jobs(conversation, "No reply came before the deadline")
-        _fail(conversation, rater)
-
-
-def _fail(conversation: Conversation, rater: Rater) -> None:
-    """Give the rater a paid exit. Nobody else meets the bot until it has answered again."""
-    assignment = conversation.assignment
-    _record_ending(conversation, Ending.BOT_FAILED)
-    assignment.seconds += (
-        min(timezone.now(), conversation.wait_until) - assignment.active_at
-    ).total_seconds()
-    assignment.active_at = timezone.now()
-    assignment.save(update_fields=("seconds", "active_at"))
-    conversation.bot.warm_on.clear()
-    if rater.stage == Rater.Stage.WORKING and rater.leased == assignment.number:
-        finish(rater, Rater.Outcome.BOT_FAILED)
-    if rater.campaign.state == Campaign.State.OPEN and _keeps_failing(conversation.bot):
-        rater.campaign.audit_entries.create(text=f"{conversation.bot.name} failed one chat after another")
-        change_state(rater.campaign, Campaign.State.PAUSED)
-
-
-def _keeps_failing(bot: Bot) -> bool:
-    """A bot that warms up and yet fails every chat would use up the budget. One outage counts once."""
-    ended = bot.conversations.exclude(ending="").order_by("-ended_at")
-    chats = ended.values_list("ending", "assignment__leased_at", "ended_at")
-    failures, later_began = 0, timezone.now()
-    for _, began, ended_at in takewhile(lambda row: row[0] == Ending.BOT_FAILED, chats):
-        if ended_at and ended_at <= later_began:
-            failures, later_began = failures + 1, began
-    return failures >= FAILURES_BEFORE_A_PAUSE

@@ -55,8 +55,6 @@ class TaskType(ABC):
     pass_mark = 0.75
     takes_checks = False
     correctable = True
-    outlives_lease = True
-    """Whether a rater who comes back late can go on with the same item."""
     answers_contexts = True
     """Whether the bots reply to every context before the campaign opens."""
     is_live = False

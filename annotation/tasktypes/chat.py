@@ -8,7 +8,7 @@ from typing import Any
 from django.db.models import Count, Prefetch, Q
 from pydantic import Field
 
-from annotation.actions import chats
+from annotation.actions import chat_replies, chats
 from annotation.actions.chats import Step
 from annotation.actions.material import item_key, store_bot
 from annotation.actions.steps import RATED_REPLIES, WHOLE_CHAT
@@ -85,13 +85,13 @@ class LiveChat(TaskType):
 
     def take_reply(self, job: Job, reply: Reply) -> None:
         if job.kind == Job.Kind.LIVE:
-            chats.add_reply(job, reply)
+            chat_replies.add_reply(job, reply)
         else:
             super().take_reply(job, reply)
 
     def take_failure(self, job: Job) -> None:
         if job.kind == Job.Kind.LIVE:
-            chats.give_up_on_bot(job)
+            chat_replies.give_up_on_bot(job)
 
     def notices(self, campaign: Campaign) -> list[str]:
         """These are the same whichever bot a rater gets, so they give none away."""
@@ -105,7 +105,7 @@ class LiveChat(TaskType):
         return chats.waiting_assignment(rater)
 
     def catch_up(self, rater: Rater) -> None:
-        chats.enforce_deadline(rater)
+        chat_replies.enforce_deadline(rater)
 
     def begin(self, assignment: Assignment) -> None:
         chats.open_chat(assignment)
@@ -129,7 +129,7 @@ class LiveChat(TaskType):
 
     def submit(self, assignment: Assignment, form: Mapping[str, str]) -> None:
         # A chat whose place has gone to someone else cannot go on.
-        if assignment.state == Assignment.State.LEASED and assignment.number == assignment.rater.leased:
+        if assignment.state == Assignment.State.LEASED:
             options = ChatOptions.model_validate(assignment.rater.campaign.rules.options)
             chats.take_form(assignment, form, timedelta(seconds=options.deadline_seconds))
 
