@@ -9,7 +9,7 @@ from django.db import IntegrityError, transaction
 from annotation.actions.budget import check_new_pay
 from annotation.actions.generation import request_replies
 from annotation.actions.locking import locked
-from annotation.actions.material import FROZEN, store_items
+from annotation.actions.material import FROZEN, has_examples, store_items
 from annotation.actions.places import recount_places
 from annotation.campaign_file import CampaignFile
 from annotation.models import Campaign, Item, Job
@@ -73,6 +73,8 @@ def amend(campaign: Campaign, file: CampaignFile, actor: str = "") -> None:
         if fixed := [key for key in changed if key not in CAPS]:
             raise InputError(f"{fixed[0]} differs from what the campaign {campaign.name} has. {FROZEN}")
         campaign.task.load(campaign, file)
+        if file.examples and not has_examples(campaign, campaign.task.examples(file, rules)):
+            raise InputError(f"The examples differ from those that {campaign.name} has. {FROZEN}")
         change_caps(campaign, actor, **changed)
 
 

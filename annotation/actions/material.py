@@ -89,6 +89,15 @@ def store_items(campaign: Campaign, items: Iterable[Item]) -> int:
     return len(new)
 
 
+def has_examples(campaign: Campaign, examples: Iterable[Item]) -> bool:
+    """Whether these are exactly the items with known answers that the campaign has."""
+
+    def as_json(items: Iterable[Item]) -> str:
+        return json.dumps({item.key: (item.content, item.facts) for item in items}, sort_keys=True)
+
+    return as_json(examples) == as_json(campaign.items.filter(bot=None))
+
+
 def _bar_people(items: Sequence[Item]) -> None:
     """Nobody rates their own words, or rates again what they rated before."""
     barred = {(item.pk, person) for item in items for person in item.facts.get("authors", ())}

@@ -96,3 +96,13 @@ def test_simulated_labels_join_no_real_results(launch):
     real, simulated = launch(), launch(name="trial", ready=[], source="pilot", simulated=True)
     with pytest.raises(InputError, match="Only one of pilot and trial is simulated"):
         campaign_results(real, [simulated])
+
+
+def test_a_second_launch_notices_a_changed_example(tmp_path):
+    examples, path = tmp_path / "known.yaml", write_campaign(tmp_path, examples="known.yaml", checks=True)
+    examples.write_text("gold: [{context: [Hi], reply: Hello, answers: {sensible: no}}]")
+    campaign = launch_file(path)
+    relaunch(campaign, path)
+    examples.write_text(examples.read_text().replace(": no", ": yes"))
+    with pytest.raises(InputError, match="The examples differ"):
+        relaunch(campaign, path)
