@@ -8,6 +8,7 @@ import pandas as pd
 
 from annotation import stats
 from annotation.models import Campaign
+from annotation.questions import Question
 from annotation.reports.judgements import judgements_table
 from annotation.reports.replies import campaign_notes, missing_replies
 from annotation.stats.results import Results
@@ -35,7 +36,17 @@ def campaign_results(
             if questions.setdefault(question.name, question) != question:
                 raise InputError(f"{campaign.name} and {other.name} ask {question.name} differently.")
         frame = pd.concat([frame, _joinable(other, frame)], ignore_index=True)
-    return stats.analyse(frame, list(questions.values()), metrics=metrics)
+    asked = [_as_joined(question, (campaign, *others)) for question in questions.values()]
+    return stats.analyse(frame, asked, metrics=metrics)
+
+
+def _as_joined(question: Question, campaigns: Sequence[Campaign]) -> Question:
+    """An earlier answer implies no "no" from raters whose campaign never asks the question.
+
+    The campaigns that do ask it have stored theirs.
+    """
+    is_common = all(question in campaign.rules.all_questions for campaign in campaigns)
+    return question if is_common else question.model_copy(update={"requires": None})
 
 
 def _joinable(other: Campaign, own: pd.DataFrame) -> pd.DataFrame:
