@@ -4,7 +4,6 @@ Models can be imported only afterwards.
 """
 
 import os
-import signal
 import socket
 import tempfile
 import time
@@ -16,7 +15,7 @@ import django
 from django.conf import settings
 from django.db import connections
 
-from annotation.processes import Child, running
+from annotation.processes import Child, interrupt_on_signals, running
 from annotation.schema import migrate
 from botrunner.errors import InputError
 
@@ -47,7 +46,7 @@ def become_site(home: Path, port: int) -> None:
     )
     os.environ.setdefault("EVALSITE_LOG_LEVEL", "warning")
     # So that being ended clears up as Ctrl-C does.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    interrupt_on_signals()
     django.setup()
     migrate()
 

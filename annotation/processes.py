@@ -53,6 +53,12 @@ def running(*arguments: str) -> Iterator[Child]:
         child.stop()
 
 
+def interrupt_on_signals() -> None:
+    """Treat a request to end like Ctrl-C, and heed Ctrl-C also where a script's `&` had it ignored."""
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
+
+
 def supervise(children: Sequence[Child]) -> None:
     """Keep the children alive until Ctrl-C."""
     with suppress(KeyboardInterrupt):

@@ -1,4 +1,3 @@
-import signal
 import socket
 from contextlib import ExitStack
 from ipaddress import ip_address
@@ -10,7 +9,7 @@ from django.db import connection
 
 from annotation.addresses import site_url
 from annotation.management.base import SiteCommand
-from annotation.processes import running, supervise
+from annotation.processes import interrupt_on_signals, running, supervise
 from botrunner.errors import InputError
 
 
@@ -29,7 +28,7 @@ class Command(SiteCommand):
         address = _free_address(host, port)
         settings.LOCAL_URL_FILE.write_text(f"http://{'[::1]' if ':' in address else '127.0.0.1'}:{port}")
         connection.close()
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        interrupt_on_signals()
         with ExitStack() as stack:
             children = [stack.enter_context(running("web", address, str(port), str(processes)))]
             if not no_worker:
