@@ -21,6 +21,8 @@ def site(tmp_path):
     """A real site that is not yet serving."""
     site = Site(tmp_path)
     yield site
+    if site.server:
+        site.server.kill()  # a clean stop would wait for open connections
     site.stop()
 
 

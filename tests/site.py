@@ -14,6 +14,9 @@ from urllib.parse import urlsplit
 import httpx
 import psycopg
 
+# One client, because each new one loads certificates; and no kept connection, which would delay a stop.
+PLAIN_HTTP = httpx.Client(timeout=30, headers={"Connection": "close"})
+
 
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
@@ -84,7 +87,7 @@ class Site:
 
     def is_up(self):
         try:
-            return httpx.get(f"{self.url}/health/", timeout=30).status_code == 200
+            return PLAIN_HTTP.get(f"{self.url}/health/").status_code == 200
         except httpx.TransportError:
             return False
 
