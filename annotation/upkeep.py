@@ -52,7 +52,7 @@ def keeping_up(queue: str) -> Iterator[None]:
 
 
 def _rounds(queue: str) -> list[list[Chore]]:
-    """Each round has a thread, so that a slow one neither holds up the sweep nor makes the worker look dead."""
+    """Each round has a thread, so that a slow one holds up neither the sweep nor the sign of life."""
     sweep: list[Chore] = [
         recover_lost_jobs,
         partial(wake_for_due_jobs, queue),

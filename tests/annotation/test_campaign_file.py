@@ -88,7 +88,7 @@ def test_a_wrong_file_is_named_with_its_fault(read, text, message):
         read(text)
 
 
-PIECES = [*CampaignFile.model_fields, *":-[]{},1~?'\"x\n ", "&a", "*a", "<<", "0.5", "true"]
+PIECES = [*CampaignFile.model_fields, *":-[]{},~?'\"x1 \n", "&a", "*a", "<<", "0.5", "true"]
 
 
 @settings(derandomize=True, max_examples=300, deadline=None)
