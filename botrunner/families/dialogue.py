@@ -59,6 +59,7 @@ class Course:
 class DialogueFamily(ABC):
     model_class: ClassVar[type[TrainedModel]]
     presets: ClassVar[Mapping[str, Preset]]
+    building_options: ClassVar[tuple[str, ...]] = ()  # those that only `build` reads
 
     @abstractmethod
     def add_arguments(self, parser: ArgumentParser) -> None:
@@ -80,6 +81,9 @@ class DialogueFamily(ABC):
         return self.assess(course, run) | outcome_without_validation(outcome)
 
     def prepare(self, run: Run, options: Namespace) -> Course:
+        for option in self.building_options:
+            if run.start_from and getattr(options, option):
+                raise InputError(f"--{option} is for a new model, and --from keeps its own. Remove one.")
         threads = read_dialogues(run.data)
         texts = [message.text for thread in threads if not thread.held_out for message in thread.messages]
         if not texts:

@@ -111,6 +111,7 @@ FEWEST_OCCURRENCES = {"paper": 4, "small": 4, "tiny": 1}
 
 class Gru(DialogueFamily):
     model_class = GruModel
+    building_options = ("glove",)
     presets = {
         "paper": Preset(PAPER, Recipe(120, 32, 5e-4, clip=None)),
         "small": Preset(SMALL, Recipe(10, 128, 4e-3, adam(0.1), warm_up_and_decay(0.02, 0.2))),

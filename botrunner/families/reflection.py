@@ -1,6 +1,7 @@
 """A reflection generator, after alineberry/youper_challenge: frozen RoBERTa and an attentive LSTM.
 
 It is a research model, which imitates how counsellors begin their answers. It gives no counselling.
+Departure, in every preset: the encoder's outputs are standardised.
 """
 
 from argparse import ArgumentParser, Namespace
@@ -154,6 +155,7 @@ TINY = SMALL.resized(
 
 class Reflection(DialogueFamily):
     model_class = ReflectionModel
+    building_options = ("encoder",)
     presets = {
         "paper": Preset(PAPER, Recipe(100, 8, 3e-4, accumulation=4, clip=None)),
         "small": Preset(SMALL, Recipe(14, 16, 3e-3, adam(0.1), warm_up_and_decay(0.02, 0.2))),

@@ -47,6 +47,11 @@ class Command(FileCommand):
         metrics = train(Run(**given, started=self.started), Namespace(**options))
         if metrics is None:
             return
+        if metrics.get("best_step") == 0:
+            self.stderr.write(
+                "Training did not improve on the starting weights, so the checkpoint holds those. "
+                "Try a lower --learning-rate, more data or more time."
+            )
         if options["json"]:
             self.write_json(metrics)
             return

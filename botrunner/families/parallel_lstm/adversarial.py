@@ -129,8 +129,9 @@ class AdversarialTrainer:
         while self.progress.epoch < self.rounds.count:
             began = self.now()
             losses = self.play_round()
-            self.progress.epoch += 1
             ended = self.now()
+            if ended <= self.deadline:  # a round that was cut short is played again on resuming
+                self.progress.epoch += 1
             out_of_time = ended + 1.2 * (ended - began) > self.deadline
             if self.progress.epoch == self.rounds.count or (out_of_time and ended < self.deadline):
                 losses["training_loss"] = self.teacher_force()  # the schedule ends with one more epoch

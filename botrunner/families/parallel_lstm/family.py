@@ -65,6 +65,7 @@ PRETRAINING_SHARE = 0.6  # of a time budget
 
 class ParallelLstm(DialogueFamily):
     model_class = ParallelModel
+    building_options = ("glove",)
     presets = {
         "paper": Preset(PAPER, Recipe(100, 10, 5e-5, clip=None)),
         "small": Preset(SMALL, Recipe(14, 64, 3e-3, adam(0.1), warm_up_and_decay(0.02, 0.2))),

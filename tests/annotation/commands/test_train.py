@@ -2,6 +2,7 @@ import json
 import shutil
 
 import pytest
+from django.core.management import call_command
 from django.core.management.base import CommandError
 
 from annotation.management.commands.train import Command
@@ -52,6 +53,17 @@ def test_resuming_with_other_filters_is_refused(tmp_path):
 def test_fine_tuning_needs_the_same_family(tmp_path):
     with pytest.raises(InputError, match="holds a gru model"):
         train("meena", tmp_path, "--from", STORED)
+
+
+def test_fine_tuning_refuses_new_vectors(tmp_path):
+    with pytest.raises(InputError, match="--glove is for a new model"):
+        train("gru", tmp_path, "--from", STORED, "--glove", "glove.txt")
+
+
+def test_run_that_learnt_nothing_says_so(tmp_path, capsys):
+    options = "--preset", "tiny", "--epochs", "1", "--learning-rate", "100"
+    call_command(Command(), "gru", "--data", str(DIALOGUES), "--out", str(tmp_path), *options)
+    assert "did not improve on the starting weights" in capsys.readouterr().err
 
 
 def test_corpus_that_is_too_small_says_so_and_writes_nothing(tmp_path):

@@ -151,6 +151,12 @@ def test_adversarial_run_resumes_at_its_next_round(adversarial, tmp_path):
     assert [row["round"] for row in rounds] == [1, 2, 3]
 
 
+def test_round_that_time_cut_short_is_not_counted(teacher_forced, tmp_path):
+    options = "--adversarial", "--from", teacher_forced, "--rounds", 1, "--max-minutes", 1e-9
+    metrics = train("parallel-lstm", tmp_path, *options)
+    assert (metrics["rounds"], metrics["stopped_by"]) == (0, "time")
+
+
 def test_self_conversation_answers_the_generators_own_answer(teacher_forced):
     model = load_model(teacher_forced)
     context = model.encode_context(["Do you like tea?"])
