@@ -74,7 +74,9 @@ def test_pages_differ_only_in_their_texts_so_neither_correctness_nor_role_reache
             assert item.key not in visitor.html
             assert not re.search(r"\b(gold|predict|leak|entailment|contradiction|t5\b)", visitor.text.lower())
             card = str(visitor.page.select_one("#page .card"))
-            pages[item.pk] = re.sub(r'value="\w{64}"|\d+|>(Yes|No)<', "", card)
+            for name in ("csrfmiddlewaretoken", "_for"):  # these belong to the rater, not the item
+                card = card.replace(visitor.hidden_fields(".question")[name], "")
+            pages[item.pk] = re.sub(r"\d+|>(Yes|No)<", "", card)
             visitor.answer(quality="3")
     assert (len(pages), len(set(pages.values()))) == (6, 1)
 
