@@ -8,7 +8,7 @@ from django.views.decorators.http import require_http_methods
 
 from annotation import rows
 from annotation.actions import flow
-from annotation.actions.locking import locked
+from annotation.actions.locking import alone_in_process, locked
 from annotation.actions.raters import find_rater
 from annotation.models import Campaign, Item, Rater
 from annotation.questions import AnswerError
@@ -52,18 +52,23 @@ def _keep_waiting(request: HttpRequest, campaign: Campaign) -> HttpResponse | No
 
 
 def _post(request: HttpRequest, token: str) -> HttpResponse:
-    """Store the form. For a script, lease the next item in the same transaction and answer with it."""
     secret, form = request.COOKIES.get("rater", ""), request.POST.dict()
     try:
-        with locked(token=token) as campaign:
-            if not (rater := find_rater(campaign, secret)):
-                return csrf_failure(request)
-            flow.apply_form(rater, form)
-            if not _wants_fragment(request):
-                return redirect(campaign.rater_path)
-            page = flow.next_page(rater)
+        with alone_in_process():
+            return _store(request, token, secret, form)
     except AnswerError as error:
         return _show(request, token, secret, error=str(error), answers=form)
+
+
+def _store(request: HttpRequest, token: str, secret: str, form: flow.Form) -> HttpResponse:
+    """For a script, lease the next item in the same transaction and answer with it."""
+    with locked(token=token) as campaign:
+        if not (rater := find_rater(campaign, secret)):
+            return csrf_failure(request)
+        flow.apply_form(rater, form)
+        if not _wants_fragment(request):
+            return redirect(campaign.rater_path)
+        page = flow.next_page(rater)
     return render_page(request, rater, page)
 
 
@@ -85,6 +90,8 @@ def render_page(request: HttpRequest, rater: Rater, page: flow.Page) -> HttpResp
         "rules": campaign.rules,
         "task": campaign.task,
         "path": campaign.rater_path,
+        # A template is slow to find that a name is missing.
+        **dict.fromkeys(("correcting", "error", "turn", "undo_turn")),
         # Called only by the pages that show them.
         "examples": lambda: campaign.items.filter(bot=None, kind=Item.Kind.INSTRUCTIONS).order_by("order"),
         "notices": lambda: campaign.task.notices(campaign),

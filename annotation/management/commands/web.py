@@ -1,3 +1,4 @@
+import gc
 from importlib import import_module
 from typing import Any
 
@@ -49,4 +50,5 @@ def _load(name: str) -> Any:
     application = import_string(name)
     # With every view loaded, a process that passes the health check is ready for raters.
     import_module(settings.ROOT_URLCONF)
+    gc.freeze()  # what is loaded by now stays, so the collector need not walk it again and again
     return application
