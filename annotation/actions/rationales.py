@@ -87,13 +87,17 @@ def _held_out(circa: list[Dialogue], file: CampaignFile) -> list[Dialogue]:
             f"{elsewhere[0]} is not a rationale checkpoint on this host, so its test split is unknown. "
             "Correct the path, or set `contexts` to the test.csv that `evalsite rationales` wrote for it."
         )
-    splits = {(study.setting, study.seed) for study in map(read_study, paths)} or {("unmatched", SEEDS[0])}
+    studies = list(map(read_study, paths))
+    splits = {(study.setting, study.seed) for study in studies} or {("unmatched", SEEDS[0])}
     if len(splits) > 1:
         raise InputError(
             "The bots were trained on different splits of Circa, so one was trained on another's test rows. "
             "Compare models with the same --setting and --seed, or give each one's rationales as a file."
         )
-    return split_circa(circa, *splits.pop())["test"]
+    test = split_circa(circa, *splits.pop())["test"]
+    for study in studies:
+        study.check_unseen(test)
+    return test
 
 
 def _store_dialogues(campaign: Campaign, dialogues: Mapping[str, Dialogue]) -> None:

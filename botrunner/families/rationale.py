@@ -103,13 +103,14 @@ class RationaleFamily:
         study, preset = choose_study(run, options), PRESETS[run.preset]
         splits = study.split(run.data)
         tasks = study.tasks(run.data, splits["train"])
+        study = study.having_learnt(splits["train"])
         validation = subset(splits["validation"], preset.validation_rows, run.seed)
         test = subset(splits["test"], preset.test_rows, run.seed)
         pairs = [pair for task in tasks.values() for pair in task]
         lesson = plan_lesson(run, options.model, study, pairs, validation)
         figures = fit(replace(lesson, closing_validations=1 + 1.5 * len(test) / len(validation)), run)
         return {
-            **study.model_dump(),
+            **study.model_dump(exclude={"learnt"}),
             **figures,
             **score_labels(run.out, test),
             "mixture": ", ".join(f"{name} {len(task)}" for name, task in tasks.items()),
@@ -122,8 +123,13 @@ FAMILY = RationaleFamily()
 
 
 def choose_study(run: Run, options: Namespace) -> Study:
+    if run.start_from and options.model:
+        raise InputError("--from and --model both name the model to start from. Give one of them.")
     if not run.resume:
-        return Study(setting=options.setting or "unmatched", seed=run.seed, baseline=options.baseline)
+        start = run.start_from or options.model
+        learnt = read_study(Path(start)).learnt if start and Path(start, STUDY).is_file() else ()
+        setting = options.setting or "unmatched"
+        return Study(setting=setting, seed=run.seed, baseline=options.baseline, learnt=learnt)
     study = read_study(run.out)
     for name in ("setting", "baseline"):
         if getattr(options, name) not in (None, getattr(study, name)):

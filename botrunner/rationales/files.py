@@ -155,4 +155,8 @@ def read_released(text: str, path: Path) -> Table:
             )
         for index in numbered:
             row[index] = RELEASED_LABELS.get(row[index], row[index])
+        # Circa has no statement for ten questions. The study writes a full stop for a field that it removes.
+        row[:] = [
+            cell or "." if name == "hypothesis" else cell for name, cell in zip(columns, row, strict=True)
+        ]
     return Table(path, columns, [tuple(row) for row in kept.values()], list(kept))

@@ -28,7 +28,9 @@ def open_pretrained(auto_class: Any, name: str | Path, **config: Any) -> tuple[A
     logging.set_verbosity_error()
     logging.disable_progress_bar()
     with hub.explained(str(name)):
-        model = auto_class.from_pretrained(name, use_safetensors=True, dtype=torch.float32, **config)
+        model = auto_class.from_pretrained(
+            name, use_safetensors=True, dtype=torch.float32, **hub.options(str(name), None), **config
+        )
     return model, hub.load_tokenizer(str(name))
 
 

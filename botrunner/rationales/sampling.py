@@ -40,19 +40,22 @@ def draw_sample(rationales: Sequence[Rationale], per_cell: int, extra: int, seed
     The order of the draw depends on the dialogues' ids alone, so models share dialogues where they can.
     """
     fit = [rationale for rationale in rationales if not why_unfit(rationale)]
-    fit.sort(key=lambda rationale: hashlib.sha256(f"{seed} {rationale.dialogue.id}".encode()).digest())
     sizes = Counter(map(cell_of, fit))
-    places = dict.fromkeys(sizes, per_cell)
-    for rationale in fit:
-        if places[cell := cell_of(rationale)]:
-            places[cell] -= 1
-        elif extra:
-            extra -= 1
-        else:
-            continue
-        share = 100 * sizes[cell] / len(fit)
+    met: Counter[tuple[bool | None, bool]] = Counter()
+    drawn: list[Rationale] = []
+    rest: list[Rationale] = []
+    for rationale in _shuffled(fit, f"{seed}"):
+        met[cell := cell_of(rationale)] += 1
+        (drawn if met[cell] <= per_cell else rest).append(rationale)
+    # Shuffled anew, as the rest begins with the commonest cell.
+    for rationale in drawn + _shuffled(rest, f"{seed} extra")[:extra]:
+        share = 100 * sizes[cell_of(rationale)] / len(fit)
         if rationale.correct:
             yield Showing(rationale, "both", rationale.prediction, share)
         else:
             yield Showing(rationale, "prediction", rationale.prediction, share)
             yield Showing(rationale, "gold", rationale.dialogue.gold, share)
+
+
+def _shuffled(rationales: Sequence[Rationale], salt: str) -> list[Rationale]:
+    return sorted(rationales, key=lambda row: hashlib.sha256(f"{salt} {row.dialogue.id}".encode()).digest())

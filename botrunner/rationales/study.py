@@ -1,8 +1,9 @@
 """What a rationale model learns from: the five-task mixture, or one of the baselines."""
 
+import hashlib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -30,6 +31,8 @@ class Study(BaseModel):
     setting: Setting
     seed: int
     baseline: Baseline | None = None
+    learnt: tuple[str, ...] = ()
+    """A fingerprint of each dialogue that the model was trained on, in this run or before."""
 
     @property
     def explains(self) -> bool:
@@ -40,7 +43,21 @@ class Study(BaseModel):
         dialogues = read_circa(path)
         if unlabelled := next((dialogue for dialogue in dialogues if not dialogue.gold), None):
             raise InputError(f"{path}: id {unlabelled.id} has no label. Give one; NA means no majority.")
-        return split_circa(dialogues, self.setting, self.seed)
+        splits = split_circa(dialogues, self.setting, self.seed)
+        self.check_unseen([*splits["validation"], *splits["test"]])
+        return splits
+
+    def check_unseen(self, held_out: Sequence[Dialogue]) -> None:
+        """Another table, setting or seed gives another split, whose test rows the model may know."""
+        if seen := len(set(self.learnt).intersection(map(fingerprint, held_out))):
+            raise InputError(
+                f"The model was trained on {seen:,} of the rows that this split holds out. "
+                "Give the Circa file, --setting and --seed with which it was first trained."
+            )
+
+    def having_learnt(self, training: Sequence[Dialogue]) -> Self:
+        added = () if self.baseline == "zero-shot" else map(fingerprint, training)
+        return self.model_copy(update={"learnt": tuple(sorted({*self.learnt, *added}))})
 
     def prompt(self, dialogue: Dialogue) -> str:
         return inference_prompt(
@@ -75,6 +92,10 @@ class Study(BaseModel):
                 ],
             )
         return tasks
+
+
+def fingerprint(dialogue: Dialogue) -> str:
+    return hashlib.sha256(f"{dialogue.id} {dialogue.answer}".encode()).hexdigest()[:12]
 
 
 def read_study(folder: Path) -> Study:

@@ -112,3 +112,16 @@ def test_two_fifths_of_a_batch_lose_the_explanation_and_one_fifth_the_input():
 def test_a_simulator_needs_rationales_to_learn_from(tmp_path):
     with pytest.raises(InputError, match="evalsite rationales --split all"):
         train_toy("simulator", tmp_path / "run", data=CORPORA[:1])
+
+
+@pytest.mark.parametrize("start", ["--from", "--model"])
+def test_fine_tuning_cannot_test_on_rows_that_were_trained_on(tmp_path, start):
+    with pytest.raises(InputError, match=r"was trained on .* rows that this split holds out"):
+        train_toy("rationale", tmp_path / "run", start, toy_model(), "--setting", "matched")
+
+
+def test_a_table_that_splits_otherwise_is_refused(tmp_path):
+    header, *rows = CIRCA.read_text().splitlines()
+    (tmp_path / "circa-data.tsv").write_text("\n".join([header, *rows[:-1]]))
+    with pytest.raises(InputError, match=r"was trained on .* rows that this split holds out"):
+        run("rationales", toy_model(), "--data", tmp_path / "circa-data.tsv", "--out", tmp_path / "out")

@@ -43,3 +43,14 @@ def test_shares_are_of_the_rationales_that_could_be_drawn():
 def test_the_draw_depends_on_the_seed_and_not_on_the_order_of_rows():
     first = list(draw_sample(POOL, 5, 5, seed=1))
     assert first == list(draw_sample(POOL[::-1], 5, 5, seed=1)) != list(draw_sample(POOL, 5, 5, seed=2))
+
+
+def test_the_extra_draws_favour_no_cell():
+    drawn = Counter(
+        cell_of(rationale)
+        for seed in range(40)
+        for rationale in {showing.rationale for showing in draw_sample(POOL, 15, 41, seed)}
+    )
+    rest = {cell: max(0, size - 15) for cell, size in SIZES.items()}
+    for cell, size in SIZES.items():
+        assert drawn[cell] / 40 - min(size, 15) == pytest.approx(41 * rest[cell] / sum(rest.values()), abs=1)
