@@ -145,14 +145,16 @@ def test_a_dead_workers_snapshot_is_asked_for_again(pilot, ada, no_drawing):
     assert "No scores yet" in ada.open("/c/pilot/results/").text
 
 
-def test_another_campaign_on_the_same_replies_can_be_joined(pilot, ada, launch, no_drawing):
-    keys = {"source": "pilot", "questions": ["humanlike"], "simulated": True, "raters_per_item": 1}
+@pytest.mark.parametrize(("simulated", "shown"), [(False, "Human-likeness"), (True, "Read them apart")])
+def test_another_campaign_on_the_same_replies_can_be_joined_unless_only_one_is_simulated(
+    pilot, ada, launch, no_drawing, simulated, shown
+):
+    keys = {"source": "pilot", "questions": ["humanlike"], "simulated": simulated, "raters_per_item": 1}
     human = launch(owner=ada.user, name="human", ready=(), **keys)
     rate(pilot), rate(human, humanlike="yes")
     ada.open("/c/pilot/results/?with=human")
     run_worker()
-    assert "Human-likeness" in ada.open("/c/pilot/results/?with=human").text
-    assert ada.page.select("[data-simulated]")
+    assert shown in ada.open("/c/pilot/results/?with=human").text
     discard_snapshots(human)
     assert not Snapshot.objects.exists()
 
