@@ -11,8 +11,8 @@ from functools import partial
 import httpx
 import psutil
 
-from benchmarks.labelling import at_first_item, fill, label
-from benchmarks.sites import scratch_site, write_ready_campaign
+from benchmarks.labelling import at_first_item, label
+from benchmarks.sites import fill, scratch_site, write_ready_campaign
 from tests.site import wait_for
 
 TARGET_MS = 300

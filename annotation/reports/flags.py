@@ -3,9 +3,9 @@
 from collections import Counter, defaultdict
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from django.db import connection
 from django.db.models import Count, Max, QuerySet, Sum
 
+from annotation import rows
 from annotation.models import Assignment, Campaign, FlagReview, Item, Judgement, Rater
 from annotation.questions import Question
 
@@ -96,9 +96,7 @@ def _read_answers(campaign: Campaign) -> "pd.DataFrame":
     }
     if is_pairwise := "opponent" in task.columns:
         columns |= {"left": "assignment__layout__left", "right": "assignment__layout__right"}
-    with connection.cursor() as cursor:  # the ORM would take longer than the query
-        cursor.execute(*judgements.values_list(*columns.values()).query.sql_with_params())
-        answers = pd.DataFrame(cursor.fetchall(), columns=list(columns))
+    answers = pd.DataFrame(rows.plain(judgements.values_list(*columns.values())), columns=list(columns))
     answers["unit"] = answers["unit"] * TURNS_PER_UNIT + answers["turn"]
 
     closed = {question.name: question for question in campaign.rules.all_questions if question.options}
