@@ -25,7 +25,7 @@ ALIASES: dict[str, tuple[tuple[str, ...], ...]] = {
 NAMES = ("item", "context", "bot", "opponent", "rater", "judgement")
 NUMBERS = ("position", "context_turns", "seconds", "wanted", "look", "looks", "cell_share", "question_number")
 FLAGS = ("in_full", "simulated", "flagged", "self_named", "leaked", "correct", "simulated_xe", "simulated_x")
-DETAILS = (*NAMES, *NUMBERS, *FLAGS, "left_out", "shown", "reply", "prompt")
+DETAILS = (*NAMES, *NUMBERS, *FLAGS, "left_out", "chat_ending", "shown", "reply", "prompt")
 ABOUT_ANSWERS = ("question", "answer", "scale", "choices")
 ROLES = (*DETAILS, *ABOUT_ANSWERS)
 # Without `shown`, a column named "correct" is more likely a question.
