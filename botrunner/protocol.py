@@ -3,10 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 SEEDS = 2**31
 """Seeds that are drawn lie below this, so that any server or database takes them."""
+
+Ending = Literal["stop", "length"]
+"""Whether a bot ended its reply itself, or was cut off at its limit of tokens."""
 
 
 @dataclass(frozen=True)
@@ -24,15 +27,23 @@ class Reply:
 
     text: str
     settings: dict[str, Any]
+    reasoning: str = ""  # what the model thought first, which raters never see
+    ending: Ending = "stop"
 
 
 class BotError(Exception):
-    """No reply could be made. The message holds no key, so it can be stored and shown to researchers."""
+    """No reply could be made. The message holds no key, so it can be stored and shown to researchers.
 
-    def __init__(self, message: str, *, retryable: bool = False, retry_after: float | None = None) -> None:
+    `refused` means that the provider's filter stopped this prompt or its answer: the bot itself is well.
+    """
+
+    def __init__(
+        self, message: str, *, retryable: bool = False, retry_after: float | None = None, refused: bool = False
+    ) -> None:
         super().__init__(message)
         self.retryable = retryable
         self.retry_after = retry_after
+        self.refused = refused
 
 
 class Bot(ABC):
