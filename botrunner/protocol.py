@@ -38,7 +38,12 @@ class BotError(Exception):
     """
 
     def __init__(
-        self, message: str, *, retryable: bool = False, retry_after: float | None = None, refused: bool = False
+        self,
+        message: str,
+        *,
+        retryable: bool = False,
+        retry_after: float | None = None,
+        refused: bool = False,
     ) -> None:
         super().__init__(message)
         self.retryable = retryable
