@@ -13,8 +13,8 @@ SQLITE = {
     "OPTIONS": {
         "transaction_mode": "IMMEDIATE",
         "timeout": 60,
-        # With FULL, an acknowledged label outlives a power cut too.
-        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+        # With FULL, an acknowledged label outlives a power cut too. Erased text is overwritten.
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON",
     },
 }
 # Each end notices within half a minute that the other's host has gone, which frees any campaign that it had

@@ -36,6 +36,14 @@ class Subject:
     turn: int = 0  # as in `Judgement.turn`
     assignment_id: int | None = None  # where it differs from rater to rater
     columns: Mapping[str, Any] = field(default_factory=dict)  # values for `TaskType.columns`
+    left_out: str = ""  # why no label on it counts
+    counts_if_unfinished: bool = False  # whether labels count although the work was broken off
+
+
+def why_left_out(item: Item, bot_id: int | None = None) -> str:
+    """For `Subject.left_out`. Name the bot where the item's labels count for each of its bots apart."""
+    bots = item.facts.get("left_out", ())
+    return "excluded author" if (bot_id in bots if bot_id else bots) else ""
 
 
 class TaskType(ABC):
