@@ -68,29 +68,48 @@ class Question(BaseModel):
 
     def clean(self, answer: str) -> str:
         """Return the answer as it is stored, or raise `AnswerError`."""
+        if self.type == "slider" and answer not in self.options:
+            raise AnswerError(f"Please answer “{self.text}” with a whole number from 0 to {SLIDER_MAXIMUM}.")
         if self.type != "text" and answer not in self.options:
             raise AnswerError(f"Please choose one of the answers to “{self.text}”")
         if len(answer) > MAX_TEXT_ANSWER:
-            raise AnswerError(f"Please keep your answer to “{self.text}” under {MAX_TEXT_ANSWER} characters.")
+            raise AnswerError(f"Please keep your answer to “{self.text}” to {MAX_TEXT_ANSWER:,} characters.")
         return answer
+
+
+def clean_text(text: str) -> str:
+    """A plain form sends a line break as two characters, and PostgreSQL stores no NUL."""
+    return text.replace("\0", "").replace("\r\n", "\n").strip()
 
 
 def clean_answers(questions: Sequence[Question], given: Mapping[str, str]) -> dict[str, str]:
     """Return the answers to store, by question name, or raise `AnswerError`.
 
     What was given for a question that was not due is ignored. A yes/no question that was not due is stored
-    as "no" (Adiwardana et al., 2020: a senseless reply is never specific).
+    as "no" (Adiwardana et al., 2020: a senseless reply is never specific). Only an answer that the rater
+    gave makes another question due, as on the page.
     """
     answers: dict[str, str] = {}
+    implied: set[str] = set()
     for question in questions:
-        if question.requires and answers.get(question.requires) not in question.when:
+        earlier = question.requires
+        if earlier and (earlier in implied or answers.get(earlier) not in question.when):
             if question.type == "binary":
                 answers[question.name] = "no"
-        elif answer := given.get(question.name, "").replace("\0", "").strip():
+                implied.add(question.name)
+        elif answer := clean_text(given.get(question.name, "")):
             answers[question.name] = question.clean(answer)
         elif not question.optional:
             raise AnswerError(f"Please answer “{question.text}”")
     return answers
+
+
+def are_given_in(answers: Mapping[str, str], questions: Sequence[Question], form: Mapping[str, str]) -> bool:
+    """Whether the form would store exactly these answers."""
+    try:
+        return clean_answers(questions, form) == answers
+    except AnswerError:
+        return False
 
 
 BUILT_IN = {

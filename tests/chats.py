@@ -1,8 +1,12 @@
 """Chat campaigns, transcripts and a chatting rater for tests."""
 
 import json
+from datetime import timedelta
 
-from annotation.models import Worker
+from django.utils import timezone
+
+from annotation.models import Assignment, Worker
+from annotation.upkeep import expire_leases
 from annotation.warming import warm_up
 from tests.campaigns import run_jobs
 from tests.visitor import Visitor
@@ -20,6 +24,11 @@ def warm(campaign):
     Worker.objects.get_or_create(name="test", queue="default")
     assert all(warm_up(bot, "test") for bot in campaign.bots.all())
     return campaign
+
+
+def let_leases_lapse():
+    Assignment.objects.update(expires_at=timezone.now() - timedelta(seconds=1))
+    expire_leases()
 
 
 def write_transcripts(path, bots=("alpha", "beta"), chats=2, replies=2):

@@ -14,9 +14,9 @@ from annotation import rows
 from annotation.actions.generation import wake
 from annotation.actions.judgements import clock_work, record_answers
 from annotation.actions.leases import complete, find_assignment, renew
-from annotation.actions.steps import WHOLE_CHAT, answers_about, is_for_turn, take_back, wants_undo
+from annotation.actions.steps import WHOLE_CHAT, StaleForm, answers_about, require_turn, take_back, wants_undo
 from annotation.models import Assignment, Conversation, Job, Rater, Turn
-from annotation.questions import AnswerError, clean_answers
+from annotation.questions import AnswerError, clean_answers, clean_text
 
 OPENER = "Hi!"
 MAX_MESSAGE = 1_000
@@ -80,30 +80,33 @@ def read_chat(assignment: Assignment) -> Chat:
 
 
 def take_form(assignment: Assignment, form: Mapping[str, str], deadline: timedelta) -> None:
-    """Do what the form asks if the chat is at that step. Raise `AnswerError` if it runs ahead."""
+    """Do what the form asks, or raise `AnswerError`."""
+    if assignment.state != Assignment.State.LEASED:
+        raise StaleForm("That chat was idle for too long, and has ended.")
     rules, chat = assignment.rater.campaign.rules, read_chat(assignment)
     if chat.step == Step.CLOSE:
-        if is_for_turn(form, WHOLE_CHAT):
-            record_answers(assignment, clean_answers(rules.chat_questions, form), WHOLE_CHAT)
-            complete(assignment)
+        require_turn(form, WHOLE_CHAT)
+        record_answers(assignment, clean_answers(rules.chat_questions, form), WHOLE_CHAT)
+        complete(assignment)
+        return
+    require_turn(form, chat.length + ("message" in form))
+    if "message" in form:
+        _send(chat, clean_text(form["message"]), deadline)
     elif "finish" in form:
         if not chat.can_finish:
             raise AnswerError(f"You can finish from turn {rules.turns[0]}, once you have rated the reply.")
         _end(chat, Ending.FINISHED)
-    elif "message" in form:
-        if is_for_turn(form, chat.length + 1):
-            _send(chat, form["message"], deadline)
-    elif is_for_turn(form, chat.length):
-        if wants_undo(form) and chat.label:
-            take_back(assignment, chat.length)
-        elif not wants_undo(form) and chat.step == Step.LABEL:
-            _label(chat, clean_answers(rules.questions, form))
+    elif wants_undo(form) and chat.label:
+        take_back(assignment, chat.length)
+    elif not wants_undo(form) and chat.step == Step.LABEL:
+        _label(chat, clean_answers(rules.questions, form))
+    else:
+        raise StaleForm
 
 
-def _send(chat: Chat, message: str, deadline: timedelta) -> None:
+def _send(chat: Chat, text: str, deadline: timedelta) -> None:
     if chat.step != Step.WRITE:
-        raise AnswerError("Please wait for the reply, and rate it before you write again.")
-    text = message.replace("\0", "").replace("\r\n", "\n").strip()
+        raise StaleForm("Please wait for the reply, and rate it before you write again.")
     if not 0 < len(text) <= MAX_MESSAGE:
         raise AnswerError(f"Please write a message, of at most {MAX_MESSAGE:,} characters.")
     conversation, now = chat.conversation, timezone.now()
@@ -150,7 +153,12 @@ def record_ending(conversation: Conversation, ending: Conversation.Ending) -> No
 def break_off(assignment: Assignment) -> None:
     """The assignment has been taken back from its rater."""
     conversation = Conversation.objects.get(assignment=assignment)
-    if conversation.ending in Conversation.COMPLETE:
+    is_over = conversation.ending in Conversation.COMPLETE
+    if is_over and assignment.state == Assignment.State.SKIPPED:
+        # Reported at its closing questions, it takes its reason from the lease, like any that is broken off.
+        conversation.ending, conversation.ended_at = "", None
+        rows.update(conversation, "ending", "ended_at")
+    elif is_over:
         # Only the closing questions are missing, and every reply has its label.
         assignment.state = Assignment.State.LEASED
         complete(assignment)

@@ -1,22 +1,22 @@
 """A rater's way from consent to the completion code. Call these with the campaign locked.
 
 Every request passes every gate: the stored stage decides what a form may do and which page follows.
-A form that is sent twice, or from a stale tab, does nothing.
+A form that is sent twice counts once. Work that cannot be stored is refused, and the rater is told why.
 """
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from annotation import signals
-from annotation.actions import budget, screening
+from annotation.actions import answering, budget, screening
 from annotation.actions.absences import note_presence, welcome_back
 from annotation.actions.dealing import choose_work, work_may_return
-from annotation.actions.leases import find_assignment, lease_next, reclaim, release
+from annotation.actions.leases import find_assignment, lease_next, reclaim
 from annotation.actions.raters import accept_consent, advance, finish
+from annotation.actions.steps import StaleForm, number_in
 from annotation.models import Assignment, Campaign, Rater
 from annotation.pay import Terms
-from annotation.questions import MAX_TEXT_ANSWER, AnswerError
+from annotation.questions import AnswerError
 
 Form = Mapping[str, str]
 Stage, Outcome, State = Rater.Stage, Rater.Outcome, Assignment.State
@@ -40,9 +40,12 @@ def apply_form(rater: Rater, form: Form) -> None:
     campaign = rater.campaign
     # Assignments are numbered for each rater, and a tab may be left from this browser's previous one.
     if not rater.person.startswith(form.get("_for", "")):
-        return
+        raise StaleForm("That page was meant for someone who used this browser before you.")
     welcome_back(rater)
-    match rater.stage, form.get("action", ""):
+    action = form.get("action", "")
+    if action in ("reconsider", "consent") and _has_declined(rater):
+        advance(rater, Stage.CONSENT)
+    match rater.stage, action:
         case Stage.CONSENT, "decline":
             finish(rater, Outcome.NO_CONSENT)
         case Stage.CONSENT, "consent" if campaign.state == Campaign.State.OPEN and _has_room(rater):
@@ -53,17 +56,19 @@ def apply_form(rater: Rater, form: Form) -> None:
             advance(rater, Stage.SCREENING if screening.screening_steps(rater) else Stage.WORKING)
         case Stage.SCREENING, "next" if form.get("step") == str(rater.screening_step):
             screening.leave_step(rater)
-        case Stage.SCREENING, "" if form.get("step") == str(rater.screening_step):
+        case _, "" if "assignment" not in form:
             screening.answer_step(rater, form)
         case Stage.INSTRUCTIONS | Stage.SCREENING | Stage.WORKING, "leave":
             _leave(rater, was_waiting=form.get("step") == "waiting")
-        case Stage.WORKING, "skip":
-            _skip(rater, form)
-        case Stage.WORKING, "":
-            _submit(rater, form)
-        case Stage.WORKING | Stage.FINISHED, "correct":
-            if (last := last_correctable(rater)) and last.number == _number(form, "assignment"):
-                campaign.task.correct(last, form)
+        case _ if action in answering.ACTIONS:
+            is_late = answering.take_work(rater, form).number != rater.leased
+            # A late answer can use up the share for which they already hold another item.
+            if is_late and rater.stage == Stage.WORKING and not budget.may_do_more(rater):
+                _end_work(rater)
+
+
+def _has_declined(rater: Rater) -> bool:
+    return rater.outcome == Outcome.NO_CONSENT and not (rater.exclusion_reason or rater.erased_at)
 
 
 def _check_rate(campaign: Campaign, form: Form) -> None:
@@ -81,45 +86,26 @@ def _leave(rater: Rater, *, was_waiting: bool) -> None:
         finish(rater, Outcome.LEFT_EARLY)
 
 
-def _submit(rater: Rater, form: Form) -> None:
-    if not (assignment := _unfinished_assignment(rater, form)):
-        return
-    reclaim(assignment)
-    counts = {name: _number(form, name) for name in signals.FIELDS}
-    assignment.signals = signals.add_signals(assignment.signals, counts)
-    rater.campaign.task.submit(assignment, form)
-    # A late answer can use up the share for which they already hold another item.
-    if assignment.number != rater.leased and not budget.may_do_more(rater):
-        _end_work(rater)
+def refusing(page: Page, rater: Rater, form: Form, error: AnswerError) -> Page:
+    """Have the page say why the form was not stored, and give back what the rater had put in it."""
+    shown = page.context.get("assignment")
+    is_same_item = number_in(form, "assignment") == (shown.number if shown else 0)
+    has_the_form = page.name in ("task", Stage.SCREENING, Stage.CONSENT) and form.get("action") != "skip"
+    if is_same_item and has_the_form and not isinstance(error, StaleForm):
+        return Page(page.name, page.context | {"error": str(error), "answers": form})
+    boxes = {question.name for question in rater.campaign.rules.all_questions if question.type == "text"}
+    kept = [text for name, text in form.items() if name in {*boxes, "message", "note"} and text.strip()]
+    return Page(page.name, page.context | {"notice": str(error), "is_refused": True, "kept": kept})
 
 
-def _skip(rater: Rater, form: Form) -> None:
-    if assignment := _unfinished_assignment(rater, form):
-        assignment.note = form.get("note", "").replace("\0", "").strip()[:MAX_TEXT_ANSWER]
-        release(assignment, State.SKIPPED)
-
-
-def _unfinished_assignment(rater: Rater, form: Form) -> Assignment | None:
-    assignment = find_assignment(rater, _number(form, "assignment"))
-    return assignment if assignment and assignment.state in (State.LEASED, State.EXPIRED) else None
-
-
-def _number(form: Form, name: str) -> int:
-    text = form.get(name, "")
-    return int(text) if text.isdecimal() and len(text) < 9 else 0
-
-
-def last_correctable(rater: Rater) -> Assignment | None:
-    campaign = rater.campaign
-    if not campaign.task.correctable or campaign.state == Campaign.State.CLOSED:
-        return None
-    done = rater.assignments.filter(state__in=(State.SUBMITTED, State.LATE))
-    return done.select_related("item").order_by("number").last()
+def is_correction_open(form: Form, error: AnswerError) -> bool:
+    """Whether the refused form is a correction that can be sent again."""
+    return form.get("action") == "correct" and not isinstance(error, StaleForm)
 
 
 def correction_page(rater: Rater) -> Page | None:
     """The rater's last answer, to be changed."""
-    if not (last := last_correctable(rater)):
+    if not (last := answering.last_correctable(rater)):
         return None
     return Page("task", {"assignment": last, "correcting": True} | rater.campaign.task.show(last))
 

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from annotation.actions.raters import advance, finish
+from annotation.actions.steps import StaleForm, number_in
 from annotation.models import Item, Rater
-from annotation.questions import Question, clean_answers
+from annotation.questions import Question, are_given_in, clean_answers
 
 ATTEMPTS = 2
 
@@ -50,12 +51,18 @@ def describe_step(rater: Rater) -> dict[str, Any]:
 
 
 def answer_step(rater: Rater, form: Mapping[str, str]) -> None:
-    steps = screening_steps(rater)
-    step = steps[rater.screening_step]
+    """Grade and store the answer, unless just that is stored already. Otherwise raise `AnswerError`."""
+    steps, number = screening_steps(rater), number_in(form, "step")
+    stored = rater.screening_answers.filter(step=number).first()
+    is_due = rater.stage == Rater.Stage.SCREENING and number == rater.screening_step
+    if stored and are_given_in(stored.answers, steps[number].questions, form):
+        return
+    if stored or not is_due or "step" not in form:
+        raise StaleForm
+    step = steps[number]
     answers = clean_answers(step.questions, form)
-    graded = {"answers": answers, "correct": step.item.is_answered_by(answers)}
-    _, is_new = rater.screening_answers.get_or_create(step=rater.screening_step, defaults=graded)
-    if not is_new or not step.attempt:
+    rater.screening_answers.create(step=number, answers=answers, correct=step.item.is_answered_by(answers))
+    if not step.attempt:
         return  # the tutorial waits for its feedback to be read
     if not step.ends_attempt:
         leave_step(rater)

@@ -1,11 +1,12 @@
-"""Conversations are labelled a turn at a time, and each form names the turn that it is for."""
+"""A form names its assignment and, in a conversation, its turn. It does its work at that step or at none."""
 
 from collections.abc import Mapping
 
 from django.db.models import Count, Q
 
 from annotation.actions.leases import renew
-from annotation.models import Assignment, Revision
+from annotation.models import Assignment, Conversation, Revision, Turn
+from annotation.questions import AnswerError, are_given_in, clean_text
 
 WHOLE_CHAT = 0
 """The `Judgement.turn` of answers about the conversation as a whole."""
@@ -13,9 +14,21 @@ RATED_REPLIES = Count("judgements__turn", filter=Q(judgements__turn__gt=WHOLE_CH
 """Of an assignment."""
 
 
-def is_for_turn(form: Mapping[str, str], position: int) -> bool:
-    """A form for any other turn was sent twice, or from a stale tab."""
-    return form.get("turn", str(WHOLE_CHAT)) == str(position)
+class StaleForm(AnswerError):
+    """A form for a step that is not the one at hand. Raise it before anything is written."""
+
+    def __init__(self, why: str = "That page was out of date. Perhaps you went on in another tab.") -> None:
+        super().__init__(why)
+
+
+def number_in(form: Mapping[str, str], name: str) -> int:
+    text = form.get(name, "")
+    return int(text) if text.isdecimal() and len(text) < 9 else 0
+
+
+def require_turn(form: Mapping[str, str], position: int) -> None:
+    if form.get("turn", str(WHOLE_CHAT)) != str(position):
+        raise StaleForm
 
 
 def wants_undo(form: Mapping[str, str]) -> bool:
@@ -31,3 +44,21 @@ def take_back(assignment: Assignment, position: int) -> None:
     Revision.objects.create(assignment=assignment, turn=position, answers=answers_about(assignment, position))
     assignment.judgements.filter(turn=position).delete()
     renew(assignment)
+
+
+def is_stored(assignment: Assignment, form: Mapping[str, str]) -> bool:
+    """Whether all that the form says is stored already, as it is when a form is sent twice."""
+    rules, turn = assignment.rater.campaign.rules, number_in(form, "turn")
+    if form.get("action") == "skip":
+        is_skipped = assignment.state == Assignment.State.SKIPPED
+        return is_skipped and assignment.note == clean_text(form.get("note", ""))
+    if "finish" in form:
+        return Conversation.objects.filter(assignment=assignment, ending__in=Conversation.COMPLETE).exists()
+    if "message" in form:
+        sent = Turn.objects.filter(conversation__assignment=assignment, position=turn).first()
+        return bool(sent and not sent.by_bot and sent.text == clean_text(form["message"]))
+    stored = answers_about(assignment, turn)
+    if wants_undo(form):
+        return not stored and not assignment.ended_at
+    asked = rules.questions if turn else rules.chat_questions or rules.questions
+    return bool(stored or assignment.state in Assignment.HANDED_IN) and are_given_in(stored, asked, form)

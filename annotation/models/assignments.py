@@ -84,6 +84,8 @@ class Assignment(models.Model):
         SKIPPED = "skipped"
         RELEASED = "released"
 
+    HANDED_IN = (State.SUBMITTED, State.LATE)
+
     item = models.ForeignKey(Item, models.CASCADE, related_name="assignments", db_index=False)
     rater = models.ForeignKey(Rater, models.CASCADE, related_name="assignments", db_index=False)
     number = models.PositiveIntegerField(help_text="Counts the rater's own; the only id that a browser sees")

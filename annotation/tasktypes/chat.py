@@ -128,10 +128,8 @@ class LiveChat(TaskType):
         return page | {"follows_a_lapse": lapsed.exists()}
 
     def submit(self, assignment: Assignment, form: Mapping[str, str]) -> None:
-        # A chat whose place has gone to someone else cannot go on.
-        if assignment.state == Assignment.State.LEASED:
-            options = ChatOptions.model_validate(assignment.rater.campaign.rules.options)
-            chats.take_form(assignment, form, timedelta(seconds=options.deadline_seconds))
+        options = ChatOptions.model_validate(assignment.rater.campaign.rules.options)
+        chats.take_form(assignment, form, timedelta(seconds=options.deadline_seconds))
 
     def abandon(self, assignment: Assignment) -> None:
         chats.break_off(assignment)

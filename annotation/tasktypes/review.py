@@ -9,8 +9,9 @@ from annotation.actions.leases import complete, renew
 from annotation.actions.steps import (
     RATED_REPLIES,
     WHOLE_CHAT,
+    StaleForm,
     answers_about,
-    is_for_turn,
+    require_turn,
     take_back,
     wants_undo,
 )
@@ -80,9 +81,12 @@ class Review(TaskType):
     def submit(self, assignment: Assignment, form: Mapping[str, str]) -> None:
         done, due = _progress(assignment)
         if wants_undo(form):
-            if done and is_for_turn(form, done[-1]):
-                take_back(assignment, done[-1])
-        elif is_for_turn(form, due[0]):
+            if not done:
+                raise StaleForm
+            require_turn(form, done[-1])
+            take_back(assignment, done[-1])
+        else:
+            require_turn(form, due[0])
             record_answers(assignment, clean_answers(_questions(assignment, due[0]), form), due[0])
             (renew if due[1:] else complete)(assignment)
 
@@ -92,7 +96,7 @@ class Review(TaskType):
 
     def work_done(self, rater: Rater) -> Fraction:
         """A chat that was left halfway counts by the share of its replies that were rated."""
-        unfinished = rater.assignments.exclude(state__in=(Assignment.State.SUBMITTED, Assignment.State.LATE))
+        unfinished = rater.assignments.exclude(state__in=Assignment.HANDED_IN)
         counted = unfinished.annotate(rated=RATED_REPLIES).select_related("item")
         shares = (Fraction(row.rated, len(row.item.content["judged"])) for row in counted)
         return sum(shares, super().work_done(rater))

@@ -1,7 +1,5 @@
 """The one address at which a rater does everything."""
 
-from typing import Any
-
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods
@@ -57,7 +55,7 @@ def _post(request: HttpRequest, token: str) -> HttpResponse:
         with alone_in_process():
             return _store(request, token, secret, form)
     except AnswerError as error:
-        return _show(request, token, secret, error=str(error), answers=form)
+        return _show(request, token, secret, error)
 
 
 def _store(request: HttpRequest, token: str, secret: str, form: flow.Form) -> HttpResponse:
@@ -72,20 +70,23 @@ def _store(request: HttpRequest, token: str, secret: str, form: flow.Form) -> Ht
     return render_page(request, rater, page)
 
 
-def _show(request: HttpRequest, token: str, secret: str, **complaint: Any) -> HttpResponse:
-    is_correcting = "correct" in request.GET or request.POST.get("action") == "correct"
+def _show(request: HttpRequest, token: str, secret: str, error: AnswerError | None = None) -> HttpResponse:
+    form = request.POST.dict()
+    is_correcting = flow.is_correction_open(form, error) if error else "correct" in request.GET
     with locked(token=token) as campaign:
         if not (rater := find_rater(campaign, secret)):
             return csrf_failure(request)
         campaign.task.catch_up(rater)
         page = (is_correcting and flow.correction_page(rater)) or flow.next_page(rater)
-    return render_page(request, rater, flow.Page(page.name, page.context | complaint))
+    return render_page(request, rater, flow.refusing(page, rater, form, error) if error else page)
 
 
 def render_page(request: HttpRequest, rater: Rater, page: flow.Page) -> HttpResponse:
     campaign = rater.campaign
+    own_template = f"annotation/rater/{page.name}.html"
     context = {
-        "page": f"annotation/rater/{page.name}.html",
+        "page": "annotation/rater/notice.html" if "notice" in page.context else own_template,
+        "own_template": own_template,
         "rater": rater,
         "rules": campaign.rules,
         "task": campaign.task,
@@ -98,7 +99,8 @@ def render_page(request: HttpRequest, rater: Rater, page: flow.Page) -> HttpResp
         "exit": lambda: load_platform(rater.platform).exit_for(rater),
     }
     template = str(context["page"]) if _wants_fragment(request) else "annotation/rater/frame.html"
-    return render(request, template, context | page.context, status=422 if "error" in page.context else 200)
+    is_refused = "error" in page.context or "is_refused" in page.context
+    return render(request, template, context | page.context, status=422 if is_refused else 200)
 
 
 def _wants_fragment(request: HttpRequest) -> bool:

@@ -15,11 +15,10 @@ from annotation.models import Assignment, Conversation, Job, Judgement, Revision
 from annotation.reports.chats import conversations_table, turns_table
 from annotation.reports.judgements import judgements_table
 from annotation.reports.results import campaign_results
-from annotation.upkeep import expire_leases
 from botrunner.errors import InputError
 from botrunner.protocol import BotError, Reply
 from tests.campaigns import run_jobs
-from tests.chats import GENERIC, Chatter, chat_keys, rows_of, warm
+from tests.chats import GENERIC, Chatter, chat_keys, let_leases_lapse, rows_of, warm
 
 SHORT = [2, 4]
 ENJOYED = {"name": "enjoyed", "text": "Did you enjoy it?"}
@@ -46,11 +45,6 @@ def script(monkeypatch):
 
 def enter(campaign):
     return Chatter(campaign.rater_path).start()
-
-
-def abandon_all():
-    Assignment.objects.update(expires_at=timezone.now() - timedelta(seconds=1))
-    expire_leases()
 
 
 def let_time_pass(seconds):
@@ -174,7 +168,7 @@ def test_questions_about_the_whole_chat_follow_it(open_chats):
 def test_a_chat_counts_though_its_closing_questions_are_abandoned(open_chats):
     campaign = open_chats(turns=SHORT, chat_questions=[ENJOYED], chats_per_bot=1)
     rater = enter(campaign).chat(1).finish()
-    abandon_all()
+    let_leases_lapse()
     assert rater.open().code
     assert {row["left_out"] for row in rows_of(judgements_table(campaign))} == {""}
     assert "finished" in Chatter(campaign.rater_path).text
@@ -185,7 +179,7 @@ def test_completed_chats_stay_balanced_though_some_are_abandoned(open_chats):
     for number in range(9):
         if number % 2:
             enter(campaign)
-            abandon_all()
+            let_leases_lapse()
         enter(campaign).chat(1).finish()
         completed = [counts["completed"] for counts in campaign.task.counts(campaign)["chats"].values()]
         assert max(completed) - min(completed) <= 1
@@ -207,9 +201,9 @@ def test_lowering_the_cap_closes_surplus_places_and_raising_it_opens_them(open_c
 def test_an_idle_rater_resumes_while_the_place_is_free_and_not_after(open_chats):
     campaign = open_chats(chats_per_bot=2)
     rater = enter(campaign).chat(1)
-    abandon_all()
+    let_leases_lapse()
     assert len(rater.say().hear().answer().bubbles) == 5
-    abandon_all()
+    let_leases_lapse()
     enter(campaign)
     assert rater.say().bubbles == ["Hi!"]
     assert "idle for too long" in rater.text
@@ -224,7 +218,7 @@ def test_unfinished_chats_are_exported_and_counted_but_not_scored(open_chats):
     enter(campaign).chat(1, sensible="no").say().press("leave").hear()
     enter(campaign).chat(1, sensible="no").press("skip", note="Rude").press("leave")
     enter(campaign).chat(1, sensible="no")
-    abandon_all()
+    let_leases_lapse()
 
     counts = campaign.task.counts(campaign)["chats"]["plain"]
     assert counts["unfinished"] == {"abandoned": 1, "rater_left": 2, "reported": 1, "excluded_rater": 1}

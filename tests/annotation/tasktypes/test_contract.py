@@ -127,7 +127,10 @@ NEW_TASK = """
 """
 
 
-def test_a_new_task_type_is_one_module_and_one_template(launch, tmp_path, settings, monkeypatch, request):
+@pytest.mark.parametrize("stop", ["never", "majority", "ranking"])
+def test_a_new_task_type_is_one_module_and_one_template(
+    stop, launch, tmp_path, settings, monkeypatch, request
+):
     (tmp_path / "fluency.py").write_text(textwrap.dedent(NEW_TASK))
     (tmp_path / "fluency.html").write_text('<div class="judged"><p>{{ content.reply }}</p></div>')
     monkeypatch.setattr(tasktypes, "__path__", [*tasktypes.__path__, str(tmp_path)])
@@ -135,7 +138,7 @@ def test_a_new_task_type_is_one_module_and_one_template(launch, tmp_path, settin
     request.addfinalizer(tasktypes.load_task_type.cache_clear)
     request.addfinalizer(lambda: sys.modules.pop("annotation.tasktypes.fluency"))
 
-    campaign = launch(task="fluency", contexts=1)
+    campaign = launch(task="fluency", contexts=1, raters_per_item=1, stop=stop)
     assert sorted(Chatter(campaign.rater_path).start().answer_all(fluent="4")) == ["a says 0", "b says 0"]
     assert [row["answer"] for row in rows_of(judgements_table(campaign))] == ["4", "4"]
     assert campaign_results(campaign).scores["value"].tolist() == [4, 4]
