@@ -26,8 +26,8 @@ def warm(campaign):
     return campaign
 
 
-def let_leases_lapse():
-    Assignment.objects.update(expires_at=timezone.now() - timedelta(seconds=1))
+def let_leases_lapse(**which):
+    Assignment.objects.filter(**which).update(expires_at=timezone.now() - timedelta(seconds=1))
     expire_leases()
 
 

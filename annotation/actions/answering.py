@@ -7,6 +7,7 @@ from annotation.actions.judgements import record_answers
 from annotation.actions.leases import find_assignment, reclaim, release
 from annotation.actions.places import weigh_label
 from annotation.actions.steps import WHOLE_CHAT, StaleForm, answers_about, is_stored, number_in
+from annotation.actions.voiding import explain_voiding
 from annotation.models import Assignment, Campaign, Rater
 from annotation.questions import MAX_TEXT_ANSWER, AnswerError, clean_answers, clean_text
 
@@ -14,11 +15,11 @@ Form = Mapping[str, str]
 State = Assignment.State
 
 
-
 def take_work(rater: Rater, form: Form) -> Assignment:
     """Store an answer, a message, a skip or a correction, unless just that is stored already."""
-    if not (assignment := find_assignment(rater, number_in(form, "assignment"))):
-        raise StaleForm
+    number = number_in(form, "assignment")
+    if not (assignment := find_assignment(rater, number)):
+        raise StaleForm(explain_voiding(rater, number))
     try:
         ACTIONS[form.get("action", "")](assignment, form)
     except StaleForm:

@@ -14,6 +14,7 @@ from annotation.actions.dealing import choose_work, work_may_return
 from annotation.actions.leases import find_assignment, lease_next, reclaim
 from annotation.actions.raters import accept_consent, advance, finish
 from annotation.actions.steps import StaleForm, number_in
+from annotation.actions.voiding import explain_voiding
 from annotation.models import Assignment, Campaign, Rater
 from annotation.pay import Terms
 from annotation.questions import AnswerError
@@ -80,7 +81,7 @@ def _check_rate(campaign: Campaign, form: Form) -> None:
 
 def _leave(rater: Rater, *, was_waiting: bool) -> None:
     """Someone whom we keep waiting has done all that they could. If work has just come, they see it first."""
-    if rater.stage == Stage.WORKING and _work_page(rater) in (HELD, PAUSED, WARMING_UP):
+    if rater.stage == Stage.WORKING and _work_page(rater).name in (HELD.name, PAUSED.name):
         _end_work(rater)
     elif rater.stage != Stage.FINISHED and not was_waiting:
         finish(rater, Outcome.LEFT_EARLY)
@@ -156,9 +157,16 @@ def _consent_page(rater: Rater) -> Page:
 
 
 def _work_page(rater: Rater) -> Page:
-    campaign = rater.campaign
     if assignment := find_assignment(rater, rater.leased):
         reclaim(assignment)
+    elif rater.leased and (notice := explain_voiding(rater, rater.leased)):
+        page = _go_on_from(rater, None)
+        return Page(page.name, page.context | {"notice": notice})
+    return _go_on_from(rater, assignment)
+
+
+def _go_on_from(rater: Rater, assignment: Assignment | None) -> Page:
+    campaign = rater.campaign
     if not assignment or assignment.state != State.LEASED:
         if campaign.state == Campaign.State.CLOSED or not budget.may_do_more(rater):
             return _end_work(rater)

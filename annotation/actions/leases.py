@@ -27,9 +27,8 @@ def find_assignment(rater: Rater, number: int) -> Assignment | None:
 def lease_next(rater: Rater) -> Assignment | None:
     """Give the rater one more item, if any is free for them."""
     item_id = choose_work(rater) or (_make_room(rater.campaign) and choose_work(rater))
-    if not item_id:
-        return None
-    if not (item := choose_check(rater) or take_place(item_id)):
+    item = choose_check(rater, is_last_chance=not item_id) or (take_place(item_id) if item_id else None)
+    if not item:
         return None
     rater.leased += 1
     for bot_id in map(str, item.bot_ids):
@@ -70,10 +69,9 @@ def complete(assignment: Assignment) -> None:
 
 def release(assignment: Assignment, state: Assignment.State) -> None:
     """Take unfinished work back, and offer its place again."""
-    campaign = assignment.rater.campaign
     _end(assignment, state)
-    campaign.task.abandon(assignment)
-    free_place(campaign, assignment.item_id)
+    assignment.rater.campaign.task.abandon(assignment)
+    free_place(assignment)
 
 
 def _make_room(campaign: Campaign) -> int:

@@ -1,17 +1,19 @@
 """How many places each item offers, and how many are taken. Call these with the campaign locked.
 
 Under a stopping rule an item offers only the places that it needs however the votes turn out. Under
-`stop: ranking` it offers none while it lies past the horizon of each of its bots.
+`stop: ranking` it offers none while it lies past the horizon of each of its bots. Nor does one that is
+retired or withheld.
 """
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from django.db import connection
-from django.db.models import Count, F, OuterRef, QuerySet, Subquery
+from django.db.models import Case, Count, F, OuterRef, QuerySet, Subquery, When
 from django.db.models.functions import Coalesce, Greatest
 
 from annotation import rows
+from annotation.actions.skips import should_retire, weigh_skips
 from annotation.models import Assignment, Campaign, Item, Ranking
 from annotation.reports.stopping import takes_every_label
 from annotation.stats.looks import plan_looks
@@ -39,9 +41,14 @@ def take_place(item_id: int) -> Item | None:
     return item
 
 
-def free_place(campaign: Campaign, item_id: int) -> None:
+def free_place(assignment: Assignment) -> None:
     """Offer again the place of a lease that has ended without a label."""
-    _recount(campaign, Item.objects.filter(pk=item_id))
+    campaign, item_ids = assignment.rater.campaign, [assignment.item_id]
+    if assignment.state == Assignment.State.SKIPPED:
+        # Each skip takes weight from the rater's earlier ones.
+        retired = campaign.items.filter(is_retired=True, assignments__rater=assignment.rater)
+        item_ids += retired.values_list("pk", flat=True)
+    _recount(campaign, Item.objects.filter(pk__in=item_ids))
 
 
 def recount_places(campaign: Campaign, items: QuerySet[Item]) -> None:
@@ -84,23 +91,32 @@ def _recount(campaign: Campaign, items: QuerySet[Item]) -> None:
     )
     taken = Coalesce(Subquery(holders.values("item").annotate(count=Count("pk")).values("count")), 0)
     wanted = campaign.task.labels_per_item(campaign.rules)
+    work = items.filter(kind=Item.Kind.WORK)
+    skips, were_retired = weigh_skips(work), set(work.filter(is_retired=True).values_list("pk", flat=True))
+    allowed = Case(When(is_withheld=True, then=0), default=wanted)
     # Labels already bought stay, also when the cap is lowered or their rater is let back in.
-    items.filter(kind=Item.Kind.WORK).update(taken=taken, target=Greatest(taken, wanted), allowed=wanted)
+    work.update(taken=taken, target=Greatest(taken, wanted), allowed=allowed, is_retired=False)
     if campaign.rules.stop != "never":
         apply_stopping_rule(campaign, items)
+    skipped = Item.objects.filter(pk__in=skips).only("taken", "allowed")
+    retired = {item.pk for item in skipped if should_retire(item, skips[item.pk])}
+    Item.objects.filter(pk__in=retired).update(is_retired=True, allowed=0)
+    if retired != were_retired:
+        _call_for_look(campaign, is_revised=True)
     campaign.task.limit_places(campaign)
 
 
 def _set_allowed(campaign: Campaign, item: Item, labels: Sequence[Label], *, is_open: bool) -> bool:
     """Set the places that the item offers, unsaved, and return whether it has all the labels it needs."""
     rules = campaign.rules
-    needed = rules.raters_per_item
+    needed = campaign.task.labels_per_item(rules)
     if not takes_every_label(rules, item):
         needed = min(needed, len(labels) + votes_that_matter(rules.questions, labels, needed))
     is_complete = len(labels) >= needed
     item.was_complete |= is_complete
     # An item that has entered the scores is made whole again, also if its bot has stopped.
-    item.allowed = needed if is_open or item.was_complete else 0
+    is_offered = (is_open or item.was_complete) and not (item.is_retired or item.is_withheld)
+    item.allowed = needed if is_offered else 0
     return is_complete
 
 

@@ -17,8 +17,8 @@ RATED_REPLIES = Count("judgements__turn", filter=Q(judgements__turn__gt=WHOLE_CH
 class StaleForm(AnswerError):
     """A form for a step that is not the one at hand. Raise it before anything is written."""
 
-    def __init__(self, why: str = "That page was out of date. Perhaps you went on in another tab.") -> None:
-        super().__init__(why)
+    def __init__(self, why: str = "") -> None:
+        super().__init__(why or "That page was out of date. Perhaps you went on in another tab.")
 
 
 def number_in(form: Mapping[str, str], name: str) -> int:

@@ -38,6 +38,8 @@ class Item(models.Model):
     )
     taken = models.PositiveIntegerField(default=0, help_text="Live leases, and labels that count")
     was_complete = models.BooleanField(default=False, help_text="It once had all that a stopping rule wants")
+    is_retired = models.BooleanField(default=False, help_text="Raters skip it, so it is offered no more")
+    is_withheld = models.BooleanField(default=False, help_text="Its author was excluded")
     repeats = models.ForeignKey(
         "self",
         models.CASCADE,
@@ -54,6 +56,7 @@ class Item(models.Model):
         indexes = (
             models.Index(fields=("bot", "order"), condition=Q(taken__lt=F("allowed")), name="open_items"),
             models.Index(fields=("campaign",), condition=Q(bot__isnull=True), name="example_items"),
+            models.Index(fields=("campaign",), condition=Q(is_retired=True), name="retired_items"),
         )
 
     @property
@@ -110,6 +113,15 @@ class Assignment(models.Model):
             models.Index(fields=("expires_at",), condition=Q(ended_at__isnull=True), name="leases"),
             models.Index(fields=("rater",), condition=Q(state="skipped"), name="skips"),
         )
+
+
+class VoidedWork(models.Model):
+    """What is left of an unfinished assignment whose item was deleted."""
+
+    rater = models.ForeignKey(Rater, models.CASCADE, related_name="voided_work")
+    number = models.PositiveIntegerField(help_text="The assignment's")
+    rated = models.PositiveSmallIntegerField(help_text="Of a conversation's replies")
+    replies = models.PositiveSmallIntegerField()
 
 
 class Judgement(models.Model):

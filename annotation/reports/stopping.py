@@ -24,6 +24,7 @@ class _Group(NamedTuple):
     bots: list[int]
     was_complete: bool
     is_repeat: bool
+    is_set_aside: bool
     items: int
     first_order: int
     taken: int
@@ -32,23 +33,45 @@ class _Group(NamedTuple):
 
 def _read_groups(campaign: Campaign) -> list[_Group]:
     """The one pass over the items that all figures here come from."""
-    work = Item.objects.filter(bot__in=campaign.bots.all()).annotate(is_repeat=Q(repeats__isnull=False))
-    groups = work.values_list("bot", "other_bots", "was_complete", "is_repeat")
+    work = Item.objects.filter(bot__in=campaign.bots.all()).annotate(
+        is_repeat=Q(repeats__isnull=False), is_set_aside=Q(is_retired=True) | Q(is_withheld=True)
+    )
+    groups = work.values_list("bot", "other_bots", "was_complete", "is_repeat", "is_set_aside")
     totals = groups.annotate(Count("pk"), Min("order"), Sum("taken"), Sum("allowed"))
     return [_Group([bot, *others], *figures) for bot, others, *figures in totals]
 
 
 def completed_runs(campaign: Campaign) -> dict[int, int]:
-    """For each bot that has items, how many contexts from the start of the random order are complete."""
+    """For each bot that has items, how many contexts from the start of the random order are complete.
+
+    An item that is retired or withheld will get no more labels, so it holds up none of those after it.
+    """
     return _runs(campaign, _read_groups(campaign))
 
 
 def _runs(campaign: Campaign, groups: Sequence[_Group]) -> dict[int, int]:
     runs = dict.fromkeys((bot for group in groups for bot in group.bots), campaign.contexts.count())
     for group in groups:
-        if not (group.was_complete or group.is_repeat):
+        if not (group.was_complete or group.is_repeat or group.is_set_aside):
             runs |= {bot: min(runs[bot], group.first_order) for bot in group.bots}
     return runs
+
+
+def retired_items(campaign: Campaign) -> dict[str, int]:
+    """By bot name, how many items are offered no more because raters skip them."""
+    retired = campaign.items.filter(is_retired=True, is_withheld=False, repeats=None)
+    counts = Counter(pk for bot, others in retired.values_list("bot", "other_bots") for pk in (bot, *others))
+    bots = campaign.bots.filter(pk__in=counts)
+    return {name: counts[pk] for pk, name in bots.values_list("pk", "name")}
+
+
+def describe_retired(campaign: Campaign) -> Iterator[str]:
+    if retired := retired_items(campaign):
+        counts = ", ".join(f"{count:,} of {name}" for name, count in retired.items())
+        yield (
+            f"Items that raters kept skipping were retired: {counts}. "
+            "Scores rest on the other items, so they flatter a bot whose worst were skipped."
+        )
 
 
 @dataclass(frozen=True)
@@ -105,7 +128,7 @@ def _count_savings(groups: Sequence[_Group], settled: set[int], each: int) -> Sa
     for group in (group for group in groups if not group.is_repeat):
         wanted = group.items * each
         totals.update(full=wanted * len(group.bots), identical=wanted * (len(group.bots) - 1))
-        if group.was_complete or settled.issuperset(group.bots):
+        if not group.is_set_aside and (group.was_complete or settled.issuperset(group.bots)):
             rule = "majority" if group.was_complete else "ranking"
             totals[rule] += max(0, wanted - max(group.taken, group.allowed))
     return Savings(*(totals[name] for name in ("full", "bought", "identical", "majority", "ranking")))

@@ -65,7 +65,7 @@ class LiveChat(TaskType):
             store_bot(campaign, name, settings)
 
     def items(self, campaign: Campaign) -> Iterator[Item]:
-        """Each item is a place for one chat, so dealing the lowest open number keeps the bots level."""
+        """Each item is a place for one chat."""
         for bot in campaign.bots.all():
             for number in range(campaign.rules.chats_per_bot):
                 yield Item(key=item_key(bot.name, number), bot=bot, order=number, content={})
@@ -76,9 +76,10 @@ class LiveChat(TaskType):
     def limit_places(self, campaign: Campaign) -> None:
         """If `chats_per_bot` was lowered, keep open only as many places as each bot still needs."""
         wanted = campaign.rules.chats_per_bot
-        counted = campaign.bots.annotate(places=Count("items"), held=Count("items", Q(items__taken__gt=0)))
+        is_used = Q(items__taken__gt=0) | Q(items__is_retired=True)
+        counted = campaign.bots.annotate(places=Count("items"), held=Count("items", is_used))
         for bot in counted.filter(places__gt=wanted):
-            free = bot.items.filter(taken=0)
+            free = bot.items.filter(taken=0, is_retired=False)
             needed = free.order_by("order").values("pk")[: max(0, wanted - bot.held)]
             free.update(target=0, allowed=0)
             free.filter(pk__in=needed).update(target=1, allowed=1)

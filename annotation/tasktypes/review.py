@@ -16,6 +16,7 @@ from annotation.actions.steps import (
     wants_undo,
 )
 from annotation.actions.transcripts import load_transcripts
+from annotation.actions.voiding import voided_share
 from annotation.campaign_file import CampaignFile
 from annotation.models import Assignment, Campaign, Item, Rater
 from annotation.questions import Question, clean_answers
@@ -99,7 +100,7 @@ class Review(TaskType):
         unfinished = rater.assignments.exclude(state__in=Assignment.HANDED_IN)
         counted = unfinished.annotate(rated=RATED_REPLIES).select_related("item")
         shares = (Fraction(row.rated, len(row.item.content["judged"])) for row in counted)
-        return sum(shares, super().work_done(rater))
+        return sum(shares, super().work_done(rater) + voided_share(rater))
 
     def subjects(self, items: Sequence[Item], bot_names: Mapping[int, str]) -> Iterator[Subject]:
         for item in items:

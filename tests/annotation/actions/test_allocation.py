@@ -1,8 +1,12 @@
 from collections import Counter
 
+import pytest
+
 from annotation.actions.campaigns import change_caps
 from annotation.actions.raters import exclude, reinstate
 from annotation.models import Assignment
+from tests.paying import PAY
+from tests.stopping import YES, Hand
 from tests.visitor import Visitor
 
 
@@ -62,3 +66,15 @@ def test_a_second_rater_sees_nothing_of_the_firsts_answer(launch):
     first.answer()
     second = Visitor(campaign.rater_path).start()
     assert (second.text, second.page.select(".question")) == unanswered
+
+
+@pytest.mark.parametrize("pay", [None, PAY])
+@pytest.mark.parametrize(("contexts", "cap"), [(1, 100), (4, 100), (30, 5)])
+def test_everyone_gets_their_attention_checks_however_few_their_items(launch, pay, contexts, cap):
+    campaign = launch(contexts=contexts, items_per_rater=cap, checks={"attention": 2}, pay=pay)
+    for _ in range(5):
+        hand = Hand(campaign)
+        while hand.item:
+            hand.answer(YES)
+        kinds = Counter(hand.rater.assignments.values_list("item__kind", flat=True))
+        assert kinds == {"attention": 2, "work": min(2 * contexts, cap - 2)}

@@ -198,16 +198,18 @@ def test_lowering_the_cap_closes_surplus_places_and_raising_it_opens_them(open_c
     assert campaign.items.filter(taken__lt=F("allowed")).count() == 6
 
 
-def test_an_idle_rater_resumes_while_the_place_is_free_and_not_after(open_chats):
-    campaign = open_chats(chats_per_bot=2)
+def test_an_idle_raters_place_goes_last_and_they_can_resume_until_it_does(open_chats):
+    campaign = open_chats(bots=dict.fromkeys("ab", GENERIC), chats_per_bot=3)
     rater = enter(campaign).chat(1)
     let_leases_lapse()
+    others = [enter(campaign) for _ in range(5)]
     assert len(rater.say().hear().answer().bubbles) == 5
-    let_leases_lapse()
+    let_leases_lapse(rater=campaign.raters.earliest("pk"))
     enter(campaign)
+    others[0].press("leave")
     assert rater.say().bubbles == ["Hi!"]
     assert "idle for too long" in rater.text
-    assert endings(campaign) == ["abandoned", "under_way", "under_way"]
+    assert endings(campaign) == ["abandoned", "rater_left", *["under_way"] * 6]
 
 
 def test_unfinished_chats_are_exported_and_counted_but_not_scored(open_chats):

@@ -1,0 +1,32 @@
+"""When so many raters have skipped an item that it is offered no more."""
+
+from collections import defaultdict
+from fractions import Fraction
+
+from django.db.models import Count, QuerySet
+
+from annotation.models import Assignment, Item
+
+SKIPS_TO_RETIRE = 3
+
+
+def weigh_skips(items: QuerySet[Item]) -> dict[int, Fraction]:
+    """By item id, for those that could be retired.
+
+    Someone who skips everything says little about any one item. So a rater has one vote, and one more for
+    each item that they have done, to share among their skips; no skip counts for more than one.
+    """
+    skips = Assignment.objects.filter(state=Assignment.State.SKIPPED, rater__exclusion_reason="")
+    of_items = skips.filter(item__in=items.values("pk"))
+    if not (found := list(of_items.values_list("item", "rater", "rater__submitted"))):
+        return {}
+    totals = dict(skips.filter(rater__in=of_items.values("rater")).values_list("rater").annotate(Count("pk")))
+    weights: dict[int, Fraction] = defaultdict(Fraction)
+    for item_id, rater_id, done in found:
+        weights[item_id] += min(Fraction(1), Fraction(1 + done, totals[rater_id]))
+    return {item_id: weight for item_id, weight in weights.items() if weight >= SKIPS_TO_RETIRE}
+
+
+def should_retire(item: Item, skips: Fraction) -> bool:
+    """Whoever has done the item, or is doing it, cancels a skip. One that lacks no label stays."""
+    return skips - item.taken >= SKIPS_TO_RETIRE and not 0 < item.allowed <= item.taken

@@ -1,0 +1,89 @@
+import pytest
+
+from annotation.actions.campaigns import change_caps, change_state
+from annotation.actions.looks import take_look
+from annotation.actions.raters import exclude
+from annotation.models import Campaign
+from annotation.reports.progress import campaign_progress
+from annotation.reports.results import campaign_results
+from annotation.reports.stopping import describe_retired, read_stopping, retired_items
+from annotation.tasktypes import task_types
+from tests.campaigns import launch_file
+from tests.chats import warm
+from tests.stopping import NO, YES, Hand
+from tests.task_types import write_task_campaign
+
+
+def skip(hand):
+    return hand.send({"action": "skip", "assignment": str(hand.assignment.number)})
+
+
+def skip_everything(hand):
+    while hand.item:
+        skip(hand)
+
+
+@pytest.mark.parametrize("stop", ["never", "majority", "ranking"])
+def test_an_item_that_everyone_skips_is_retired_and_the_rest_count(launch, stop):
+    # Under `ranking` the first look is at 57 of these contexts.
+    campaign = launch(contexts=80, ready=["alpha"], raters_per_item=1, items_per_rater=4, stop=stop)
+    for _ in range(20):
+        hand = Hand(campaign)
+        while hand.item:
+            skip(hand) if hand.item.order == 3 else hand.answer(YES if hand.item.order < 3 else NO)
+        take_look(campaign.pk)
+
+    assert campaign_progress(campaign).is_finished
+    assert campaign.items.get(is_retired=True).assignments.count() == 3
+    assert retired_items(campaign) == {"alpha": 1}
+    assert "retired: 1 of alpha" in next(describe_retired(campaign))
+    assert read_stopping(campaign).savings.saved == 0
+    change_state(campaign, Campaign.State.CLOSED)
+    ssa = campaign_results(campaign).scores.set_index("metric").loc["ssa"]
+    assert (ssa["items"], ssa["value"]) == (79, pytest.approx(100 * 3 / 79))
+
+
+@pytest.mark.parametrize("task", task_types())
+def test_every_task_type_can_finish_though_all_is_skipped(db, tmp_path, task):
+    small = {"chat": {"chats_per_bot": 1}, "rationale": {"options": {"per_cell": 1, "extra": 0}}}
+    campaign = launch_file(write_task_campaign(task, tmp_path, **small.get(task, {})))
+    if campaign.task.is_live:
+        warm(campaign)
+    work = campaign.items.filter(kind="work")
+    for _ in range(3 * work.count()):
+        skip(Hand(campaign)).leave()
+        if not work.filter(is_retired=False).exists():
+            break
+    assert set(work.values_list("is_retired", "allowed")) == {(True, 0)}
+    assert Hand(campaign).item is None
+
+
+def test_those_who_skip_everything_retire_nothing(launch):
+    campaign = launch(contexts=6, raters_per_item=3)
+    together = [Hand(campaign) for _ in range(3)]
+    while any(hand.item for hand in together):
+        for hand in (hand for hand in together if hand.item):
+            skip(hand)
+    for _ in range(7):
+        skip_everything(Hand(campaign))
+    assert retired_items(campaign) == {}
+    assert set(campaign.items.filter(kind="work").values_list("allowed", flat=True)) == {3}
+
+
+def test_newcomers_retire_the_last_items_though_they_have_nothing_else_to_do(launch):
+    campaign = launch(contexts=1)
+    for _ in range(6):
+        skip_everything(Hand(campaign))
+    assert retired_items(campaign) == {"alpha": 1, "beta": 1}
+
+
+def test_a_label_cancels_a_skip_and_excluding_a_skipper_brings_the_item_back(launch):
+    campaign = launch(contexts=1, ready=["alpha"])
+    Hand(campaign).answer(YES)
+    for retired in ({}, {}, {}, {"alpha": 1}):
+        skipper = skip(Hand(campaign))
+        assert retired_items(campaign) == retired
+    change_caps(campaign, raters_per_item=6)
+    assert Hand(campaign).item is None
+    exclude(skipper.rater, "Careless")
+    assert Hand(campaign).item
