@@ -2,20 +2,29 @@
 
 import difflib
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
 import yaml
 from pydantic import BaseModel, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
-from pydantic_core import ErrorDetails
 
 from botrunner.errors import InputError
+from botrunner.validation import Fault, list_faults
 
 MAX_CHARACTERS = 1_000_000
 MAX_DEPTH = 20
 MAX_VALUES = 100_000
 
 Model = TypeVar("Model", bound=BaseModel)
+
+
+class WrongKeysError(InputError):
+    """Keeps the faults apart, so that a form can show each beside its field."""
+
+    def __init__(self, name: str, faults: list[Fault]) -> None:
+        super().__init__("\n".join(f"{name}: {fault}" for fault in faults))
+        self.name, self.faults = name, faults
 
 
 class _Number(float):
@@ -104,8 +113,8 @@ def validate(model: type[Model], document: Any, name: str, base: Path = Path()) 
     try:
         return model.model_validate(document, context={"base": base})
     except ValidationError as error:
-        faults = [_describe(fault, model) for fault in error.errors()[:10]]
-        raise InputError("\n".join(f"{name}: {fault}" for fault in faults)) from None
+        faults = list_faults(error.errors(), document)[:10]
+        raise WrongKeysError(name, [_suggest_key(fault, model) for fault in faults]) from None
 
 
 def advising(advice: str) -> WrapValidator:
@@ -120,16 +129,8 @@ def advising(advice: str) -> WrapValidator:
     return WrapValidator(check)
 
 
-def _describe(fault: ErrorDetails, model: type[BaseModel]) -> str:
-    key = ".".join(map(str, fault["loc"])).removesuffix(".[key]")
-    match fault["type"]:
-        case "missing":
-            return f"{key} is missing; add it."
-        case "extra_forbidden":
-            similar = difflib.get_close_matches(key.lower(), model.model_fields, n=1, cutoff=0.7)
-            return f"{key} is not a known key; " + (
-                f"did you mean {similar[0]}?" if similar else "remove it."
-            )
-        case "union_tag_not_found":
-            return f"{key} needs the key {fault['ctx']['discriminator']}."
-    return ": ".join(filter(None, [key, fault["msg"].removeprefix("Value error, ")]))
+def _suggest_key(fault: Fault, model: type[BaseModel]) -> Fault:
+    similar = difflib.get_close_matches(fault.key.lower(), model.model_fields, n=1, cutoff=0.7)
+    if fault.kind == "extra_forbidden" and similar:
+        return replace(fault, advice=f"it is not a known key; did you mean {similar[0]}?")
+    return fault

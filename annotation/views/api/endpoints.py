@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Annotated, Any, cast
 
 from django.contrib.auth.models import User
@@ -26,6 +27,7 @@ from annotation.views.api.schemas import Problem, read_status
 from annotation.views.downloads import ARCHIVE, MEDIA_TYPES, campaigns_to_join, send_file
 from annotation.yaml_files import parse_yaml
 from botrunner.errors import InputError
+from botrunner.validation import list_faults
 
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]{1,64}$")]
 FAULTS = dict.fromkeys((400, 401, 404, 409, 413, 422), Problem)
@@ -68,10 +70,11 @@ def _answer_with(status: int, describe: Callable[[Any], str]) -> Callable[..., H
 
 
 def _list_faults(error: ValidationError) -> str:
-    keys = (".".join(str(part) for part in fault["loc"] if part != "body") for fault in error.errors[:10])
-    return "\n".join(
-        f"{key or 'body'}: {fault['msg']}" for key, fault in zip(keys, error.errors, strict=False)
-    )
+    # Ninja's paths begin with where the value was sent, and the name of the operation's parameter for a body.
+    errors = [
+        fault | {"loc": [part for part in fault["loc"][1:] if part != "body"]} for fault in error.errors
+    ]
+    return "\n".join(str(replace(fault, path=fault.path or ("body",))) for fault in list_faults(errors)[:10])
 
 
 api.add_exception_handler(InputError, _answer_with(422, lambda error: without_folders(str(error))))
