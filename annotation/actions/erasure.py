@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
@@ -10,6 +11,7 @@ from annotation.actions.ledger import balance
 from annotation.actions.locking import locked
 from annotation.actions.places import recount_places
 from annotation.actions.raters import finish
+from annotation.actions.scrubbing import scrub_database
 from annotation.actions.snapshots import discard_snapshots
 from annotation.models import Conversation, Item, Rater, Reply, Transcript
 
@@ -30,12 +32,13 @@ def erase(rater: Rater, actor: str = "") -> None:
         _drop_ids(rater)
         text = f"Erased {rater.pseudonym}" if actor else f"{rater.pseudonym} withdrew, and was erased"
         campaign.audit_entries.create(actor=actor, text=text)
+        transaction.on_commit(scrub_database, robust=True)
 
 
 def _delete_writings(rater: Rater) -> None:
     """Delete their replies and chats and all copies of them, but not what they wrote for other studies."""
     replies = Reply.objects.filter(author=rater.person, settings__written_in=rater.campaign.name)
-    chats = Conversation.objects.filter(assignment__rater=rater, ending__in=Conversation.COMPLETE)
+    chats = Conversation.objects.filter(assignment__rater=rater)
     transcripts = Transcript.objects.filter(author=rater.person, key__in=chats.values("key"))
     writings = [{text} for text in replies.values_list("text", flat=True)]
     writings += [{turn.text for turn in chat.turns.all()} for chat in chats.prefetch_related("turns")]

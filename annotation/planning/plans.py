@@ -28,9 +28,9 @@ def make_plan(
 ) -> Document:
     """Plan the whole campaign under each rule that it could have. `pilot` is a table of judgements."""
     rules, size = campaign.rules, measure_size(campaign)
-    systems = assume_systems(campaign, scores or {}, generic_bots(campaign))
     if not size.items:
         raise InputError(f"{campaign.name} has nothing to rate, so there is nothing to plan.")
+    systems = assume_systems(campaign, scores or {}, generic_bots(campaign))
     outlook = choose_outlook(rules, size, systems, pilot)
     stops: tuple[Stop, ...] = (
         ("never",) if "stop" in campaign.task.unused else ("never", "majority", "ranking")

@@ -34,6 +34,8 @@ def measure_size(campaign: Campaign) -> Size:
     unheard = sum(
         bot.generates and not bot.replies.exclude(context=None).exists() for bot in campaign.bots.all()
     )
+    if not ready and not (unheard and contexts):
+        return Size(0, 0, "items")
     match rules.task:
         case "pairwise":
             pairs = len(ready) + contexts * (comb(bots, 2) - comb(bots - unheard, 2))

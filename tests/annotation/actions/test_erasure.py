@@ -1,11 +1,20 @@
+import sqlite3
+import subprocess
+from contextlib import closing
+from pathlib import Path
+
 import pytest
 from django.apps import apps
+from django.db import connection
 
 from annotation.actions.erasure import erase
+from annotation.actions.plans import ask_for_plan, compute_plan
+from annotation.actions.scrubbing import scrub_database
 from annotation.actions.snapshots import cached_results
-from annotation.models import Judgement, Rater, Snapshot
+from annotation.models import Judgement, Rater, Snapshot, SnapshotFile
 from tests.campaigns import run_jobs
 from tests.paying import PAY, ledger
+from tests.researcher import run_worker
 from tests.visitor import Visitor
 
 
@@ -72,7 +81,9 @@ def test_written_replies_go_from_later_campaigns_too_but_not_those_for_another_s
     assert ledger() == [("direct", 75, "owed")]
 
 
-def test_a_chat_goes_from_its_review_too(launch, monkeypatch):
+@pytest.fixture
+def reviewed(launch, monkeypatch):
+    """Two raters' chats, and the review of them."""
     monkeypatch.setattr("annotation.tasktypes.chat.cold_bots", lambda campaign: [])
     keys = {"ready": [], "turns": [2, 2], "chats_per_bot": 2, "items_per_rater": 1}
     chat = launch(name="chat", task="chat", bots={"generic": {"backend": "generic"}}, **keys)
@@ -81,8 +92,63 @@ def test_a_chat_goes_from_its_review_too(launch, monkeypatch):
         visitor.post(visitor.hidden_fields("[name=message]") | {"message": message})
         run_jobs()
         assert visitor.open().answer().code
-    review = launch(name="review", task="review", source="chat", ready=[])
+    return chat, launch(name="review", task="review", source="chat", ready=[])
 
+
+def test_a_chat_goes_from_its_review_too(reviewed):
+    chat, review = reviewed
     erase(chat.raters.earliest("pk"), "ann")
     assert "Elm Row" not in everything_stored()
     assert (review.transcripts.count(), review.items.filter(kind="work").count()) == (1, 1)
+
+
+def test_a_review_that_withdrawals_have_emptied_says_that_there_is_nothing_to_plan(reviewed):
+    chat, review = reviewed
+    for rater in chat.raters.all():
+        erase(rater)
+    compute_plan(ask_for_plan(review).pk)
+    assert ask_for_plan(review).error == "review has nothing to rate, so there is nothing to plan."
+
+
+def test_the_cached_results_of_a_later_campaign_go_too(reviewed, monkeypatch):
+    monkeypatch.setattr("annotation.presentation.drawing.render", lambda *chart: b"<svg/>")
+    for campaign in reviewed:
+        cached_results(campaign)
+    run_worker()
+    assert SnapshotFile.objects.filter(snapshot__campaign=reviewed[1]).exists()
+    erase(reviewed[0].raters.earliest("pk"))
+    assert not SnapshotFile.objects.exists()
+
+
+@pytest.fixture
+def writer(transactional_db, launch):
+    """Someone who has written "Elm Row" into a file on which SQLite overwrites nothing by itself."""
+    if connection.vendor != "sqlite":
+        pytest.skip("is about SQLite's files")
+    connection.cursor().execute("PRAGMA secure_delete=OFF")
+    connection.cursor().execute("PRAGMA user_version=0")
+    campaign = launch(task="write", ready=[])
+    yield Visitor(campaign.rater_path).start().answer(reply="I live on Elm Row. " * 20)
+    connection.close()
+
+
+def is_on_disk(text):
+    database = Path(connection.settings_dict["NAME"])
+    # Closing a file would drop this process's locks on it, which SQLite relies on.
+    search = ["grep", "--quiet", text, database, f"{database}-wal"]
+    return subprocess.run(search, check=False).returncode == 0
+
+
+def test_a_withdrawn_text_is_in_neither_sqlites_free_pages_nor_its_log(writer):
+    assert is_on_disk("Elm Row")
+    withdraw(writer)
+    assert not is_on_disk("Elm Row")
+
+
+def test_a_reader_delays_the_scrubbing_but_not_the_withdrawal(writer):
+    with closing(sqlite3.connect(connection.settings_dict["NAME"])) as reader:
+        reader.executescript("BEGIN; SELECT * FROM annotation_rater")
+        assert "have been erased" in withdraw(writer).text
+        assert is_on_disk("Elm Row")
+    scrub_database()
+    assert not is_on_disk("Elm Row")
