@@ -10,6 +10,7 @@ from annotation.actions.researchers import issue_token
 from annotation.actions.snapshots import compute_snapshot
 from annotation.models import Snapshot
 from tests.campaigns import run_jobs
+from tests.forms import Form
 
 CONTEXTS = "id,turn1\nc0,What about c0?\nc1,What about c1?\nc2,What about c2?\n"
 
@@ -27,13 +28,24 @@ class Researcher:
     def post(self, path, **fields):
         return self._arrive(self.client.post(path, fields, follow=True))
 
+    def form(self, button):
+        """The form of the open page that holds the button with these words, to be sent now or later."""
+        found = next(each for each in self.page.select("button") if each.get_text().strip() == button)
+        return Form.of(found, self.address)
+
+    def send(self, form, **changes):
+        referrer = {"Referer": f"http://testserver{form.page}"}
+        return self._arrive(
+            self.client.post(form.address, form.fields | changes, follow=True, headers=referrer)
+        )
+
     def upload(self, text, **files):
         """Send a campaign file. `contexts_csv="..."` sends contexts.csv with it."""
         uploads = [upload(name.replace("_", "."), content) for name, content in files.items()]
         return self.post("/new/file/", campaign=upload("campaign.yaml", text), named_files=uploads)
 
     def _arrive(self, response):
-        self.status = response.status_code
+        self.status, self.address = response.status_code, response.request["PATH_INFO"]
         self.html = response.content.decode()
         self.page = BeautifulSoup(self.html, "html.parser")
         return self

@@ -4,6 +4,7 @@ import secrets
 
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
+from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
@@ -15,12 +16,19 @@ from botrunner.errors import InputError
 MAX_TOKENS = 50
 
 
-def give_password(name: str, *, superuser: bool = False) -> str:
-    """Add the researcher if they are new, let them sign in, and return their new password."""
-    user = User.objects.filter(username=name).first() or User(username=name)
+@transaction.atomic
+def give_password(name: str, *, superuser: bool | None = None) -> str:
+    """Add the researcher if they are new, let them sign in, and return their new password.
+
+    Their rights stay as they are unless `superuser` is given. Someone whose access was ended starts afresh.
+    """
+    user = User.objects.select_for_update().filter(username=name).first() or User(username=name)
+    if not user.is_active:
+        end_access(user)
     password = secrets.token_urlsafe(12)
     user.set_password(password)
-    user.is_superuser |= superuser
+    if superuser is not None:
+        user.is_superuser = superuser
     user.is_active = True
     try:
         user.full_clean()
@@ -28,6 +36,20 @@ def give_password(name: str, *, superuser: bool = False) -> str:
         raise InputError(f"{name!r} cannot be a researcher's name. {' '.join(error.messages)}") from None
     user.save()
     return password
+
+
+@transaction.atomic
+def end_access(user: User) -> None:
+    """Take their password, sign-ins, tokens and rights, so that none comes back if they do."""
+    user.is_active = user.is_superuser = False
+    user.set_unusable_password()
+    user.save(update_fields=("is_active", "is_superuser", "password"))
+    ApiToken.objects.filter(researcher=user).delete()
+
+
+def set_superuser(user: User, superuser: bool) -> None:
+    if not User.objects.filter(pk=user.pk, is_active=True).update(is_superuser=superuser):
+        raise InputError(f"The access of {user.username} has been ended. Make them a password first.")
 
 
 def find_researcher(name: str) -> User:
@@ -38,7 +60,7 @@ def find_researcher(name: str) -> User:
 
 def visible_campaigns(user: User) -> QuerySet[Campaign]:
     if user.is_superuser:
-        return Campaign.objects.all()
+        return Campaign.objects.exclude(name__startswith="~")  # half stored, or half deleted
     shared = Campaign.members.through.objects.filter(user=user).values("campaign")
     return Campaign.objects.filter(Q(owner=user) | Q(pk__in=shared))
 

@@ -4,8 +4,11 @@ from typing import Any
 
 from django import forms
 
+from annotation.forms.changes import ChangeForm
 from annotation.forms.fields import filled_in
 from annotation.models import Campaign
+
+PAY_KEYS = ("currency", "hourly", "budget", "seconds_per_item", "fee")
 
 
 class PayFields(forms.Form):
@@ -16,14 +19,17 @@ class PayFields(forms.Form):
     budget = forms.DecimalField(required=False, min_value=0, help_text="A hard limit, with fees.")
 
     def pay(self) -> dict[str, Any] | None:
-        values = self.cleaned_data | {"currency": self.cleaned_data["currency"].upper()}
-        is_paid = filled_in(values, "hourly", "budget")
-        return (
-            filled_in(values, "currency", "hourly", "budget", "seconds_per_item", "fee") if is_paid else None
-        )
+        return pay_section(self.cleaned_data)
+
+    def clean_currency(self) -> str | None:
+        return self.cleaned_data["currency"].upper() or None
 
 
-class CapsForm(PayFields):
+def pay_section(values: dict[str, Any]) -> dict[str, Any] | None:
+    return filled_in(values, *PAY_KEYS) if filled_in(values, "hourly", "budget") else None
+
+
+class CapsForm(PayFields, ChangeForm):
     raters_per_item = forms.IntegerField(min_value=1)
     chats_per_bot = forms.IntegerField(min_value=1)
     items_per_rater = forms.IntegerField(min_value=1)
@@ -40,11 +46,20 @@ class CapsForm(PayFields):
     field_order = LIMITS
 
     def __init__(self, data: Any, campaign: Campaign) -> None:
-        rules = campaign.rules.model_dump()
-        super().__init__(data, initial=rules | (rules["pay"] or {}))
+        stored = self._stored(campaign)
+        super().__init__(data, None, stored, initial=stored)
         del self.fields["raters_per_item" if campaign.task.is_live else "chats_per_bot"]
 
-    def caps(self) -> dict[str, Any]:
-        return {name: self.cleaned_data[name] for name in self.LIMITS if name in self.fields} | {
-            "pay": self.pay()
+    def caps(self, campaign: Campaign) -> dict[str, Any]:
+        """The campaign's caps as they now stand, with this form's changes."""
+        stored = self._stored(campaign)
+        sent = {name: self.cleaned_data.get(name, stored[name]) for name in stored}
+        values = self.merged(sent, stored)
+        return {name: values[name] for name in self.LIMITS if name in self.fields} | {
+            "pay": pay_section(values)
         }
+
+    def _stored(self, campaign: Campaign) -> dict[str, Any]:
+        rules = campaign.rules.model_dump()
+        values = rules | (rules["pay"] or {})
+        return {name: values.get(name) for name in (*self.LIMITS, *PAY_KEYS)}

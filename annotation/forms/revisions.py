@@ -6,11 +6,13 @@ import yaml
 from django import forms
 
 from annotation.actions.revisions import FIXED_RULES
+from annotation.forms.changes import ChangeForm
 from annotation.forms.fields import YamlField
 from annotation.forms.new_campaign import bot_choices, chosen_bot
 from annotation.models import Campaign
 from annotation.questions import BUILT_IN, Question
 from annotation.rules import DEFAULT_CONSENT
+from annotation.yaml_files import parse_yaml
 from botrunner.errors import InputError
 
 
@@ -34,7 +36,7 @@ class AddBotForm(forms.Form):
         return values["settings"] | chosen
 
 
-class RulesForm(forms.Form):
+class RulesForm(ChangeForm):
     rules = YamlField(
         18, label="Settings", help_text="The keys of the campaign file. One that is removed gets its default."
     )
@@ -44,7 +46,13 @@ class RulesForm(forms.Form):
     )
 
     def __init__(self, data: Any, files: Any, campaign: Campaign) -> None:
-        super().__init__(data, files, initial={"rules": rules_as_yaml(campaign, without=FIXED_RULES)})
+        text = rules_as_yaml(campaign, without=FIXED_RULES)
+        super().__init__(data, files, parse_yaml(text, campaign.name), initial={"rules": text})
+
+    def document(self, campaign: Campaign) -> dict[str, Any]:
+        """The draft's rules as they now stand, with this form's changes."""
+        stored = parse_yaml(rules_as_yaml(campaign, without=FIXED_RULES), campaign.name)
+        return self.merged(self.cleaned_data["rules"], stored)
 
 
 def rules_as_yaml(campaign: Campaign, without: tuple[str, ...] = ()) -> str:

@@ -1,3 +1,4 @@
+from argparse import BooleanOptionalAction
 from typing import Any
 
 from django.core.management.base import CommandParser
@@ -13,9 +14,9 @@ class Command(SiteCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("name")
         parser.add_argument(
-            "--superuser", action="store_true", help="may see every campaign and register bots"
+            "--superuser", action=BooleanOptionalAction, help="may see every campaign and register bots"
         )
 
-    def handle(self, *, name: str, superuser: bool, **options: Any) -> None:
+    def handle(self, *, name: str, superuser: bool | None, **options: Any) -> None:
         password = give_password(name, superuser=superuser)
         self.stdout.write(f"Sign in at {site_url()}/ as {name} with the password {password}")

@@ -12,7 +12,7 @@ from django.views.decorators.http import require_POST
 from annotation.actions.researchers import issue_token
 from annotation.addresses import site_url
 from annotation.models import ApiToken
-from annotation.views.console.access import Request, posted, researcher_view
+from annotation.views.console.access import Request, posted, refuse_repeat, researcher_view
 from annotation.views.console.campaigns import campaign_list
 
 sign_in = LoginView.as_view(
@@ -40,6 +40,9 @@ def account(request: Request) -> HttpResponse:
 @researcher_view
 @require_POST
 def create_token(request: Request) -> HttpResponse:
+    refuse_repeat(
+        request, "That token has been made, and cannot be shown again. If you lack it, make another."
+    )
     secret = issue_token(request.user, request.POST.get("label", "").strip()[:100] or "Unnamed")
     # Shown here and not after a redirect, which would have to store it on the way.
     return _account_page(request, PasswordChangeForm(request.user), secret)

@@ -8,6 +8,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from annotation.actions import campaigns, launches
+from annotation.actions.locking import locked
 from annotation.actions.researchers import visible_campaigns
 from annotation.actions.uploads import draft_from_web
 from annotation.forms.new_campaign import CampaignFileForm, CampaignForm
@@ -96,5 +97,14 @@ def retry_replies(request: Request, campaign: Campaign) -> HttpResponse:
 def change_state(request: Request, campaign: Campaign) -> HttpResponseBase:
     if (state := request.POST.get("state")) not in campaigns.STATES_BEFORE:
         raise InputError("A campaign can be made open, paused or closed.")
-    campaigns.change_state(campaign, Campaign.State(state), request.user.username)
+    with locked(pk=campaign.pk) as campaign:
+        # An old page may stop a campaign, but not undo a colleague's stopping it.
+        if state == Campaign.State.OPEN and campaign.state not in (
+            state,
+            request.POST.get("drawn_from", campaign.state),
+        ):
+            raise InputError(
+                f"{campaign.name} has become {campaign.state} since you opened the page, and stays so."
+            )
+        campaigns.change_state(campaign, Campaign.State(state), request.user.username)
     return go_back(request)

@@ -7,6 +7,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from annotation.actions import campaigns, copies, researchers, revisions
+from annotation.actions.locking import locked
 from annotation.forms.caps import CapsForm
 from annotation.forms.revisions import RulesForm, rules_as_yaml
 from annotation.models import Campaign
@@ -19,8 +20,8 @@ ENTRIES_PER_PAGE = 25
 def settings(request: Request, campaign: Campaign) -> HttpResponse:
     form = CapsForm(posted(request), campaign)
     if form.is_valid():
-        with errors_shown_in(form):
-            campaigns.change_caps(campaign, request.user.username, **form.caps())
+        with errors_shown_in(form), locked(pk=campaign.pk) as current:
+            campaigns.change_caps(current, request.user.username, **form.caps(current))
             return _saved(request, campaign)
     return _settings_page(request, campaign, caps_form=form)
 
@@ -30,9 +31,9 @@ def settings(request: Request, campaign: Campaign) -> HttpResponse:
 def revise(request: Request, campaign: Campaign) -> HttpResponse:
     form = RulesForm(request.POST, request.FILES, campaign)
     if form.is_valid():
-        with errors_shown_in(form):
-            values = form.cleaned_data
-            revisions.revise_draft(campaign, values["rules"], values["examples"], request.user.username)
+        with errors_shown_in(form), locked(pk=campaign.pk) as current:
+            examples = form.cleaned_data["examples"]
+            revisions.revise_draft(current, form.document(current), examples, request.user.username)
             return _saved(request, campaign)
     return _settings_page(request, campaign, rules_form=form)
 

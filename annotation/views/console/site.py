@@ -2,16 +2,17 @@
 
 import yaml
 from django.contrib import messages
+from django.contrib.auth import update_session_auth_hash
 from django.contrib.auth.models import User
 from django.http import HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
+from annotation.actions import researchers
 from annotation.actions.registered_bots import register_bot
-from annotation.actions.researchers import give_password
 from annotation.forms.revisions import RegisterBotForm, ResearcherForm
 from annotation.models import RegisteredBot, Worker
-from annotation.views.console.access import Request, errors_shown_in, posted, superuser_view
+from annotation.views.console.access import Request, errors_shown_in, posted, refuse_repeat, superuser_view
 
 
 @superuser_view
@@ -35,11 +36,17 @@ def unregister_bot(request: Request) -> HttpResponse:
 @superuser_view
 @require_POST
 def admit_researcher(request: Request) -> HttpResponse:
+    refuse_repeat(
+        request, "That password has been made, and cannot be shown again. If you lack it, make another."
+    )
     form = ResearcherForm(request.POST)
     if form.is_valid():
         with errors_shown_in(form):
             name = form.cleaned_data["username"]
-            password = give_password(name, superuser=form.cleaned_data["superuser"])
+            password = researchers.give_password(name, superuser=form.cleaned_data["superuser"] or None)
+            if name == request.user.username:
+                request.user.refresh_from_db()
+                update_session_auth_hash(request, request.user)
             return _site_page(request, admitted=name, password=password)
     return _site_page(request, researcher_form=form)
 
@@ -47,10 +54,20 @@ def admit_researcher(request: Request) -> HttpResponse:
 @superuser_view
 @require_POST
 def bar_researcher(request: Request) -> HttpResponse:
-    User.objects.filter(username=request.POST.get("username")).exclude(pk=request.user.pk).update(
-        is_active=False
-    )
+    researchers.end_access(_colleague(request))
     return redirect("site")
+
+
+@superuser_view
+@require_POST
+def change_rights(request: Request) -> HttpResponse:
+    researchers.set_superuser(_colleague(request), request.POST.get("superuser") == "yes")
+    return redirect("site")
+
+
+def _colleague(request: Request) -> User:
+    """Not the superuser who asks, so that the site always keeps one."""
+    return get_object_or_404(User.objects.exclude(pk=request.user.pk), username=request.POST.get("username"))
 
 
 def _site_page(request: Request, **context: object) -> HttpResponse:

@@ -26,6 +26,7 @@ site_pages = [
     path("site/bots/remove/", site.unregister_bot, name="unregister-bot"),
     path("site/researchers/", site.admit_researcher, name="admit-researcher"),
     path("site/researchers/bar/", site.bar_researcher, name="bar-researcher"),
+    path("site/researchers/rights/", site.change_rights, name="researcher-rights"),
 ]
 
 campaign_pages = [

@@ -2,6 +2,8 @@ import re
 
 import pytest
 from django.contrib.auth.models import User
+from django.contrib.sessions.models import Session
+from django.core.management import call_command
 from django.db import connection
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
@@ -157,3 +159,64 @@ def test_a_request_past_the_limit_is_refused_unread(ada, path):
     response = ada.client.post(path, {"campaign": upload("a.yaml", "name: a")}, CONTENT_LENGTH=size)
     assert (response.status_code, response.wsgi_request._read_started) == (413, False)
     assert b"50 MB" in response.content
+
+
+def test_ended_access_takes_tokens_and_rights_for_good(db):
+    root, eve = Researcher("root", superuser=True), Researcher("eve", superuser=True)
+    root.send(root.open("/site/").form("End access"))
+    password = root.send(root.form("Make a password"), username="eve").texts("#password")[0]
+    assert eve.api.get("/api/campaigns").status_code == 401
+    assert "Sign in" in eve.open("/account/").texts("h1")
+    assert eve.post("/", username="eve", password=password).open("/account/").texts("h1") == ["Your account"]
+    assert eve.open("/site/").status == 404
+
+
+def test_tokens_left_by_an_earlier_release_do_not_come_back_with_a_password(ada):
+    User.objects.update(is_active=False)
+    give_password("ada")
+    assert ada.api.get("/api/campaigns").status_code == 401
+
+
+def test_superuser_rights_are_given_and_removed_but_not_ones_own(ada):
+    root = Researcher("root", superuser=True)
+    root.send(root.open("/site/").form("Make superuser"))
+    assert ada.open("/site/").status == 200
+    removal = root.form("Remove superuser")
+    root.send(removal)
+    assert ada.open("/site/").status == 404
+    assert root.send(removal, username="root").status == 404
+
+    for options, is_superuser in (([], True), (["--no-superuser"], False)):
+        call_command("researcher", "root", *options)
+        assert User.objects.get(username="root").is_superuser == is_superuser
+
+
+def test_a_reload_makes_no_second_password_or_token(ada):
+    root = Researcher("root", superuser=True)
+    form = root.open("/site/").form("Make a password")
+    password = root.send(form, username="eve").texts("#password")[0]
+    assert "cannot be shown again" in root.send(form, username="eve").errors
+    assert User.objects.get(username="eve").check_password(password)
+    assert root.send(root.form("Make a password"), username="eve").texts("#password") != [password]
+
+    form = ada.open("/account/").form("Make a token")
+    ada.send(form, label="nightly").send(form, label="nightly")
+    assert ApiToken.objects.filter(label="nightly").count() == 1
+
+
+@pytest.mark.parametrize("is_referred", [True, False])
+def test_a_button_pressed_after_the_sign_in_expired_leads_back_to_its_page(ada, launch, is_referred):
+    campaign, password = launch(owner=ada.user), give_password("ada")
+    ada.client.handler.enforce_csrf_checks = True
+    ada.send(ada.open("/c/pilot/bots/").form("Sign in"), username="ada", password=password)
+    pause = ada.form("Pause")
+    Session.objects.all().delete()
+
+    ada.send(pause) if is_referred else ada.post(pause.address, **pause.fields)
+    assert "nothing was changed" in ada.errors
+    ada.send(ada.form("Sign in"), username="ada", password=password)
+    assert (ada.status, ada.address) == (200, "/c/pilot/bots/" if is_referred else "/c/pilot/")
+
+    assert "from an earlier sign-in" in ada.send(pause).errors
+    campaign.refresh_from_db()
+    assert (ada.address, campaign.state) == ("/c/pilot/bots/", "open")
