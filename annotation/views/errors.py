@@ -1,7 +1,7 @@
 """Pages that say what went wrong."""
 
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from annotation.views.console.access import go_back
@@ -11,7 +11,7 @@ def problem(request: HttpRequest, title: str, advice: str, status: int) -> HttpR
     return render(request, "annotation/problem.html", {"title": title, "advice": advice}, status=status)
 
 
-def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponseBase:
+def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
     if request.user.is_authenticated and not request.path.startswith("/r/"):
         # Signing in renews the cookie, which outdates every page that was open before.
         messages.error(request, "That page was from an earlier sign-in, so nothing was changed. Do it again.")

@@ -11,7 +11,7 @@ from django.contrib import messages
 from django.contrib.auth.models import User
 from django.contrib.auth.views import redirect_to_login
 from django.forms import BaseForm
-from django.http import Http404, HttpRequest, HttpResponseBase, QueryDict
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, QueryDict
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import is_valid_path
 from django.utils.http import url_has_allowed_host_and_scheme
@@ -89,7 +89,7 @@ def superuser_view(view: View) -> View:
     return researcher_view(guarded)
 
 
-def go_back(request: HttpRequest) -> HttpResponseBase:
+def go_back(request: HttpRequest) -> HttpResponse:
     origin = _origin(request)
     would_loop = request.method == "GET" and origin == request.get_full_path()
     return redirect(origin if origin and not would_loop else "/")
