@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 import yaml
 from pydantic import BaseModel, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 
+from annotation.validation import Fault, list_faults
 from botrunner.errors import InputError
-from botrunner.validation import Fault, list_faults
 
 MAX_CHARACTERS = 1_000_000
 MAX_DEPTH = 20

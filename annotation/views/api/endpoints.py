@@ -22,12 +22,12 @@ from annotation.actions.uploads import draft_from_web, read_document
 from annotation.models import Campaign, RegisteredBot
 from annotation.redaction import without_folders
 from annotation.reports.downloads import DOCUMENT
+from annotation.validation import list_faults
 from annotation.views.api import schemas
 from annotation.views.api.schemas import Problem, read_status
 from annotation.views.downloads import ARCHIVE, MEDIA_TYPES, campaigns_to_join, send_file
 from annotation.yaml_files import parse_yaml
 from botrunner.errors import InputError
-from botrunner.validation import list_faults
 
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]{1,64}$")]
 FAULTS = dict.fromkeys((400, 401, 404, 409, 413, 422), Problem)

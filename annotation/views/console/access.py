@@ -20,9 +20,9 @@ from django.views.decorators.cache import never_cache
 
 from annotation.actions.researchers import visible_campaigns
 from annotation.redaction import without_folders
+from annotation.validation import Fault
 from annotation.yaml_files import WrongKeysError
 from botrunner.errors import InputError
-from botrunner.validation import Fault
 
 View = Callable[..., HttpResponseBase]
 
