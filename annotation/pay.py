@@ -7,7 +7,7 @@ as one item, and a longer one as more.
 
 import math
 from dataclasses import dataclass
-from decimal import Decimal
+from decimal import ROUND_UP, Decimal
 from fractions import Fraction
 from typing import Self
 
@@ -22,6 +22,7 @@ SECONDS_TO_START = {"instructions": 120, "tutorial": 90, "qualification": 180}
 
 # The higher of Prolific's two rates, so that a budget holds for either kind of account.
 USUAL_FEES = {"prolific": Decimal("42.8")}
+FEE_STEP = Decimal("0.0001")  # as the ledger stores it
 # Prolific's minimum, in minor units an hour. It serves as the yardstick on other platforms too.
 MINIMUM_HOURLY = {"GBP": 600, "USD": 800}
 
@@ -53,7 +54,7 @@ def start_seconds(rules: Rules) -> int:
 
 def fee_percent(rules: Rules) -> Decimal:
     if rules.pay and rules.pay.fee is not None:
-        return rules.pay.fee
+        return rules.pay.fee.quantize(FEE_STEP, ROUND_UP)
     return USUAL_FEES.get(rules.recruit.platform, Decimal(0))
 
 
@@ -69,6 +70,8 @@ class Terms:
     """What the platform pays for a finished submission, however few items there turn out to be."""
     fewest_turns: int = 1
     most_turns: int = 1
+    fee: Decimal = Decimal(0)
+    """The platform's, in percent."""
 
     @classmethod
     def of(cls, rules: Rules) -> Self | None:
@@ -76,11 +79,11 @@ class Terms:
             return None
         hourly = math.ceil(to_minor(pay.hourly, pay.currency))
         fewest, most = rules.turns if rules.task == "chat" else (1, 1)
-        return cls(pay.currency, hourly, start_seconds(rules), item_seconds(rules), 0, fewest, most)
+        times = start_seconds(rules), item_seconds(rules)
+        return cls(pay.currency, hourly, *times, 0, fewest, most, fee_percent(rules))
 
     @property
     def rate(self) -> str:
-        """Differs if what an item earns does."""
         return f"{self.item_seconds} s at {self.hourly} {self.currency}"
 
     def seconds(self, items: int | Fraction) -> int | Fraction:
@@ -99,6 +102,48 @@ class Terms:
     def most(self, items: int) -> int:
         """The most that a rater with so many items can be owed."""
         return max(self.reward, self.price(self.at_their_longest(items)))
+
+    def cost_of(self, earned: int) -> int:
+        """With the fee, which is rounded up on the reward and on the rest apart."""
+        return with_fee(self.reward, self.fee) + with_fee(max(0, earned - self.reward), self.fee)
+
+    def cost(self, items: int) -> int:
+        """The most that a rater with so many items can cost."""
+        return self.cost_of(self.most(items))
+
+
+@dataclass(frozen=True)
+class Place:
+    """One rater's share of a campaign, as they and the researcher are told it. Unpaid, it has no terms."""
+
+    items: int
+    terms: Terms | None
+
+    @property
+    def pay(self) -> int:
+        """For all its items, with every chat at its shortest."""
+        return max(self.terms.reward, self.terms.price(self.items)) if self.terms else 0
+
+    @property
+    def most(self) -> int:
+        return self.terms.most(self.items) if self.terms else 0
+
+    @property
+    def cost(self) -> int:
+        """Of `pay`."""
+        return self.terms.cost_of(self.pay) if self.terms else 0
+
+    @property
+    def minutes(self) -> int:
+        return self.terms.minutes(self.items) if self.terms else 0
+
+    @property
+    def fingerprint(self) -> str:
+        """Differs if the pay that a newcomer reads does."""
+        if not (terms := self.terms):
+            return ""
+        figures = terms.currency, terms.hourly, terms.item_seconds, terms.reward, self.items
+        return " ".join(map(str, figures))
 
 
 @dataclass(frozen=True)

@@ -4,14 +4,25 @@ import hashlib
 from decimal import Decimal
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    JsonValue,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from annotation import signals
-from annotation.money import check_currency
+from annotation.money import check_currency, to_major
 from annotation.questions import BUILT_IN, Question
 from annotation.yaml_files import advising
 
 MAX_RATERS_PER_ITEM = 1_000
+TURNS_ADVICE = "give the fewest and the most as even numbers from 2 to 200: [14, 28]"
 
 DEFAULT_CONSENT = """\
 This study asks you to judge replies in conversations. Many of them were written by chatbots.
@@ -74,6 +85,14 @@ class Pay(Section):
     seconds_per_item: int | None = Field(None, ge=1, le=86_400, description="The time paid for an item")
     fee: Decimal | None = Field(None, ge=0, le=1_000, description="The platform's fee with tax, in percent")
 
+    @field_validator("hourly", "budget")
+    @classmethod
+    def _check_payable(cls, amount: Decimal | None, info: ValidationInfo) -> Decimal | None:
+        currency = info.data.get("currency")
+        if amount and currency and amount < (least := to_major(1, currency)):
+            raise ValueError(f"the smallest sum in {currency} is {least}. Give whole units, as in 9.50")
+        return amount
+
 
 class Screening(Section):
     """What a rater does between the instructions and the work. None leaves it to the task type."""
@@ -113,7 +132,7 @@ class Rules(Section):
     screening: Annotated[Screening, _switch(tutorial=True, qualification=True)] = Screening()
     checks: Annotated[Checks, _switch(gold=0.1, attention=2)] = Checks()
     chats_per_bot: int = Field(100, ge=1, le=100_000)
-    turns: tuple[int, int] = (14, 28)
+    turns: Annotated[tuple[int, int], advising(TURNS_ADVICE)] = (14, 28)
     min_reply_seconds: float = Field(0, ge=0, le=60)
     chat_questions: Questions = ()
     options: dict[str, JsonValue] = Field({}, description="Settings of the task type's own")
@@ -134,7 +153,7 @@ class Rules(Section):
     def _check_turns(self) -> Self:
         fewest, most = self.turns
         if not 2 <= fewest <= most <= 200 or fewest % 2 or most % 2:
-            raise ValueError("turns: give the fewest and the most as even numbers from 2 to 200: [14, 28]")
+            raise ValueError(f"turns: {TURNS_ADVICE}")
         return self
 
     @model_validator(mode="after")

@@ -9,7 +9,7 @@ from django.db import connection
 from django.db.models import Max
 from django.utils import timezone
 
-from annotation.actions.budget import current_terms
+from annotation.actions.budget import whole_place
 from annotation.actions.ledger import enter
 from annotation.actions.locking import locked
 from annotation.actions.places import recount_places
@@ -54,15 +54,15 @@ def label_share(campaign_name, share, items_per_rater=100, seed=0):
         )
         _insert(Judgement(), ("assignment", "question", "answer", "seconds"), answers)
         recount_places(campaign, campaign.items.all())
-        if terms := current_terms(campaign):
+        if terms := whole_place(campaign).terms:
             _owe_rewards(raters, terms)
 
 
 def _owe_rewards(raters, terms):
-    owed = dict.fromkeys(("earned", "committed"), terms.reward)
+    owed = {"earned": terms.reward, "committed": terms.cost_of(terms.reward)}
     Rater.objects.filter(pk__in=[rater.pk for rater in raters]).update(stored_terms=asdict(terms), **owed)
     for rater in raters:
-        enter(rater, Payment.Kind.REWARD, terms.reward, terms.currency)
+        enter(rater, Payment.Kind.REWARD, terms.reward)
 
 
 def _truth(chance, skill):

@@ -8,9 +8,11 @@ from django.utils import timezone
 from annotation.actions.budget import reserve_again
 from annotation.actions.locking import locked
 from annotation.actions.raters import advance, finish
-from annotation.models import Assignment, Campaign, Rater
+from annotation.models import Assignment, Campaign, Judgement, Rater
+from annotation.models.raters import AT_WORK
 
 LONGEST_ABSENCE = timedelta(hours=1)
+LONGEST_ABSENCE_BEFORE_ANY_WORK = timedelta(minutes=5)
 _PRESENCE_NOTED_EVERY = timedelta(minutes=1)
 
 
@@ -23,18 +25,30 @@ def note_presence(rater: Rater) -> None:
 
 def settle_vanished() -> None:
     """Without pay or a cap on places there is nothing to settle, and a rater may take weeks."""
-    for campaign in Campaign.objects.exclude(state=Campaign.State.DRAFT):
-        if (campaign.rules.pay or campaign.rules.places) and _vanished(campaign).exists():
+    for campaign in Campaign.objects.filter(pk__in=_absent().values("campaign")):
+        if campaign.rules.pay or campaign.rules.places:
             with locked(pk=campaign.pk) as campaign:
-                for rater in _vanished(campaign):
-                    finish(rater, Rater.Outcome.VANISHED)
+                settle_absent(campaign)
 
 
-def _vanished(campaign: Campaign) -> QuerySet[Rater]:
-    since = timezone.now() - LONGEST_ABSENCE
+def settle_absent(campaign: Campaign) -> None:
+    """Call it with the campaign locked."""
+    for rater in _absent().filter(campaign=campaign):
+        rater.campaign = campaign
+        finish(rater, Rater.Outcome.VANISHED)
+
+
+def _absent() -> QuerySet[Rater]:
+    has_done_nothing = Q(submitted=0) & ~Exists(Judgement.objects.filter(assignment__rater=OuterRef("pk")))
+    is_absent = _away_for(LONGEST_ABSENCE) | (_away_for(LONGEST_ABSENCE_BEFORE_ANY_WORK) & has_done_nothing)
+    return Rater.objects.filter(AT_WORK, is_absent)
+
+
+def _away_for(span: timedelta) -> Q:
+    now = timezone.now()
     latest = Assignment.objects.filter(rater=OuterRef("pk"), number=OuterRef("leased"))
-    busy = latest.filter(Q(active_at__gt=since) | Q(expires_at__gt=timezone.now()))
-    return campaign.raters.filter(~Exists(busy), outcome="", consented_at__isnull=False, seen_at__lt=since)
+    busy = latest.filter(Q(active_at__gt=now - span) | Q(expires_at__gt=now))
+    return Q(~Exists(busy), seen_at__lt=now - span)
 
 
 def welcome_back(rater: Rater) -> None:

@@ -1,6 +1,7 @@
-"""Who still fits within the budget and the cap on places. Call these with the campaign locked.
+"""What a place pays, and who still fits within the budget and the cap on places. Call these locked.
 
 Before a rater starts, the most that they can cost is set aside, so no number of raters at once can overspend.
+A cost is a sum with the platform's fee.
 """
 
 import math
@@ -8,15 +9,17 @@ from bisect import bisect_right
 from collections.abc import Callable
 from dataclasses import asdict, replace
 
-from django.db.models import Count, Q
+from django.db.models import Q, QuerySet, Sum
 
 from annotation.models import Campaign, Item, Payment, Rater
-from annotation.models.raters import COMPLETE
+from annotation.models.raters import AT_WORK, COMPLETE
 from annotation.money import to_minor, with_fee
-from annotation.pay import Terms, fee_percent
+from annotation.pay import Place, Terms
 from annotation.recruiting import load_platform
 from annotation.rules import Rules
 from botrunner.errors import InputError
+
+Kind, State = Payment.Kind, Payment.State
 
 
 def budget_of(rules: Rules) -> int | None:
@@ -25,66 +28,93 @@ def budget_of(rules: Rules) -> int | None:
 
 
 def committed_cost(campaign: Campaign) -> int:
-    """All that is paid, owed or set aside, with the platform's fee."""
-    amounts = campaign.raters.filter(committed__gt=0).values_list("committed").annotate(raters=Count("pk"))
-    return sum(raters * with_fee(amount, fee_percent(campaign.rules)) for amount, raters in amounts)
+    """All that is paid, owed or set aside."""
+    return campaign.raters.aggregate(cost=Sum("committed", default=0))["cost"]
 
 
-def budget_allows(campaign: Campaign, instead_of: int = 0) -> Callable[[int], bool]:
-    """Return the test of whether one rater may be promised an amount, in place of an earlier promise."""
-    if (budget := budget_of(campaign.rules)) is None:
-        return lambda amount: True
-    fee = fee_percent(campaign.rules)
-    left = budget - committed_cost(campaign) + with_fee(instead_of, fee)
-    return lambda amount: amount <= instead_of or with_fee(amount, fee) <= left
+def budget_left(campaign: Campaign) -> float:
+    budget = budget_of(campaign.rules)
+    return math.inf if budget is None else max(0, budget - committed_cost(campaign))
+
+
+def at_work(campaign: Campaign) -> QuerySet[Rater]:
+    return campaign.raters.filter(AT_WORK)
 
 
 def places_taken(campaign: Campaign) -> int:
     return campaign.raters.filter(Q(outcome="") | Q(outcome__in=COMPLETE), consented_at__isnull=False).count()
 
 
-def items_per_place(campaign: Campaign) -> int:
-    """A rater's cap or, in a small campaign, all the work with the gold that is mixed into it."""
+def items_per_place(campaign: Campaign, work: int | None = None) -> int:
+    """A rater's cap or, in a small campaign, all its `work` items with the checks that are mixed in."""
     rules = campaign.rules
-    work = campaign.items.filter(kind=Item.Kind.WORK)[: rules.items_per_rater].count()
-    return min(rules.items_per_rater, math.ceil(work / (1 - rules.checks.gold)))
+    if work is None:
+        work = campaign.items.filter(kind=Item.Kind.WORK)[: rules.items_per_rater].count()
+    attention = min(rules.checks.attention, rules.items_per_rater // 2)
+    with_checks = math.ceil((work + attention) / (1 - rules.checks.gold))
+    return min(rules.items_per_rater, with_checks) if work else 0
 
 
-def current_terms(campaign: Campaign) -> Terms | None:
+def whole_place(campaign: Campaign, work: int | None = None) -> Place:
+    """The one source of a place's size and pay. `work` is for a campaign whose items are not yet stored."""
+    items = items_per_place(campaign, work)
     if not (terms := Terms.of(campaign.rules)):
-        return None
-    platform = load_platform(campaign.rules.recruit.platform)
-    return replace(terms, reward=platform.reward(campaign, terms.price(items_per_place(campaign))))
+        return Place(items, None)
+    reward = load_platform(campaign.rules.recruit.platform).reward(campaign, terms.price(items))
+    return Place(items, replace(terms, reward=reward))
 
 
-def affordable_items(campaign: Campaign, terms: Terms) -> int:
-    """How many items a newcomer can be promised: a whole place, or what the budget still covers of one."""
-    allows, sizes = budget_allows(campaign), range(1, items_per_place(campaign) + 1)
-    return bisect_right(sizes, False, key=lambda items: not allows(terms.most(items)))
+def place_on_offer(campaign: Campaign, work: int | None = None) -> Place:
+    """What a newcomer can be promised: a whole place, or what the budget still covers of one."""
+    place = whole_place(campaign, work)
+    if not place.terms:
+        return place
+    return replace(place, items=_most_that_fit(0, place.items, place.terms.cost, budget_left(campaign)))
+
+
+def _most_that_fit(fewest: int, most: int, cost: Callable[[int], int], money: float) -> int:
+    return fewest + bisect_right(range(fewest + 1, most + 1), money, key=cost)
 
 
 def why_full(campaign: Campaign) -> str:
     """Say why a newcomer would be turned away although there may be work; empty if they would not."""
     if _lacks_places(campaign):
         return f"All {campaign.rules.places:,} places are taken."
-    terms = budget_of(campaign.rules) and current_terms(campaign)
-    if terms and not budget_allows(campaign)(terms.most(1)):
-        return "The budget is spent or set aside for raters at work."
-    return ""
+    terms = budget_of(campaign.rules) is not None and whole_place(campaign).terms
+    if not terms or terms.cost(1) <= budget_left(campaign):
+        return ""
+    if awaiting_return(campaign).exists():
+        return "The budget is spent or set aside, partly for submissions that have not been returned."
+    return "The budget is spent or set aside for raters at work."
 
 
 def _lacks_places(campaign: Campaign) -> bool:
     return bool(campaign.rules.places and places_taken(campaign) >= campaign.rules.places)
 
 
-def reserve_place(rater: Rater) -> None:
+def awaiting_return(campaign: Campaign) -> QuerySet[Rater]:
+    """Those who are owed no reward, but would get it if the platform approved their submission."""
+    rewarded = campaign.payments.filter(kind=Kind.REWARD).exclude(state=State.WAIVED).values("rater")
+    finished = campaign.raters.filter(stage=Rater.Stage.FINISHED, committed__gt=0)
+    return finished.filter(submission_state=Rater.Submission.OPEN).exclude(pk__in=rewarded)
+
+
+def current_terms(campaign: Campaign) -> Terms | None:
+    return whole_place(campaign).terms
+
+
+def affordable_items(campaign: Campaign, terms: Terms) -> int:
+    return place_on_offer(campaign).items
+
+
+def reserve_place(rater: Rater, place: Place | None = None) -> None:
     """Fix the terms of a newcomer for whom there is room, and set their pay aside."""
-    campaign = rater.campaign
-    if terms := current_terms(campaign):
-        load_platform(rater.platform).fix_reward(campaign, terms.reward)
-        rater.stored_terms, rater.quota = asdict(terms), affordable_items(campaign, terms)
-        rater.committed = terms.most(rater.quota)
-        rater.save(update_fields=("stored_terms", "quota", "committed"))
+    place = place or place_on_offer(rater.campaign)
+    rater.quota = place.items
+    if terms := place.terms:
+        load_platform(rater.platform).fix_reward(rater.campaign, terms.reward)
+        rater.stored_terms, rater.committed = asdict(terms), terms.cost(place.items)
+    rater.save(update_fields=("stored_terms", "quota", "committed"))
 
 
 def reserve_again(rater: Rater) -> bool:
@@ -93,32 +123,50 @@ def reserve_again(rater: Rater) -> bool:
         return False
     if not (terms := rater.terms):
         return True
-    # A reward comes on top of whatever was sent for their part of the work.
-    sent = sum(payment.amount for payment in rater.payments.exclude(state=Payment.State.OWED))
-    if not _promise(rater, max(terms.most(rater.quota), sent + terms.reward) + rater.top_up):
+    cost = cost_of_earnings(rater, terms)(terms.most(rater.quota))
+    if cost > rater.committed + budget_left(rater.campaign):
         return False
-    rater.payments.filter(state=Payment.State.OWED).delete()
+    rater.committed = cost
+    rater.save(update_fields=("committed",))
+    rater.payments.filter(state=State.OWED, in_doubt=0).delete()
     return True
 
 
 def may_do_more(rater: Rater) -> bool:
     """Whether the cap and the budget allow the rater another item. Within their quota it takes no query."""
-    if rater.submitted >= rater.campaign.rules.items_per_rater:
+    campaign = rater.campaign
+    if rater.submitted >= campaign.rules.items_per_rater:
         return False
-    if rater.submitted < rater.quota or not (terms := rater.terms):
+    if rater.submitted < rater.quota:
         return True
-    if not _promise(rater, rater.committed + terms.most(rater.quota + 1) - terms.most(rater.quota)):
-        return False
-    rater.quota += 1
-    rater.save(update_fields=("quota",))
+    quota = max(items_per_place(campaign), rater.submitted + 1)
+    if terms := rater.terms:
+        cost, money = cost_of_earnings(rater, terms), rater.committed + budget_left(campaign)
+        quota = _most_that_fit(rater.quota, quota, lambda items: cost(terms.most(items)), money)
+        if quota <= rater.submitted:
+            return False
+        rater.committed = cost(terms.most(quota))
+    rater.quota = quota
+    rater.save(update_fields=("quota", "committed"))
     return True
 
 
-def _promise(rater: Rater, amount: int) -> bool:
-    if is_allowed := budget_allows(rater.campaign, instead_of=rater.committed)(amount):
-        rater.committed = amount
-        rater.save(update_fields=("committed",))
-    return is_allowed
+def cost_of_earnings(rater: Rater, terms: Terms) -> Callable[[int], int]:
+    """Return what the rater can cost in all, as a function of what they earn.
+
+    Until a submission is returned its reward counts, as the platform approves what nobody reviews.
+    """
+    sums = list(rater.payments.all())
+    fixed = [row for row in sums if not row.is_adjustable]
+    fee = next((row.fee for row in sums if row.is_adjustable), terms.fee)
+    cost = sum(row.cost for row in fixed if row.state != State.WAIVED)
+    covered = sum(row.amount for row in fixed)
+    reward = next((row for row in fixed if row.kind == Kind.REWARD), None)
+    if rater.may_cost_reward and not reward:
+        cost, covered = cost + with_fee(terms.reward, terms.fee), covered + terms.reward
+    elif rater.may_cost_reward and reward and reward.state == State.WAIVED:
+        cost += reward.cost
+    return lambda earned: cost + with_fee(max(0, earned + rater.top_up - covered), fee)
 
 
 def check_new_pay(campaign: Campaign, rules: Rules) -> None:

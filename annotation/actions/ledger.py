@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from annotation.actions.budget import budget_left, cost_of_earnings, whole_place
 from annotation.models import Payment, Rater
 from annotation.pay import Terms
 
@@ -16,12 +17,11 @@ CLOSED = (State.PAID, State.WAIVED)
 
 def settle(rater: Rater) -> None:
     """Enter what a rater who has just finished is owed. Call it with the campaign locked."""
-    if not (terms := rater.terms):
-        return
-    reward = terms.reward if rater.ending == "completed" else 0
-    rater.earned = max(rater.earned, reward, _price_of_work(rater, terms))
-    if reward and not rater.payments.filter(kind=Kind.REWARD).exists():
-        enter(rater, Kind.REWARD, reward, terms.currency)
+    if terms := rater.terms:
+        reward = terms.reward if rater.ending == "completed" else 0
+        rater.earned = max(rater.earned, reward, _price_of_work(rater, terms))
+        if reward and not rater.payments.filter(kind=Kind.REWARD).exists():
+            enter(rater, Kind.REWARD, reward)
     balance(rater)
 
 
@@ -36,25 +36,42 @@ def balance(rater: Rater) -> None:
 
     An erased rater's ids go once nothing is owed to them.
     """
-    if rater.stage != Rater.Stage.FINISHED:
+    if rater.stage != Rater.Stage.FINISHED or not rater.campaign.rules.pay:
         return
     payments = list(rater.payments.all())
-    adjustable = next((row for row in payments if (row.kind, row.state) == (Kind.DIRECT, State.OWED)), None)
+    adjustable = next((row for row in payments if row.is_adjustable), None)
     rest = rater.earned + rater.top_up - sum(row.amount for row in payments if row != adjustable)
     if adjustable and rest > 0:
         rater.payments.filter(pk=adjustable.pk).update(amount=rest)
     elif adjustable:
         adjustable.delete()
-    elif rest > 0 and rater.terms:
-        enter(rater, Kind.DIRECT, rest, rater.terms.currency)
-    rater.committed = sum(row.amount for row in rater.payments.exclude(state=State.WAIVED))
+    elif rest > 0:
+        enter(rater, Kind.DIRECT, rest)
+    rater.committed = _cost(rater)
     rater.save(update_fields=("earned", "top_up", "committed"))
     if rater.erased_at and not rater.payments.exclude(state__in=CLOSED).exists():
         rater.payments.update(worker=rater.external_id, submission="")
 
 
-def enter(rater: Rater, kind: Payment.Kind, amount: int, currency: str) -> Payment:
-    earlier = list(rater.payments.all())
+def _cost(rater: Rater) -> int:
+    if not (rater.terms or rater.may_cost_reward):
+        return sum(row.cost for row in rater.payments.all())
+    cost = cost_of_earnings(rater, _terms_of(rater))(rater.earned)
+    if rater.terms or rater.payments.exists():
+        return cost
+    # Nothing was set aside for someone who never consented, so their submission holds what there is.
+    return int(min(cost, rater.committed + budget_left(rater.campaign)))
+
+
+def _terms_of(rater: Rater) -> Terms:
+    """Those that they agreed to or, if they never did, those on offer."""
+    terms = rater.terms or whole_place(rater.campaign).terms
+    assert terms, "an unpaid campaign has no ledger"
+    return terms
+
+
+def enter(rater: Rater, kind: Payment.Kind, amount: int) -> Payment:
+    earlier, terms = list(rater.payments.all()), _terms_of(rater)
     # Once a rater is erased, only their sums know whom to pay.
     ids = (earlier[0].worker, earlier[0].submission) if earlier else (rater.external_id, rater.submission_id)
     return rater.payments.create(
@@ -65,7 +82,8 @@ def enter(rater: Rater, kind: Payment.Kind, amount: int, currency: str) -> Payme
         kind=kind,
         number=1 + max((row.number for row in earlier if row.kind == kind), default=0),
         amount=amount,
-        currency=currency,
+        fee=terms.fee,
+        currency=terms.currency,
     )
 
 
@@ -73,9 +91,9 @@ def move(payments: QuerySet[Payment], before: Sequence[str], state: str, **field
     """Move those of the sums that are in a state of `before`, and return them. Call it locked."""
     ids = list(payments.filter(state__in=before).values_list("pk", flat=True))
     chosen = Payment.objects.filter(pk__in=ids)
-    chosen.update(**{"state": state, "note": "", "changed_at": timezone.now()} | fields)
+    chosen.update(**{"state": state, "note": "", "marked_from": "", "changed_at": timezone.now()} | fields)
     moved = list(chosen)
     if state not in UNDER_WAY:
-        for rater in Rater.objects.filter(pk__in={row.rater_id for row in moved}):
+        for rater in Rater.objects.filter(pk__in={row.rater_id for row in moved}).select_related("campaign"):
             balance(rater)
     return moved

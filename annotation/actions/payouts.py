@@ -2,20 +2,21 @@
 
 import hashlib
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from annotation.actions.budget import budget_allows, budget_of, committed_cost
+from annotation.actions.budget import budget_of, committed_cost
 from annotation.actions.ledger import UNDER_WAY, balance, enter, move
 from annotation.actions.locking import locked
 from annotation.models import Campaign, Payment, Rater, Study
 from annotation.models.campaigns import new_token
-from annotation.money import format_money, with_fee
-from annotation.pay import fee_percent
+from annotation.models.raters import COMPLETE
+from annotation.money import format_money
 from annotation.recruiting import load_platform
 from botrunner.errors import InputError
 
@@ -44,10 +45,19 @@ class Preview:
 
 
 def payable(campaign: Campaign) -> QuerySet[Payment]:
-    """What is owed, but one bonus of a rater's at a time: on the platform, two could not be told apart."""
+    """What is owed, but one bonus of a rater's at a time: on the platform, two could not be told apart.
+
+    No file gets a bonus that stands in for a reward until its submission can no longer be approved.
+    A worker asks the platform about that itself, just before it sends one.
+    """
     is_ahead = Q(state__in=UNDER_WAY) | Q(state=State.OWED, pk__lt=OuterRef("pk"))
     rivals = Payment.objects.filter(is_ahead, rater=OuterRef("rater"), kind=OuterRef("kind"))
-    return campaign.payments.filter(~Exists(rivals), state=State.OWED).select_related("rater")
+    owed = campaign.payments.filter(~Exists(rivals), state=State.OWED).select_related("rater")
+    if load_platform(campaign.rules.recruit.platform).pays_by_api(campaign):
+        return owed
+    rewarded = campaign.payments.filter(kind=Kind.REWARD).values("rater")
+    may_be_approved = Q(rater__submission_state__in=(Rater.Submission.OPEN, Rater.Submission.UNLISTED))
+    return owed.filter(Q(rater__in=rewarded) | ~may_be_approved)
 
 
 def preview(campaign: Campaign, ids: Collection[int]) -> Preview:
@@ -55,7 +65,7 @@ def preview(campaign: Campaign, ids: Collection[int]) -> Preview:
     return Preview(
         payments,
         pay=sum(row.amount for row in payments),
-        total=sum(with_fee(row.amount, fee_percent(campaign.rules)) for row in payments),
+        total=sum(row.cost for row in payments),
         by_api=load_platform(campaign.rules.recruit.platform).pays_by_api(campaign),
     )
 
@@ -73,12 +83,39 @@ def confirm(campaign: Campaign, ids: Collection[int], fingerprint: str, actor: s
     return shown
 
 
+@contextmanager
+def as_shown(campaign: Campaign, stamps: Collection[str]) -> Iterator[list[int]]:
+    """Hold the campaign and give the ids of a form's sums, if each is still as its page showed it."""
+    with locked(pk=campaign.pk) as campaign:
+        words = (stamp.partition("-")[0] for stamp in stamps)
+        ids = [int(word) for word in words if word.isdecimal() and len(word) < 16]
+        if {row.stamp for row in campaign.payments.filter(pk__in=ids)} != set(stamps):
+            raise InputError(STALE)
+        yield ids
+
+
 def resolve(campaign: Campaign, ids: Collection[int], *, was_paid: bool, actor: str) -> None:
     """Record what the researcher saw on the platform. What was not paid, or not yet sent, is owed again."""
-    held = [State.IN_FILE, State.UNKNOWN] if was_paid else [State.IN_FILE, State.UNKNOWN, State.QUEUED]
     with locked(pk=campaign.pk) as campaign:
-        moved = move(campaign.payments.filter(pk__in=ids), held, State.PAID if was_paid else State.OWED)
-        _audit(campaign, actor, "Marked as paid" if was_paid else "Marked as not paid", moved)
+        chosen, held = campaign.payments.filter(pk__in=ids), [State.IN_FILE, State.UNKNOWN]
+        if was_paid:
+            _audit(campaign, actor, "Marked as paid", move(chosen, held, State.PAID, marked_from=F("state")))
+        elif chosen.filter(is_shown=True).exists():
+            raise InputError("Prolific shows one of those bonuses, so nothing was done. Mark it as paid.")
+        else:
+            _audit(campaign, actor, "Marked as not paid", move(chosen, [*held, State.QUEUED], State.OWED))
+
+
+def unmark(campaign: Campaign, ids: Collection[int], actor: str) -> None:
+    """Take back a researcher's word that sums were paid. An erased rater's ids went with it, for good."""
+    with locked(pk=campaign.pk) as campaign:
+        marked = campaign.payments.filter(pk__in=ids, rater__erased_at=None)
+        moved = [
+            row
+            for state in (State.IN_FILE, State.UNKNOWN)
+            for row in move(marked.filter(marked_from=state), [State.PAID], state)
+        ]
+        _audit(campaign, actor, "No longer marked as paid", moved)
 
 
 def waive(campaign: Campaign, ids: Collection[int], actor: str) -> None:
@@ -89,12 +126,9 @@ def waive(campaign: Campaign, ids: Collection[int], actor: str) -> None:
 
 def restore(campaign: Campaign, ids: Collection[int], actor: str) -> None:
     """Owe waived sums again, if the budget still has room."""
-    with locked(pk=campaign.pk) as campaign:
-        waived = campaign.payments.filter(pk__in=ids, state=State.WAIVED, rater__erased_at=None)
-        if not budget_allows(campaign)(sum(row.amount for row in waived)):
-            raise InputError("That would pass the budget. Raise the budget first.")
-        moved = move(waived, [State.WAIVED], State.OWED)
-        _audit(campaign, actor, "Owed again", moved)
+    with locked(pk=campaign.pk) as campaign, within_budget(campaign):
+        waived = campaign.payments.filter(pk__in=ids, rater__erased_at=None)
+        _audit(campaign, actor, "Owed again", move(waived, [State.WAIVED], State.OWED))
 
 
 def pay_as_bonus(campaign: Campaign, ids: Collection[int], actor: str) -> None:
@@ -104,9 +138,22 @@ def pay_as_bonus(campaign: Campaign, ids: Collection[int], actor: str) -> None:
         _audit(campaign, actor, "Turned into bonuses", rewards)
         for reward in rewards:
             if not reward.rater.payments.filter(kind=Kind.DIRECT, state=State.OWED).exists():
-                enter(reward.rater, Kind.DIRECT, reward.amount, reward.currency)
+                enter(reward.rater, Kind.DIRECT, reward.amount)
             reward.delete()
             balance(reward.rater)
+
+
+def pay_by_approval(campaign: Campaign, ids: Collection[int], actor: str) -> None:
+    """Undo `pay_as_bonus`, where none of that bonus can have been paid."""
+    with locked(pk=campaign.pk) as campaign, within_budget(campaign):
+        rewarded = campaign.payments.filter(kind=Kind.REWARD).values("rater")
+        owed = campaign.payments.filter(pk__in=ids, state=State.OWED, in_doubt=0).exclude(rater__in=rewarded)
+        rewards = []
+        for bonus in list(owed.filter(rater__outcome__in=COMPLETE)):
+            if (terms := bonus.rater.terms) and 0 < terms.reward <= bonus.amount:
+                rewards.append(enter(bonus.rater, Kind.REWARD, terms.reward))
+                balance(bonus.rater)
+        _audit(campaign, actor, "Turned back into approvals", rewards)
 
 
 def top_ups(campaign: Campaign, factor: Fraction) -> dict[int, int]:
@@ -123,13 +170,21 @@ def top_up(campaign: Campaign, factor: Fraction, shown_total: int, actor: str) -
         added = top_ups(campaign, factor)
         if not campaign.rules.pay or not added or sum(added.values()) != shown_total:
             raise InputError(STALE)
-        for rater in campaign.raters.filter(pk__in=added):
-            rater.top_up += added[rater.pk]
-            balance(rater)
-        if (budget := budget_of(campaign.rules)) and committed_cost(campaign) > budget:
-            raise InputError("That would pass the budget, so nothing was added. Raise the budget first.")
+        with within_budget(campaign):
+            for rater in campaign.raters.filter(pk__in=added):
+                rater.top_up += added[rater.pk]
+                balance(rater)
         total = format_money(shown_total, campaign.rules.pay.currency)
         campaign.audit_entries.create(actor=actor, text=f"Topped up {len(added):,} raters by {total} in all")
+
+
+@contextmanager
+def within_budget(campaign: Campaign) -> Iterator[None]:
+    """Raise `InputError`, which undoes the transaction, if the block takes the cost past the budget."""
+    before, budget = committed_cost(campaign), budget_of(campaign.rules)
+    yield
+    if budget is not None and committed_cost(campaign) > max(budget, before):
+        raise InputError("That would pass the budget, so nothing was done. Raise the budget first.")
 
 
 def _audit(campaign: Campaign, actor: str, deed: str, payments: Sequence[Payment]) -> None:

@@ -6,19 +6,21 @@ rolls it all back. So the preview cannot differ from the task, and nothing of it
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from itertools import islice
 
 from django.db import transaction
 
 from annotation.actions import flow
-from annotation.actions.budget import items_per_place
+from annotation.actions.budget import place_on_offer, whole_place
 from annotation.actions.copies import Material, copy_material, material_of
 from annotation.actions.locking import locked
 from annotation.actions.material import store_items
 from annotation.actions.raters import advance
 from annotation.jobs import PATIENCE, claim, record
-from annotation.models import Campaign, Job, Rater, Reply, Worker
+from annotation.models import Campaign, Item, Job, Rater, Reply, Worker
 from annotation.models.campaigns import new_token
+from annotation.pay import Place
+from annotation.planning.size import measure_size
 from botrunner import protocol
 from botrunner.errors import InputError
 
@@ -52,19 +54,27 @@ def previewing(
 def send_form(rater: Rater, form: Mapping[str, str]) -> None:
     """Apply the form, or raise `AnswerError`. A bot's answer is a stand-in, so that no model is called."""
     flow.next_page(rater)
-    flow.apply_form(rater, form)
+    flow.apply_form(rater, {name: text for name, text in form.items() if name != "place"})
     for job in Job.objects.filter(bot__campaign=rater.campaign, ended_at=None).select_related("bot"):
         claimed = claim(job.bot, Job.objects.filter(pk=job.pk), 1, PATIENCE[job.kind], "preview")
         record(job.bot, claimed, [protocol.Reply("(The bot's reply will stand here.)", {})])
 
 
 def next_page(rater: Rater, campaign: Campaign) -> flow.Page:
-    """The consent page states the pay for a real rater's work, and not for the preview's few items."""
-    page = flow.next_page(rater)
-    if not (terms := page.context.get("terms")):
-        return page
-    items = items_per_place(campaign) or campaign.rules.items_per_rater
-    return flow.Page(page.name, {"terms": replace(terms, reward=terms.price(items)), "items": items})
+    """Pages state a real rater's place, and not the preview's few items."""
+    page, place = flow.next_page(rater), _real_place(campaign)
+    rater.quota = place.items
+    return flow.Page(page.name, page.context | {"place": place})
+
+
+def _real_place(campaign: Campaign) -> Place:
+    """What the next rater is offered or, if the budget is spent, would be."""
+    work, cap = None, campaign.rules.items_per_rater
+    if not campaign.items.filter(kind=Item.Kind.WORK).exists():
+        is_large = len(list(islice(campaign.task.items(campaign), cap))) == cap
+        work = cap if is_large else measure_size(campaign).items
+    offered = place_on_offer(campaign, work)
+    return offered if offered.items else whole_place(campaign, work)
 
 
 def _small_copy(campaign: Campaign) -> Campaign:

@@ -12,9 +12,11 @@ from annotation.actions.ledger import settle
 from annotation.actions.locking import locked
 from annotation.actions.places import recount_places
 from annotation.models import Assignment, Campaign, Rater
+from annotation.recruiting import load_platform
 from annotation.recruiting.base import Arrival, Refusal
 
 RESUME_LINK_LIFE = timedelta(days=7)
+FREE_SKIPS = 3
 
 
 def digest(text: str) -> str:
@@ -53,8 +55,15 @@ def join(campaign: Campaign, arrival: Arrival) -> str:
             campaign=campaign, platform=platform, external_id=arrival.external_id, person=person
         )
         if not (rater.consented_at or rater.erased_at or rater.exclusion_reason):
-            rater.stage, rater.outcome, rater.finished_at = Rater.Stage.CONSENT, "", None
             rater.submission_id = arrival.submission_id
+            rater.submission_state = Rater.Submission.OPEN if load_platform(platform).pays_rewards else ""
+            rater.stage, rater.outcome, rater.finished_at, rater.committed = Rater.Stage.CONSENT, "", None, 0
+        elif is_new_submission(rater, arrival.submission_id):
+            raise Refusal(
+                "You have already taken part in this study",
+                "Nobody can do it twice. Please return this new submission on the recruiting site; "
+                "that is not a rejection. What you earned before is still yours.",
+            )
         elif not (arrival.proven and arrival.submission_id == rater.submission_id):
             raise Refusal(
                 "You started this study in another browser",
@@ -63,6 +72,13 @@ def join(campaign: Campaign, arrival: Arrival) -> str:
         rater.secret_hash = digest(secret)
         rater.save()
     return secret
+
+
+def is_new_submission(rater: Rater, submission_id: str) -> bool:
+    """An erased rater's own is known only to their unpaid sums."""
+    if submission_id in ("", rater.submission_id):
+        return False
+    return not rater.payments.filter(submission=submission_id).exists()
 
 
 def issue_resume_link(rater: Rater, actor: str = "") -> str:
@@ -98,6 +114,13 @@ def accept_consent(rater: Rater, version: str) -> None:
     advance(rater, Rater.Stage.INSTRUCTIONS)
 
 
+def start_afresh(rater: Rater) -> None:
+    """Take someone who has never consented back to the consent page."""
+    rater.committed = 0
+    rows.update(rater, "committed")
+    advance(rater, Rater.Stage.CONSENT)
+
+
 def advance(rater: Rater, stage: str) -> None:
     rater.stage, rater.outcome, rater.finished_at, rater.seen_at = stage, "", None, timezone.now()
     rows.update(rater, "stage", "outcome", "finished_at", "seen_at")
@@ -111,6 +134,24 @@ def finish(rater: Rater, outcome: Rater.Outcome) -> None:
     rater.outcome, rater.finished_at = outcome, timezone.now()
     rows.update(rater, "last_stage", "stage", "outcome", "finished_at")
     settle(rater)
+
+
+def end_work(rater: Rater) -> None:
+    """End the part of a rater for whom there is nothing more to do. Call it with the campaign locked."""
+    if not rater.leased:
+        finish(rater, Rater.Outcome.NO_PLACE)
+    else:
+        finish(rater, Rater.Outcome.COMPLETED if _did_their_part(rater) else Rater.Outcome.LEFT_EARLY)
+
+
+def _did_their_part(rater: Rater) -> bool:
+    """Work that runs out earns the completion code, but not if they did none, or skipping used it up."""
+    if rater.submitted >= rater.campaign.rules.items_per_rater:
+        return True
+    skips = rater.assignments.filter(state=Assignment.State.SKIPPED).count()
+    if rater.submitted:
+        return skips <= rater.submitted + FREE_SKIPS
+    return not skips and rater.campaign.task.work_done(rater) > 0
 
 
 def exclude(rater: Rater, reason: str, actor: str = "") -> None:
@@ -128,7 +169,7 @@ def _set_exclusion(rater: Rater, reason: str, actor: str) -> None:
         rater.exclusion_reason = reason
         rater.save(update_fields=("exclusion_reason",))
         if reason and rater.stage != Rater.Stage.FINISHED:
-            finish(rater, Rater.Outcome.COMPLETED if rater.consented_at else Rater.Outcome.NO_PLACE)
+            end_work(rater)
         recount_places(campaign, campaign.items.filter(assignments__rater=rater))
         text = f"Excluded {rater.pseudonym}: {reason}" if reason else f"Reinstated {rater.pseudonym}"
         campaign.audit_entries.create(actor=actor, text=text)

@@ -1,12 +1,16 @@
 """The people who take part."""
 
 import secrets
+from decimal import Decimal
 
+from django.core.serializers.json import DjangoJSONEncoder
 from django.db import models
 from django.utils import timezone
 
 from annotation.models.campaigns import Campaign
 from annotation.pay import Terms
+
+AT_WORK = models.Q(consented_at__isnull=False, finished_at__isnull=True)
 
 
 def new_pseudonym() -> str:
@@ -38,10 +42,20 @@ class Rater(models.Model):
         VANISHED = "vanished"
         WITHDREW = "withdrew"
 
+    class Submission(models.TextChoices):
+        """Where their submission stands, on a platform that pays a reward for each one that it approves."""
+
+        OPEN = "open"
+        APPROVED = "approved"
+        PART_PAID = "part_paid"
+        GIVEN_UP = "given_up"
+        UNLISTED = "unlisted"
+
     campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="raters")
     platform = models.CharField(max_length=32)
     external_id = models.CharField(max_length=200)
     submission_id = models.CharField(max_length=200, default="")
+    submission_state = models.CharField(max_length=16, choices=Submission, default="")
     person = models.CharField(max_length=64, help_text="The same in every campaign that they join")
     pseudonym = models.CharField(max_length=16, default=new_pseudonym)
     secret_hash = models.CharField(max_length=64, unique=True, help_text="Of the secret in their cookie")
@@ -58,11 +72,15 @@ class Rater(models.Model):
     flags = models.JSONField(
         default=dict, help_text="Reasons to look at their work, by kind; a worker keeps it"
     )
-    stored_terms = models.JSONField(null=True, help_text="The pay that they agreed to")
-    quota = models.PositiveIntegerField(default=0, help_text="The items that the budget holds money for")
+    stored_terms = models.JSONField(
+        null=True, encoder=DjangoJSONEncoder, help_text="The pay that they agreed to"
+    )
+    quota = models.PositiveIntegerField(
+        default=0, help_text="The items of their place, with the money for them"
+    )
     earned = models.PositiveBigIntegerField(default=0, help_text="In minor units, as last settled")
     top_up = models.PositiveBigIntegerField(default=0, help_text="Added because the work took longer")
-    committed = models.PositiveBigIntegerField(default=0, help_text="What they have cost or may yet cost")
+    committed = models.PositiveBigIntegerField(default=0, help_text="What they may cost in all, with the fee")
     resume_hash = models.CharField(max_length=64, default="", help_text="Of the secret in their resume link")
     resume_until = models.DateTimeField(null=True)
     seen_at = models.DateTimeField(default=timezone.now, help_text="Kept up only while they hold no item")
@@ -75,10 +93,29 @@ class Rater(models.Model):
         constraints = (
             models.UniqueConstraint(fields=("campaign", "platform", "external_id"), name="rater_joins_once"),
         )
+        indexes = (models.Index(fields=("campaign",), condition=AT_WORK, name="raters_at_work"),)
 
     @property
     def terms(self) -> Terms | None:
-        return Terms(**self.stored_terms) if self.stored_terms else None
+        stored = self.stored_terms
+        return Terms(**stored | {"fee": Decimal(stored["fee"])}) if stored else None
+
+    @property
+    def most_items(self) -> int:
+        """The size of their place: what they were told at consent, unless more work has come since."""
+        cap = self.campaign.rules.items_per_rater
+        return min(self.quota or cap, cap)
+
+    @property
+    def may_cost_reward(self) -> bool:
+        return self.submission_state in (Rater.Submission.OPEN, Rater.Submission.PART_PAID)
+
+    @property
+    def may_reconsider(self) -> bool:
+        has_ended = self.submission_state not in ("", Rater.Submission.OPEN)
+        return self.outcome == Rater.Outcome.NO_CONSENT and not (
+            has_ended or self.erased_at or self.exclusion_reason
+        )
 
     @property
     def ending(self) -> str:

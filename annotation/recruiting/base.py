@@ -33,6 +33,9 @@ class Refusal(Exception):
 
 
 class Platform(ABC):
+    pays_rewards = False
+    """Whether it pays a fixed sum for each submission that is approved."""
+
     @abstractmethod
     def check(self, rules: Rules) -> None:
         """Raise `InputError` if the rules do not suit this platform."""
@@ -52,6 +55,10 @@ class Platform(ABC):
     @abstractmethod
     def exit_for(self, rater: Rater) -> Exit:
         """Return the code and the way back for a rater who has finished."""
+
+    def claimed_submission(self, query: Mapping[str, str]) -> str:
+        """Return the submission's id that an entry link carries, unchecked; empty if none."""
+        return ""
 
     def reward(self, campaign: Campaign, price: int) -> int:
         """Return the fixed sum that the platform pays for a submission worth `price`; 0 if it has none."""

@@ -11,7 +11,7 @@ from annotation.actions.budget import budget_of, committed_cost
 from annotation.models import Campaign, Payment
 from annotation.models.raters import COMPLETE
 from annotation.money import with_fee
-from annotation.pay import Terms, fee_percent, pay_warnings, warn_of_low_rate
+from annotation.pay import Terms, pay_warnings, warn_of_low_rate
 
 State = Payment.State
 
@@ -52,10 +52,9 @@ def campaign_spend(campaign: Campaign) -> Spend | None:
         return None
     costs: Counter[str] = Counter()
     counts: Counter[str] = Counter()
-    for state, amount, count in (
-        campaign.payments.order_by().values_list("state", "amount").annotate(Count("pk"))
-    ):
-        costs[state] += count * with_fee(amount, fee_percent(rules))
+    alike = campaign.payments.order_by().values_list("state", "amount", "fee").annotate(Count("pk"))
+    for state, amount, fee, count in alike:
+        costs[state] += count * with_fee(amount, fee)
         counts[state] += count
     effective = effective_hourly(campaign)
     low = [] if effective is None else warn_of_low_rate(effective, terms.currency, "The median rater earns")

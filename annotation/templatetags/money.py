@@ -3,22 +3,20 @@
 from django import template
 
 from annotation.money import format_money
-from annotation.pay import Terms, describe_item_time
+from annotation.pay import Place, Terms, describe_item_time
 
 register = template.Library()
 register.filter("money", format_money)
 
 
 @register.inclusion_tag("annotation/rater/terms.html", takes_context=True)
-def pay_terms(context: template.Context, terms: Terms, items: int) -> dict[str, object]:
+def pay_terms(context: template.Context, place: Place | int, terms: Terms) -> dict[str, object]:
     """The rule by which a rater is paid, for the consent page."""
     return {
+        "place": Place(place, terms) if isinstance(place, int) else place,
         "terms": terms,
-        "items": items,
         "task": context["task"],
         "rules": context["rules"],
         "item_time": describe_item_time(context["rules"], context["task"].noun),
-        "minutes": terms.minutes(items),
-        "most": terms.most(items),
         "start": terms.price(0),
     }

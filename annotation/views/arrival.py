@@ -6,8 +6,8 @@ from typing import NamedTuple
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 
-from annotation.actions.raters import digest, find_rater, join, person_of
-from annotation.models import Campaign
+from annotation.actions.raters import digest, find_rater, is_new_submission, join, person_of
+from annotation.models import Campaign, Rater
 from annotation.recruiting import load_platform
 from annotation.views.throttling import count_arrival
 
@@ -25,7 +25,7 @@ def arrive(request: HttpRequest, campaign: Campaign) -> tuple[str, list[Cookie]]
     platform, query = load_platform(campaign.rules.recruit.platform), request.GET.dict()
     secret, claimed = request.COOKIES.get("rater", ""), platform.claimed_id(campaign.rules, query)
     known = find_rater(campaign, secret) if secret else None
-    if known and (not claimed or person_of(known.platform, claimed) == known.person):
+    if known and _is_their_link(known, claimed, platform.claimed_submission(query)):
         return secret, []
 
     count_arrival(request)
@@ -33,6 +33,13 @@ def arrive(request: HttpRequest, campaign: Campaign) -> tuple[str, list[Cookie]]
     browser = request.COOKIES.get("browser") or secrets.token_urlsafe(24)
     secret = join(campaign, platform.admit(campaign, query, browser_id=digest(browser)[:24]))
     return secret, [Cookie("browser", browser, "/r/"), rater_cookie(campaign, secret)]
+
+
+def _is_their_link(rater: Rater, external_id: str, submission_id: str) -> bool:
+    if not external_id:
+        return True
+    is_same_person = person_of(rater.platform, external_id) == rater.person
+    return is_same_person and not is_new_submission(rater, submission_id.replace("\0", ""))
 
 
 def rater_cookie(campaign: Campaign, secret: str) -> Cookie:

@@ -32,7 +32,7 @@ class Command(SiteCommand):
         facts |= {f"Code for {ending.replace('_', ' ')}": code for ending, code in study.codes.items()}
         if offer := offer_of(campaign):
             facts["Reward"] = format_money(offer.terms.reward, offer.terms.currency)
-            facts |= {"Minutes": str(offer.minutes), "Places": str(offer.places)}
+            facts |= {"Minutes": str(offer.place.minutes), "Places": str(offer.places)}
         facts["May use the token"] = "yes" if study.uses_token else "no"
         for label, value in facts.items():
             self.stdout.write(f"{label}: {value}")

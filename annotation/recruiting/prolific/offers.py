@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 from django.db.models import Count, F, Q, QuerySet, Sum
 
-from annotation.actions.budget import budget_of, committed_cost, current_terms, items_per_place, places_taken
+from annotation.actions.budget import awaiting_return, budget_left, budget_of, places_taken, whole_place
 from annotation.actions.looks import may_open_more
-from annotation.models import Campaign, Item
-from annotation.money import format_money, with_fee
-from annotation.pay import Terms, estimate_cost, fee_percent
+from annotation.models import Campaign, Item, Rater
+from annotation.models.raters import COMPLETE
+from annotation.money import format_money
+from annotation.pay import Place, Terms, estimate_cost
 from annotation.recruiting.prolific.platform import study_of
 from botrunner.errors import InputError
 
@@ -20,33 +21,41 @@ DRAFT = "UNPUBLISHED"
 class Offer:
     """What to enter on Prolific. `places` more are wanted, and `most_places` more would fit."""
 
+    place: Place
     terms: Terms
-    minutes: int
-    cost_each: int
     places: int
     most_places: int | None
+
+    @property
+    def bonus(self) -> int:
+        """What a whole place pays beyond a reward that was fixed at a lower rate, or for less work."""
+        return self.place.pay - self.terms.reward
 
 
 def offer_of(campaign: Campaign) -> Offer | None:
     """None until the campaign has pay and items."""
-    rules, terms, items = campaign.rules, current_terms(campaign), items_per_place(campaign)
-    if not (terms and items):
+    rules, place = campaign.rules, whole_place(campaign)
+    if not (place.terms and place.items):
         return None
-    fee, unfilled = fee_percent(rules), _unfilled_places(campaign)
-    limits = [rules.places - places_taken(campaign)] if rules.places else []
-    if (budget := budget_of(rules)) is not None:
-        limits.append((budget - committed_cost(campaign)) // with_fee(terms.most(items), fee))
-    most = max(0, min(limits) - unfilled) if limits else None
-    wanted = max(0, _raters_wanted(campaign) - unfilled)
-    places = wanted if most is None else min(wanted, most)
-    return Offer(terms, terms.minutes(items), with_fee(terms.reward, fee), places, most)
+    limits = [rules.places - places_taken(campaign) - _unfilled_places(campaign)] if rules.places else []
+    if budget_of(rules) is not None:
+        # A submission that awaits its return fills a place on Prolific, and has its money set aside.
+        unfunded = max(0, _unfilled_places(campaign) - _awaiting_with_their_reward(campaign, place.terms))
+        limits.append(int(budget_left(campaign)) // place.terms.cost(place.items) - unfunded)
+    most = max(0, min(limits)) if limits else None
+    wanted = max(0, _raters_wanted(campaign) - _unfilled_places(campaign))
+    return Offer(place, place.terms, wanted if most is None else min(wanted, most), most)
+
+
+def _awaiting_with_their_reward(campaign: Campaign, terms: Terms) -> int:
+    return awaiting_return(campaign).filter(committed__gte=terms.cost_of(0)).count()
 
 
 def checked_offer(campaign: Campaign, places: int) -> Offer:
     if not (offer := offer_of(campaign)):
         raise InputError("A study needs a launched campaign with `pay`. Set the pay, and launch it.")
     if offer.most_places is not None and places > offer.most_places:
-        each = format_money(offer.cost_each, offer.terms.currency)
+        each = format_money(offer.place.cost, offer.terms.currency)
         raise InputError(
             f"The budget and the cap on places leave room for {offer.most_places:,} more at {each} each. "
             "Ask for fewer, or raise them."
@@ -55,9 +64,13 @@ def checked_offer(campaign: Campaign, places: int) -> Offer:
 
 
 def _unfilled_places(campaign: Campaign) -> int:
-    """Those that are published and that nobody holds. The budget sets nothing aside for them yet."""
+    """Those that are published, and that nobody at work holds or has used up."""
     study = study_of(campaign)
-    return 0 if study.status == DRAFT else max(0, study.places - places_taken(campaign))
+    paid = campaign.raters.filter(
+        submission_state__in=(Rater.Submission.APPROVED, Rater.Submission.PART_PAID)
+    )
+    used = places_taken(campaign) + paid.exclude(outcome__in=("", *COMPLETE)).count()
+    return 0 if study.status == DRAFT else max(0, study.places - used)
 
 
 def open_items(campaign: Campaign) -> QuerySet[Item]:

@@ -8,8 +8,7 @@ from django.utils import timezone
 from annotation.actions.ledger import move
 from annotation.actions.locking import locked
 from annotation.models import Payment, Study
-from annotation.money import format_money, to_major, with_fee
-from annotation.pay import fee_percent
+from annotation.money import format_money, to_major
 from annotation.recruiting.prolific import api
 
 Kind, State = Payment.Kind, Payment.State
@@ -90,7 +89,7 @@ def _pay_bonuses(study: Study, bonuses: Sequence[Payment]) -> None:
 def _set_up(study: Study, bonuses: Sequence[Payment]) -> str:
     request = {"study_id": study.external_id, "csv_bonuses": bonus_lines(bonuses).strip()}
     bulk = api.call("POST", "submissions/bonus-payments", json=request)
-    confirmed = sum(with_fee(row.amount, fee_percent(study.campaign.rules)) for row in bonuses)
+    confirmed = sum(row.cost for row in bonuses)
     if bulk["total_amount"] > confirmed * FEE_TOLERANCE:
         asked, agreed = (
             format_money(round(total), bonuses[0].currency) for total in (bulk["total_amount"], confirmed)

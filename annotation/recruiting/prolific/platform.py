@@ -50,6 +50,8 @@ def all_codes(given: Mapping[str, str]) -> dict[str, str]:
 
 
 class Prolific(Platform):
+    pays_rewards = True
+
     def check(self, rules: Rules) -> None:
         recruit = rules.recruit
         if rules.pay and rules.pay.currency not in MINIMUM_HOURLY:
@@ -68,9 +70,12 @@ class Prolific(Platform):
     def claimed_id(self, rules: Rules, query: Mapping[str, str]) -> str:
         return query.get(_id_parameter(rules), "").strip()
 
+    def claimed_submission(self, query: Mapping[str, str]) -> str:
+        return query.get("SESSION_ID", "").strip()
+
     def admit(self, campaign: Campaign, query: Mapping[str, str], browser_id: str) -> Arrival:
         study, participant = study_of(campaign), self.claimed_id(campaign.rules, query)
-        submission = query.get("SESSION_ID", "").strip()
+        submission = self.claimed_submission(query)
         if not ID.fullmatch(participant) or (submission and not ID.fullmatch(submission)):
             raise Refusal("This link lacks your Prolific ID", FROM_PROLIFIC)
         if study.external_id and query.get("STUDY_ID") != study.external_id:

@@ -6,7 +6,7 @@ from datetime import timedelta
 from django.utils import timezone
 
 from annotation.actions.budget import why_full
-from annotation.actions.ledger import enter, move
+from annotation.actions.ledger import balance, enter, move
 from annotation.actions.locking import locked
 from annotation.actions.raters import finish
 from annotation.models import Campaign, Payment, Rater, Study
@@ -75,17 +75,20 @@ def _take_statuses(study: Study, submissions: Sequence[api.Json]) -> None:
             "pk", "outcome", "external_id", "submission_id"
         ):
             status = statuses.get(payees.get(pk) or tuple(ids))
+            if status in api.GIVEN_UP:
+                campaign.raters.filter(pk=pk).update(submission_state=Rater.Submission.GIVEN_UP)
+                balance(campaign.raters.get(pk=pk))
             if status in api.GIVEN_UP and outcome in ("", Rater.Outcome.VANISHED):
                 finish(campaign.raters.get(pk=pk), Rater.Outcome.RETURNED)
             elif status == "APPROVED" and campaign.rules.pay:
-                _note_approval(campaign.raters.get(pk=pk), study.reward, campaign.rules.pay.currency)
+                _note_approval(campaign.raters.get(pk=pk), study.reward)
 
 
-def _note_approval(rater: Rater, reward: int, currency: str) -> None:
+def _note_approval(rater: Rater, reward: int) -> None:
     """Whoever approved it, the reward is spent, and counts towards what the rater is owed."""
     rewards = rater.payments.filter(kind=Kind.REWARD)
     if not rewards.exists():
-        enter(rater, Kind.REWARD, reward, currency)
+        enter(rater, Kind.REWARD, reward)
         move(rater.payments.all(), [State.QUEUED], State.OWED)  # a bonus that the reward may now cover
     move(rewards, State.values, State.PAID, amount=reward)
 

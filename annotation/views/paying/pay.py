@@ -33,9 +33,11 @@ VIEWS = {
 CHANGES: dict[str, Callable[..., None]] = {
     "paid": partial(payouts.resolve, was_paid=True),
     "not_paid": partial(payouts.resolve, was_paid=False),
+    "unmark": payouts.unmark,
     "waive": payouts.waive,
     "restore": payouts.restore,
     "as_bonus": payouts.pay_as_bonus,
+    "by_approval": payouts.pay_by_approval,
 }
 
 
@@ -66,15 +68,18 @@ def show(request: Request, campaign: Campaign) -> HttpResponse:
 def _describe_batch(payments: list[Payment]) -> dict[str, object]:
     return {
         "first": payments[0],
-        "ids": [row.pk for row in payments],
+        "stamps": [row.stamp for row in payments],
         "kinds": {row.kind for row in payments},
         "total": sum(row.amount for row in payments),
     }
 
 
+def _listed(form: QueryDict, name: str) -> list[str]:
+    return [word for word in ",".join(form.getlist(name)).split(",")[: payouts.MOST_AT_ONCE] if word]
+
+
 def _ids(form: QueryDict) -> list[int]:
-    words = ",".join(form.getlist("ids")).split(",")
-    return [int(word) for word in words[: payouts.MOST_AT_ONCE] if word.isdecimal() and len(word) < 16]
+    return [int(word) for word in _listed(form, "ids") if word.isdecimal() and len(word) < 16]
 
 
 @campaign_view
@@ -94,12 +99,13 @@ def preview(request: Request, campaign: Campaign) -> HttpResponse:
 @campaign_view
 @require_POST
 def change(request: Request, campaign: Campaign) -> HttpResponse:
-    ids, action = _ids(request.POST), request.POST.get("action", "")
-    if not ids or action not in ("preview", *CHANGES):
+    stamps, action = _listed(request.POST, "sums"), request.POST.get("action", "")
+    if not stamps or action not in ("preview", *CHANGES):
         raise InputError("Tick at least one sum first.")
-    if action == "preview":
-        return redirect(f"{reverse('preview_pay', args=[campaign.name])}?ids={','.join(map(str, ids))}")
-    CHANGES[action](campaign, ids, actor=request.user.username)
+    with payouts.as_shown(campaign, stamps) as ids:
+        if action == "preview":
+            return redirect(f"{reverse('preview_pay', args=[campaign.name])}?ids={','.join(map(str, ids))}")
+        CHANGES[action](campaign, ids, actor=request.user.username)
     messages.success(request, "The ledger is up to date.")
     return redirect("pay", campaign.name)
 

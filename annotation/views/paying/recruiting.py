@@ -113,7 +113,7 @@ def spend(request: Request, campaign: Campaign) -> HttpResponse:
     places = study.places if is_draft else cleaned(PlacesForm, request.GET)["places"]
     offer = offers.checked_offer(campaign, places)
     context = {"study": study, "offer": offer, "is_draft": is_draft, "places": places}
-    context |= {"campaign": campaign, "total": places * offer.cost_each}
+    context |= {"campaign": campaign, "total": places * offer.place.cost}
     return render(request, "annotation/paying/spend.html", context)
 
 

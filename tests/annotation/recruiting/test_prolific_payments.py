@@ -196,6 +196,7 @@ def test_without_the_token_the_files_are_in_prolifics_form_and_serve_once(study,
     studies.allow_token(campaign, False)
     finisher, leaver = take_part(prolific, 2), take_part(prolific, 1)
     assert PAYMENT_FILES["bonuses"](campaign, "") == ""
+    Rater.objects.filter(outcome="left_early").update(submission_state="given_up")
     confirm_all(campaign)
     poll()
     batch = Payment.objects.first().batch
