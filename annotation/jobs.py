@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from django.db import InterfaceError, OperationalError, close_old_connections, connection
@@ -160,7 +160,11 @@ def _pause_before_retry(job: Job, error: BotError) -> float | None:
 
 def _storable(reply: Reply) -> Reply:
     """Databases take neither NUL nor half a surrogate pair, and a model can write both."""
-    return Reply(reply.text.encode(errors="replace").decode().replace("\0", "\ufffd"), reply.settings)
+    return replace(reply, text=_storable_text(reply.text), reasoning=_storable_text(reply.reasoning))
+
+
+def _storable_text(text: str) -> str:
+    return text.encode(errors="replace").decode().replace("\0", "\ufffd")
 
 
 def _pass_trial(bot: Bot, job: Job, reply: Reply) -> None:

@@ -19,9 +19,7 @@ def add_reply(job: Job, reply: Reply) -> None:
     conversation = _conversation_of(job)
     assignment, rules = conversation.assignment, conversation.assignment.rater.campaign.rules
     self_named = names_itself(reply.text, _names_of(job.bot))
-    conversation.turns.create(
-        position=len(job.turns), text=reply.text, settings=reply.settings, self_named=self_named
-    )
+    conversation.turns.create(position=len(job.turns), self_named=self_named, **vars(reply))
     shown_at = max(timezone.now(), job.created_at + timedelta(seconds=rules.min_reply_seconds))
     # The wait is paid, but is no part of the time that the label takes.
     assignment.seconds += (min(shown_at, conversation.wait_until) - job.created_at).total_seconds()

@@ -38,16 +38,14 @@ def clone(campaign: Campaign, name: str, owner: User) -> Campaign:
 
 def copy_material(campaign: Campaign, copy: Campaign, material: Material) -> None:
     """Copy this material, with all the bots and examples."""
-    bot_ids = _copy_rows(Bot, campaign.bots.all(), copy)
+    bot_ids = _copy_rows(Bot, campaign.bots.all(), copy, added_at=copy.created_at)
     context_ids = _copy_rows(Context, material.contexts, copy)
     _copy_rows(Transcript, material.transcripts, copy)
-    replies = material.replies.values_list("bot", "context", "text", "settings", "author")
+    replies = material.replies.values("bot", "context", "text", "settings", "author", "reasoning", "ending")
     Reply.objects.bulk_create(
         (
-            Reply(
-                bot_id=bot_ids[bot], context_id=context_ids[context], text=text, settings=how, author=author
-            )
-            for bot, context, text, how, author in replies
+            Reply(bot_id=bot_ids[reply.pop("bot")], context_id=context_ids[reply.pop("context")], **reply)
+            for reply in replies
         ),
         BATCH,
     )
@@ -55,9 +53,9 @@ def copy_material(campaign: Campaign, copy: Campaign, material: Material) -> Non
     store_items(copy, (Item(**example) for example in examples))
 
 
-def _copy_rows(model: Any, rows: QuerySet[Any], copy: Campaign) -> dict[int, int]:
+def _copy_rows(model: Any, rows: QuerySet[Any], copy: Campaign, **changes: Any) -> dict[int, int]:
     """Return each copy's id by its original's."""
     originals = list(rows.values())
-    copies = (model(**row | {"id": None, "campaign_id": copy.pk}) for row in originals)
+    copies = (model(**row | {"id": None, "campaign_id": copy.pk} | changes) for row in originals)
     made = model.objects.bulk_create(copies, BATCH)
     return {original["id"]: row.pk for original, row in zip(originals, made, strict=True)}

@@ -22,6 +22,8 @@ class ReadyReply:
     text: str
     settings: dict[str, Any] = field(default_factory=dict)
     author: str = ""
+    reasoning: str = ""
+    ending: str = "stop"
 
 
 def item_key(*identity: Any) -> str:

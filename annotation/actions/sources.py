@@ -95,7 +95,9 @@ def _replies_of_campaign(earlier: Campaign, contexts: dict[str, tuple[str, ...]]
     replies: RepliesByBot = defaultdict(dict)
     for reply in usable_replies(earlier).select_related("bot", "context").order_by("bot"):
         if reply.context and list(contexts.get(reply.context.key, ())) == reply.context.turns:
-            replies[reply.bot.name][reply.context.key] = ReadyReply(reply.text, reply.settings, reply.author)
+            replies[reply.bot.name][reply.context.key] = ReadyReply(
+                reply.text, reply.settings, reply.author, reply.reasoning, reply.ending
+            )
     if not replies:
         raise InputError(f"source: {earlier.name} has no replies to these contexts yet.")
     return replies

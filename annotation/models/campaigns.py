@@ -72,6 +72,7 @@ class Bot(models.Model):
     # None where the replies came from a source. It may name a key's variable, and never holds the key.
     stored_settings = models.JSONField(null=True)
     queue = models.CharField(max_length=64, default=DEFAULT_QUEUE)
+    added_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
         ordering = ("pk",)
@@ -98,6 +99,11 @@ class Context(models.Model):
         constraints = (models.UniqueConstraint(fields=("campaign", "key"), name="context_key_once"),)
 
 
+class ReplyEnding(models.TextChoices):
+    STOP = "stop"
+    LENGTH = "length"  # cut off at the bot's limit of tokens
+
+
 class Reply(models.Model):
     """A bot's answer to a context or, without one, to a trial."""
 
@@ -105,10 +111,13 @@ class Reply(models.Model):
     context = models.ForeignKey(Context, models.CASCADE, null=True, related_name="replies")
     text = models.TextField()
     settings = models.JSONField()
+    reasoning = models.TextField(default="", help_text="What the model thought first; never shown to raters")
+    ending = models.CharField(max_length=8, choices=ReplyEnding, default=ReplyEnding.STOP)
     author = models.CharField(max_length=64, default="", help_text="The `Rater.person` who wrote it, if any")
 
     class Meta:
         constraints = (models.UniqueConstraint(fields=("bot", "context"), name="one_reply_per_context"),)
+        indexes = (models.Index(fields=("bot",), condition=models.Q(ending="length"), name="cut_off"),)
 
 
 class AuditEntry(models.Model):

@@ -6,7 +6,7 @@ from django.db import models
 from django.utils import timezone
 
 from annotation.models.assignments import Assignment
-from annotation.models.campaigns import Bot, Campaign
+from annotation.models.campaigns import Bot, Campaign, ReplyEnding
 
 
 def new_key() -> str:
@@ -48,6 +48,8 @@ class Turn(models.Model):
     position = models.PositiveSmallIntegerField()
     text = models.TextField()
     settings = models.JSONField(null=True, help_text="What made a bot's reply")
+    reasoning = models.TextField(default="", help_text="What the model thought first; never shown to raters")
+    ending = models.CharField(max_length=8, choices=ReplyEnding, default=ReplyEnding.STOP)
     self_named = models.BooleanField(default=False, help_text="The bot gave its name or its maker's")
     at = models.DateTimeField(default=timezone.now)
 

@@ -5,7 +5,8 @@ import json
 from django.db.models import Count
 
 from annotation.actions.sources import usable_replies
-from annotation.models import Campaign, Job
+from annotation.models import Campaign, Job, Reply, Turn
+from annotation.models.campaigns import ReplyEnding
 from annotation.redaction import settings_without_folders, without_folders
 from annotation.tasktypes.base import Table
 
@@ -17,6 +18,20 @@ def missing_replies(campaign: Campaign) -> dict[str, int]:
     contexts = campaign.contexts.count()
     counts = campaign.bots.annotate(answered=Count("replies__context")).order_by("pk")
     return {bot.name: contexts - bot.answered for bot in counts}
+
+
+def cut_off_replies(campaign: Campaign) -> dict[str, int]:
+    """Count, for each bot that has any, the replies that ended at its limit of tokens."""
+    cut = {"ending": ReplyEnding.LENGTH}
+    if campaign.task.is_live:
+        names = Turn.objects.filter(conversation__bot__campaign=campaign, **cut).values_list(
+            "conversation__bot__name"
+        )
+    else:
+        names = Reply.objects.filter(bot__campaign=campaign, context__isnull=False, **cut).values_list(
+            "bot__name"
+        )
+    return dict(names.annotate(Count("pk")))
 
 
 def campaign_notes(campaign: Campaign) -> list[str]:

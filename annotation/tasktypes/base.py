@@ -102,7 +102,7 @@ class TaskType(ABC):
     # Workers
 
     def take_reply(self, job: Job, reply: Reply) -> None:
-        job.bot.replies.create(context_id=job.context_id, text=reply.text, settings=reply.settings)
+        job.bot.replies.create(context_id=job.context_id, **vars(reply))
 
     def take_failure(self, job: Job) -> None:  # noqa: B027
         """Called when a job has failed for good."""

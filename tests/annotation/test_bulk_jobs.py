@@ -1,17 +1,20 @@
 from datetime import timedelta
+from importlib import import_module
 
 import pytest
+from django.apps import apps
 from django.utils import timezone
 
 from annotation import jobs
-from annotation.actions import campaigns
+from annotation.actions import campaigns, revisions
 from annotation.actions.generation import request_trial
 from annotation.campaign_file import read_campaign
 from annotation.models import Job, Reply
-from annotation.reports.replies import describe_missing_replies
+from annotation.reports.replies import cut_off_replies, describe_missing_replies
 from botrunner import protocol
 from botrunner.backends.generic import GenericBot
 from tests.campaigns import run_jobs, write_campaign
+from tests.visitor import Visitor
 
 
 @pytest.fixture
@@ -91,3 +94,21 @@ def test_a_bot_that_kills_its_worker_while_loading_fails_its_trial(campaign, mon
         jobs.recover_lost_jobs()
     trial.refresh_from_db()
     assert (trial.state, "memory" in trial.error) == ("failed", True)
+
+
+def test_reasoning_is_stored_apart_and_cut_off_replies_are_counted(campaign, monkeypatch):
+    cut, whole = protocol.Reply("Well, I", {}, "Hm\0", "length"), protocol.Reply("Fine", {})
+    script(monkeypatch, lambda prompt: cut if "c0" in prompt.turns[0] else whole)
+    run_jobs()
+    assert Reply.objects.get(text="Well, I").reasoning == "Hm\ufffd"
+    assert "Hm" not in str(list(campaign.items.values("content")))
+    assert cut_off_replies(campaign) == {"plain": 1}
+
+
+def test_a_stored_bot_is_dated_by_its_campaign_unless_it_came_after_the_first_label(launch):
+    campaign = launch()
+    Visitor(campaign.rater_path).start().answer()
+    revisions.add_bot(campaign, "late", {"backend": "generic"}, [], "ann")
+    import_module("annotation.migrations.0006_date_stored_bots").date_stored_bots(apps, None)
+    added = campaign.audit_entries.get(text="Added the bot late").at
+    assert [bot.added_at for bot in campaign.bots.all()] == [campaign.created_at] * 2 + [added]
