@@ -30,6 +30,14 @@ class Reply:
     reasoning: str = ""  # what the model thought first, which raters never see
     ending: Ending = "stop"
 
+    def __post_init__(self) -> None:
+        vars(self).update(text=storable(self.text), reasoning=storable(self.reasoning))
+
+
+def storable(text: str) -> str:
+    """Databases and requests take neither NUL nor half a surrogate pair, and a model can write both."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").replace("\0", "\ufffd")
+
 
 class BotError(Exception):
     """No reply could be made. The message holds no key, so it can be stored and shown to researchers.
@@ -49,6 +57,10 @@ class BotError(Exception):
         self.retryable = retryable
         self.retry_after = retry_after
         self.refused = refused
+
+
+def still_reasoning(max_tokens: int) -> BotError:
+    return BotError(f"The model was still reasoning at its limit of {max_tokens} tokens. Raise max_tokens.")
 
 
 class Bot(ABC):

@@ -9,7 +9,14 @@ from botrunner.messages import parse_messages
 from botrunner.tables import Table, parse_json, read_table
 from botrunner.transcripts import Transcript, TranscriptTurn, read_transcripts
 
-__all__ = ["Transcript", "TranscriptTurn", "read_contexts", "read_replies", "read_transcripts"]
+__all__ = [
+    "Transcript",
+    "TranscriptTurn",
+    "read_contexts",
+    "read_cut_off",
+    "read_replies",
+    "read_transcripts",
+]
 
 MAX_ID_LENGTH = 200
 TURN_COLUMN = re.compile(r"turn_?(\d{1,4})")
@@ -39,6 +46,12 @@ def read_replies(path: Path | str) -> dict[str, str]:
     if not any(replies.values()):
         raise InputError(f"{table.path} has no replies. Fill in the column “reply”.")
     return {context_id: reply for context_id, reply in replies.items() if reply}
+
+
+def read_cut_off(path: Path | str) -> set[str]:
+    """Return the ids of the replies that a file marks as cut off, with `length` in the column `ending`."""
+    table = read_table(path, ["id", "reply"], "Replies need the columns id and reply.")
+    return {context_id for _, (context_id, ending) in table.records("id", "ending") if ending == "length"}
 
 
 def _ids(table: Table) -> Iterable[str]:

@@ -128,7 +128,9 @@ class TransformersSettings(LocalSettings):
 
     @model_validator(mode="after")
     def fill_in_decoding(self) -> Self:
-        vars(self).update(asdict(self.resolve()))  # the model is frozen to everyone else
+        # The length that suits a model is known only once it is loaded.
+        chosen = asdict(self.resolve()) | {"max_tokens": self.max_tokens}
+        vars(self).update(chosen)  # the model is frozen to everyone else
         return self
 
     @property
@@ -169,7 +171,10 @@ class OpenAISettings(CommonSettings):
     model: str = Field(min_length=1)
     key_env: str | None = Field(None, description="The name of the environment variable that holds the key")
     system: str | None = Field(None, description="The system prompt")
-    max_tokens: int = Field(128, ge=1)
+    max_tokens: int | None = Field(None, ge=1, description="The longest reply, with its reasoning")
+    thinks_first: bool | None = Field(
+        None, description="Whether the server's template opens the reasoning; learnt from the replies"
+    )
     samples: int = Field(1, ge=1, le=100, description="Candidates to request and rank")
     temperature: float = Field(1.0, ge=0)
     top_p: float = Field(1.0, gt=0, le=1)
@@ -185,8 +190,11 @@ class OpenAISettings(CommonSettings):
     @field_validator("url")
     @classmethod
     def refuse_secrets_in_url(cls, url: HttpUrl) -> HttpUrl:
-        if url.username or url.password or url.query:
-            raise ValueError("the address is stored, so it takes no password or query; use key_env for a key")
+        if url.username or url.password or any(name != "api-version" for name, _ in url.query_params()):
+            raise ValueError(
+                "the address is stored, so it takes no password, and no query but Azure's api-version; "
+                "use key_env for a key"
+            )
         return url
 
     @field_validator("key_env")
@@ -201,6 +209,8 @@ class OpenAISettings(CommonSettings):
     def refuse_own_fields(cls, extra: dict[str, JsonValue]) -> dict[str, JsonValue]:
         if taken := sorted(extra.keys() & {*cls.model_fields, "messages", "n", "seed", "stream"}):
             raise ValueError(f"{', '.join(taken)} cannot be set under extra")
+        if type(limit := extra.get("max_completion_tokens", 1)) is not int or limit < 1:
+            raise ValueError("max_completion_tokens must be a whole number above zero")
         return extra
 
     @property

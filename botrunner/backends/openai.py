@@ -1,5 +1,6 @@
 """Any server that speaks OpenAI's chat completions. Failed requests are the caller's to retry."""
 
+import json
 import math
 import os
 import re
@@ -9,50 +10,29 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
-from statistics import fmean
 from typing import Any
 
 import httpx
-from pydantic import BaseModel, Field, ValidationError
 
-from botrunner.backends.openai_fields import Fields, all_fields, heed
+from botrunner.backends.openai_answers import Completion
+from botrunner.backends.openai_fields import Fields, all_fields, heed, limit_in, lower_limit
 from botrunner.errors import InputError
-from botrunner.protocol import SEEDS, Bot, BotError, Prompt, Reply, as_messages
+from botrunner.protocol import SEEDS, Bot, BotError, Prompt, Reply, as_messages, still_reasoning, storable
 from botrunner.registry import OpenAISettings
 
 USUAL_TIMEOUT = 120.0
 LONGEST_ANSWER = 2**24  # bytes
 TOO_LONG = re.compile(r"context[ _](length|size|window)|prompt is too long", re.IGNORECASE)
 USER_FIRST = re.compile(r"must alternate|first message must", re.IGNORECASE)
+FORBIDDEN = re.compile(
+    "content_filter|content_policy_violation|ResponsibleAIPolicyViolation|data_inspection_failed"
+    "|content (management|filtering) policy|violating our usage policy"
+)
 REMEDIES = {
     401: "Check the key that key_env names.",
     403: "Check the key that key_env names.",
-    404: "Check the model's name and the url, which usually ends in /v1.",
+    404: "Check the model's name and the url, which usually ends in /v1, or on Azure in ?api-version=….",
 }
-
-
-class Message(BaseModel):
-    content: str | None = None
-    refusal: str | None = None
-
-
-class TokenScore(BaseModel):
-    logprob: float
-
-
-class TokenScores(BaseModel):
-    content: list[TokenScore] | None = None
-
-
-class Choice(BaseModel):
-    message: Message
-    finish_reason: str | None = None
-    logprobs: TokenScores | None = None
-
-
-class Completion(BaseModel):
-    model: str | None = None
-    choices: list[Choice] = Field(min_length=1)
 
 
 class OpenAIBot(Bot):
@@ -60,13 +40,17 @@ class OpenAIBot(Bot):
         self.settings = settings
         self.batch_size = max(1, settings.concurrency // settings.samples)
         self.key = read_key(settings.key_env)
-        self.url = str(settings.url).rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
+        address, _, query = str(settings.url).partition("?")
+        self.url = address.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
+        self.url += f"?{query}" if query else ""
         self.client = httpx.Client(
-            headers={"Authorization": f"Bearer {self.key}"} if self.key else {},
+            headers=key_header(self.key, is_azure=bool(query)),
             limits=httpx.Limits(max_connections=settings.concurrency),
         )
         self.pool = ThreadPoolExecutor(settings.concurrency, "openai")
         self.fields = all_fields(settings)
+        self.limit_is_open = not (settings.max_tokens or "max_completion_tokens" in settings.extra)
+        self.thinks_first = settings.thinks_first
 
     def reply_to_all(self, prompts: Sequence[Prompt], timeout: float | None = None) -> list[Reply | BotError]:
         deadline = math.inf if timeout is None else time.monotonic() + timeout
@@ -88,19 +72,38 @@ class OpenAIBot(Bot):
         return outcomes
 
     def choose(self, answers: list[tuple[Completion, Fields]], seed: int) -> Reply:
-        spoken = [answer for answer in answers if text_of(answer[0].choices[0])]
-        if not spoken:
-            if answers[0][0].choices[0].finish_reason == "length":
-                raise BotError(
-                    "The reply was still empty at max_tokens. A model that reasons first needs more."
-                )
-            raise BotError("The server's reply was empty.", retryable=True)
+        """The best of the samples that are replies. If none is, raise the first one's failure."""
+        outcomes = [(self.read(*answer, seed), answer[0].choices[0]) for answer in answers]
+        replies = [(outcome, choice) for outcome, choice in outcomes if isinstance(outcome, Reply)]
+        if not replies:
+            raise next(outcome for outcome, _ in outcomes if isinstance(outcome, BotError))
         if len(answers) > 1:
-            spoken.sort(key=lambda answer: -mean_log_probability(answer[0].choices[0]))
-        completion, sent = spoken[0]
+            replies.sort(key=lambda pair: -pair[1].mean_log_probability())
+        return replies[0][0]
+
+    def read(self, completion: Completion, sent: Fields, seed: int) -> Reply | BotError:
         choice = completion.choices[0]
-        found = {"seed": seed, "sent": sent, "served_by": completion.model, "finish": choice.finish_reason}
-        return Reply(self.hide_key(text_of(choice)), self.settings.for_record() | found)
+        if choice.is_filtered:
+            return BotError("The provider's filter withheld the reply.", refused=True)
+        reasoning, text = choice.reasoning_and_answer(bool(self.thinks_first))
+        if not text and choice.is_cut_off:  # some servers count reasoning that they do not show
+            return still_reasoning(limit_in(sent))
+        if not text:
+            return BotError("The server's reply was empty.", retryable=True)
+        found = {
+            "max_tokens": limit_in(sent),
+            "thinks_first": self.thinks_first,
+            "seed": seed,
+            "sent": sent,
+            "served_by": completion.model and storable(completion.model),
+            "finish": choice.finish_reason,
+        }
+        return Reply(
+            self.hide_key(text),
+            self.settings.for_record() | found,
+            self.hide_key(reasoning),
+            "length" if choice.is_cut_off else "stop",
+        )
 
     def ask(self, prompt: Prompt, seed: int, deadline: float) -> tuple[Completion, Fields]:
         """Request one completion, and say which fields the request had."""
@@ -112,9 +115,11 @@ class OpenAIBot(Bot):
             if response.is_success:
                 self.fields = sent  # only now is it clear that any field given up was the trouble
                 return self.parse(body), sent
-            if response.status_code not in (400, 422):
+            if response.status_code not in (400, 422) or FORBIDDEN.search(body):
                 raise self.explain(response, body)
-            if TOO_LONG.search(body) and len(turns) > 1:
+            if self.limit_is_open and (fitted := lower_limit(body, sent)) != sent:
+                sent = fitted
+            elif TOO_LONG.search(body) and len(turns) > 1:
                 turns = turns[1 + len(turns) % 2 :]  # from the user's next turn
             elif USER_FIRST.search(body) and len(turns) % 2 == 0:
                 turns = ("…", *turns)
@@ -125,10 +130,20 @@ class OpenAIBot(Bot):
 
     def parse(self, body: str) -> Completion:
         try:
-            return Completion.model_validate_json(body)
-        except ValidationError:
+            # Unlike pydantic's parser, this one takes half a surrogate pair.
+            completion = Completion.model_validate(json.loads(body))
+        except (ValueError, RecursionError):
+            if FORBIDDEN.search(body):  # a gateway can pass a refusal on with status 200
+                raise self.refusal(body) from None
             message = f"The server's answer is not a chat completion: {self.excerpt(body)}"
             raise BotError(message, retryable=True) from None
+        choice = completion.choices[0]
+        if choice.has_failed and not choice.is_filtered:
+            cause = self.excerpt(str(choice.error or choice.finish_reason))
+            raise BotError(f"The server failed part-way through its reply: {cause}", retryable=True)
+        if self.thinks_first is None and choice.began_in_thought:
+            self.thinks_first = True
+        return completion
 
     def post(self, request: dict[str, Any], deadline: float) -> tuple[httpx.Response, str]:
         if not (seconds := seconds_until(deadline)):
@@ -151,6 +166,8 @@ class OpenAIBot(Bot):
 
     def explain(self, response: httpx.Response, body: str) -> BotError:
         status = response.status_code
+        if status in (400, 403, 422) and FORBIDDEN.search(body):
+            return self.refusal(body)
         # A refusal of a key often quotes part of it.
         detail = "" if status == 401 else self.excerpt(body)
         message = (
@@ -159,6 +176,9 @@ class OpenAIBot(Bot):
         passing = (status in (408, 409, 429) or status >= 500) and "insufficient_quota" not in body
         message = " ".join(self.hide_key(message).split())
         return BotError(message, retryable=passing, retry_after=read_retry_after(response.headers))
+
+    def refusal(self, body: str) -> BotError:
+        return BotError(f"The provider's filter refused the conversation: {self.excerpt(body)}", refused=True)
 
     def excerpt(self, text: str) -> str:
         return "".join(filter(str.isprintable, self.hide_key(text)[:300]))
@@ -181,6 +201,13 @@ def read_key(variable: str | None) -> str:
     return key
 
 
+def key_header(key: str, is_azure: bool) -> dict[str, str]:
+    """Azure's versioned API has a header for its keys. Its Entra tokens, which are JWTs, go as usual."""
+    if not key:
+        return {}
+    return {"api-key": key} if is_azure and not key.startswith("eyJ") else {"Authorization": f"Bearer {key}"}
+
+
 def read_retry_after(headers: httpx.Headers) -> float | None:
     """The wait that the server asks for, which it may give in milliseconds, in seconds or as a date."""
     for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
@@ -189,18 +216,6 @@ def read_retry_after(headers: httpx.Headers) -> float | None:
     with suppress(ValueError):
         return max(0.0, parsedate_to_datetime(value).timestamp() - time.time())
     return None
-
-
-def text_of(choice: Choice) -> str:
-    """What the model said, without any thinking that the server left in."""
-    text = choice.message.content or choice.message.refusal or ""
-    return re.sub(r"^\s*<think>.*?(</think>|$)", "", text, flags=re.DOTALL).replace("\0", "").strip()
-
-
-def mean_log_probability(choice: Choice) -> float:
-    if not (choice.logprobs and choice.logprobs.content):
-        raise BotError("The server gives no log-probabilities, so samples cannot be ranked. Set samples: 1.")
-    return fmean(token.logprob for token in choice.logprobs.content)
 
 
 def seconds_until(deadline: float) -> float | None:

@@ -8,7 +8,12 @@ from botrunner.registry import OpenAISettings
 
 Fields = dict[str, Any]
 
-SAMPLING = {"max_tokens", "temperature", "top_p", "top_k", "min_p", "frequency_penalty", "presence_penalty"}
+# Reasoning counts towards the limit, also where the server does not show it.
+USUAL_LIMIT, LOWEST_LIMIT = 4096, 64
+LIMIT_COMPLAINT = re.compile(
+    "too large|in the completion|output tokens|max_new_tokens|max_model_len|less than or equal"
+)
+SAMPLING = {"temperature", "top_p", "top_k", "min_p", "frequency_penalty", "presence_penalty"}
 # Sent even at these values, which change nothing, because servers fill gaps with defaults of their own.
 NEUTRAL = {
     "temperature": 1,
@@ -27,7 +32,24 @@ NESTING_COMPLAINT = "Unexpected fields in the request"
 
 def all_fields(settings: OpenAISettings) -> Fields:
     ranking = {"logprobs": True} if settings.samples > 1 else {}
-    return NEUTRAL | settings.model_dump(include=SAMPLING) | ranking | settings.extra | {"seed": 0}
+    fields = NEUTRAL | settings.model_dump(include=SAMPLING) | ranking | settings.extra | {"seed": 0}
+    return {limit_name(fields): settings.max_tokens or USUAL_LIMIT} | fields
+
+
+def limit_name(fields: Fields) -> str:
+    return "max_completion_tokens" if "max_completion_tokens" in fields else "max_tokens"
+
+
+def limit_in(fields: Fields) -> int:
+    return fields[limit_name(fields)]
+
+
+def lower_limit(complaint: str, fields: Fields) -> Fields:
+    """Quarter a limit that the model's window cannot hold, which leaves most of it to the conversation."""
+    limit = limit_in(fields)
+    if limit > LOWEST_LIMIT and str(limit) in complaint and LIMIT_COMPLAINT.search(complaint):
+        return fields | {limit_name(fields): limit // 4}
+    return fields
 
 
 def heed(complaint: str, fields: Fields) -> Fields:

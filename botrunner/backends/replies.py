@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from botrunner.protocol import Bot, BotError, Prompt, Reply
-from botrunner.readers import read_replies
+from botrunner.readers import read_cut_off, read_replies
 from botrunner.registry import RepliesSettings
 
 
@@ -14,6 +14,7 @@ class RepliesBot(Bot):
         self.settings = settings
         self.record = settings.for_record()
         self.replies = read_replies(settings.file)
+        self.cut_off = read_cut_off(settings.file)
 
     def reply_to_all(self, prompts: Sequence[Prompt], timeout: float | None = None) -> list[Reply | BotError]:
         return [self.look_up(prompt.id) for prompt in prompts]
@@ -22,4 +23,4 @@ class RepliesBot(Bot):
         text = self.replies.get(context_id, "")
         if not text.strip():
             return BotError(f"{self.settings.file.name} has no reply to the context {context_id!r}.")
-        return Reply(text, dict(self.record))
+        return Reply(text, dict(self.record), ending="length" if context_id in self.cut_off else "stop")

@@ -24,9 +24,9 @@ class TransformersBot(LocalBot):
         revision = hub.find_commit(settings.model, settings.revision)
         config = hub.load_config(settings.model, revision)
         weights = share_weights(settings.model, revision, config, choose_dtype(settings.precision, config))
-        decoding = settings.resolve()
         with COMPUTE:  # another bot may be using the tokenizer
             model = PretrainedModel(weights, settings.system, settings.separator)
+            decoding = settings.resolve(max_tokens=model.usual_max_tokens)
             try:
                 model.encode_prompt(["Hi!"], decoding.max_tokens)
             except BotError as error:

@@ -14,7 +14,7 @@ from botrunner.decoding.model import DialogueModel, Tokens
 from botrunner.decoding.processor import COMPUTE
 from botrunner.decoding.search import Candidate, search
 from botrunner.decoding.settings import Decoding
-from botrunner.protocol import SEEDS, Bot, BotError, Prompt, Reply
+from botrunner.protocol import SEEDS, Bot, BotError, Prompt, Reply, still_reasoning
 
 NEUTRAL_REPLY = "Let's talk about something else."
 ROWS_AT_ONCE = 128
@@ -48,7 +48,8 @@ class LocalBot(Bot):
         self.model = model
         self.decoding = decoding
         self.record = record | asdict(decoding)
-        self.batch_size = max(1, ROWS_AT_ONCE // decoding.width) if model.takes_company else 1
+        rows = min(ROWS_AT_ONCE, model.reply_tokens_at_once // decoding.max_tokens)
+        self.batch_size = max(1, rows // decoding.width) if model.takes_company else 1
         self.safety = None
         if decoding.safety_filter:
             from botrunner.decoding.safety import load_classifier  # only this needs transformers
@@ -131,19 +132,22 @@ class LocalBot(Bot):
     def _usable(self, candidates: list[Candidate], request: Request) -> Iterator[Reply]:
         """Candidates that pass the filters, lazily: usually only the best needs classifying."""
         for candidate in candidates:
-            text = candidate.text(self.model)
+            reasoning, text = candidate.reasoning_and_answer(self.model)
             if not text or (self.decoding.repetition_filter and repeats_a_turn(text, request.turns)):
                 continue
             if self.safety is None or self.safety.risk(text) < self.decoding.safety_threshold:
-                yield self._reply(text, request, "stop" if candidate.ended else "length")
+                yield self._reply(text, request, "stop" if candidate.ended else "length", reasoning)
 
     def _last_resort(self, candidates: list[Candidate], request: Request) -> Reply | BotError:
         if any(candidate.text(self.model) for candidate in candidates):
             return self._reply(NEUTRAL_REPLY, request, "filtered")
+        if any(not each.ended and each.reasoning_and_answer(self.model)[0] for each in candidates):
+            return still_reasoning(self.decoding.max_tokens)
         return BotError("The model's reply was empty.", retryable=self.decoding.temperature > 0)
 
-    def _reply(self, text: str, request: Request, finish: str) -> Reply:
-        return Reply(text, self.record | {"seed": request.seed, "finish": finish})
+    def _reply(self, text: str, request: Request, finish: str, reasoning: str = "") -> Reply:
+        settings = self.record | {"seed": request.seed, "finish": finish}
+        return Reply(text, settings, reasoning, "length" if finish == "length" else "stop")
 
 
 def group_by_length(prompts: Sequence[Tokens], most: int) -> Iterator[list[int]]:

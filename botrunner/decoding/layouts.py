@@ -9,6 +9,7 @@ from jinja2 import TemplateError
 
 from botrunner.errors import InputError
 from botrunner.protocol import as_messages
+from botrunner.reasoning import left_open
 
 
 class Layout(ABC):
@@ -17,6 +18,8 @@ class Layout(ABC):
     """Whether the tokenizer is to put its own start and end tokens around the text."""
     reply_opening = ""
     """What comes between the prompt and the reply's first word."""
+    owed_closing: str | None = None
+    """The tag that ends the reasoning, where the prompt has opened it."""
 
     def __init__(self, tokenizer: Any, system: str | None) -> None:
         self.tokenizer = tokenizer
@@ -55,6 +58,7 @@ class ChatTemplate(Layout):
             ) from None
         if system and system.strip() not in rendered:
             raise InputError("The model's chat template ignores a system prompt. Remove system.")
+        self.owed_closing = left_open(rendered)
 
     def lay_out(self, turns: Sequence[str]) -> str:
         try:

@@ -1,5 +1,6 @@
 """What a model offers in order to be decoded incrementally and in batches."""
 
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 
@@ -39,6 +40,9 @@ class DialogueModel(ABC):
     takes_company: bool = True
     """Whether `start` can be given several prompts."""
 
+    reply_tokens_at_once: int = sys.maxsize
+    """How many tokens a batch's replies may reach together, for their cache to fit in memory."""
+
     @abstractmethod
     def encode_prompt(self, turns: Sequence[str], max_tokens: int) -> Tokens:
         """Tokenise as many of the latest turns as fit, leaving room for a reply of `max_tokens`."""
@@ -50,6 +54,10 @@ class DialogueModel(ABC):
     @abstractmethod
     def decode_reply(self, tokens: Tokens) -> str:
         """The text of a reply's tokens, which hold no start or end token."""
+
+    def split_reasoning(self, text: str, cut_off: bool) -> tuple[str, str]:
+        """Part what the model wrote into its reasoning and its answer."""
+        return "", text
 
     @abstractmethod
     def start(self, prompts: Sequence[Tokens]) -> Batch:

@@ -14,6 +14,11 @@ from botrunner.decoding.layouts import choose_layout
 from botrunner.decoding.model import Batch, DialogueModel, Tokens
 from botrunner.decoding.plain import CausalBatch, EncoderDecoderBatch, accepts
 from botrunner.protocol import BotError
+from botrunner.reasoning import is_part_of_a_tag, split_reasoning
+
+ASSISTANT_TOKENS = 1024
+REASONER_TOKENS = 4096
+REPLY_CACHE_BYTES = 2**32
 
 
 class Weights:
@@ -30,6 +35,9 @@ class Weights:
         self.takes_company = not self.causal or accepts(model, "position_ids")
         stated = getattr(model.config.get_text_config(), "max_position_embeddings", None)
         self.positions: int = stated or tokenizer.model_max_length
+        self.bytes_per_token = (
+            cached_numbers(model.config.get_text_config(decoder=True)) * self.dtype.itemsize
+        )
         ends = model.generation_config.eos_token_id
         ends = [*(ends if isinstance(ends, list) else [ends]), tokenizer.eos_token_id]
         self.end_tokens = [token for token in ends if token is not None]
@@ -41,6 +49,16 @@ class Weights:
             self.start = partial(CausalBatch if self.causal else EncoderDecoderBatch, model.to(device))
 
 
+def cached_numbers(config: Any) -> int:
+    """About how many numbers a token adds to the cache of keys and values."""
+    layers, width, heads = (
+        getattr(config, name, None) or 1
+        for name in ("num_hidden_layers", "hidden_size", "num_attention_heads")
+    )
+    key_heads = getattr(config, "num_key_value_heads", None) or heads
+    return 2 * layers * key_heads * (getattr(config, "head_dim", None) or width // heads)
+
+
 class PretrainedModel(DialogueModel):
     def __init__(self, weights: Weights, system: str | None = None, separator: str | None = None) -> None:
         self.weights = weights
@@ -49,6 +67,17 @@ class PretrainedModel(DialogueModel):
         self.layout = choose_layout(self.tokenizer, weights.causal, system, separator)
         self.end_texts = self.layout.turn_endings()
         self.end_tokens = tuple(dict.fromkeys([*self.end_texts, *weights.end_tokens]))
+        tags = {token for token, text in self.layout.special.items() if is_part_of_a_tag(text)}
+        self.unspoken = {*self.layout.special, *self.tokenizer.all_special_ids} - tags
+        # A GPU that runs short says so, and the batch is halved. On a CPU the system ends the process.
+        if weights.device.type == "cpu":
+            self.reply_tokens_at_once = REPLY_CACHE_BYTES // weights.bytes_per_token
+
+    @property
+    def usual_max_tokens(self) -> int:
+        """Enough for an assistant, as long as that leaves most of the window to the conversation."""
+        room = self.weights.positions // 4 if self.weights.causal else self.weights.positions
+        return min(room, REASONER_TOKENS if self.layout.owed_closing else ASSISTANT_TOKENS)
 
     def encode_prompt(self, turns: Sequence[str], max_tokens: int) -> Tokens:
         room = self.weights.positions - (max_tokens if self.weights.causal else 0)
@@ -81,8 +110,12 @@ class PretrainedModel(DialogueModel):
         )
 
     def decode_reply(self, tokens: Tokens) -> str:
+        spoken = [token for token in tokens if token not in self.unspoken]
         # A reply that was cut short can stop in the middle of a character.
-        return self.tokenizer.decode(list(tokens), skip_special_tokens=True).rstrip("\ufffd")
+        return self.tokenizer.decode(spoken).rstrip("\ufffd")
+
+    def split_reasoning(self, text: str, cut_off: bool) -> tuple[str, str]:
+        return split_reasoning(text, opened=bool(self.layout.owed_closing), cut_off=cut_off)
 
     def start(self, prompts: Sequence[Tokens]) -> Batch:
         return self.weights.start(prompts)

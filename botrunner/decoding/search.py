@@ -28,8 +28,12 @@ class Candidate:
         """Log-probability per token, by which Adiwardana et al. (2020) rank."""
         return self.log_probability / (len(self.tokens) + self.ended)
 
+    def reasoning_and_answer(self, model: DialogueModel) -> tuple[str, str]:
+        written = (model.decode_reply(self.tokens) + self.closing).replace("\0", "").strip()
+        return model.split_reasoning(written, cut_off=not self.ended)
+
     def text(self, model: DialogueModel) -> str:
-        return (model.decode_reply(self.tokens) + self.closing).replace("\0", "").strip()
+        return self.reasoning_and_answer(model)[1]
 
 
 @torch.inference_mode()

@@ -1,6 +1,7 @@
 """A trained rationale model as a bot, so that a campaign's workers can make its rationales."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import torch
 
@@ -55,5 +56,5 @@ class RationaleBot(LocalBot):
         with COMPUTE, torch.inference_mode():
             simulated = self.simulator.simulate([rationale for rationale, _ in made.values()])
         for (place, (_, reply)), rationale in zip(made.items(), simulated, strict=True):
-            outcomes[place] = Reply(reply.text, reply.settings | {"guesses": rationale.guesses})
+            outcomes[place] = replace(reply, settings=reply.settings | {"guesses": rationale.guesses})
         return outcomes

@@ -56,6 +56,8 @@ def test_a_trained_bot_decodes_as_its_family_does_unless_told_otherwise():
         (LOCAL | {"trust_remote_code": True}, "trust_remote_code"),
         (HOSTED | {"key_env": "sk-SECRET"}, "not the key"),
         (HOSTED | {"url": "http://me:SECRET@127.0.0.1/v1"}, "use key_env"),
+        (HOSTED | {"url": "http://127.0.0.1/v1?api-version=1&api-key=SECRET"}, "use key_env"),
+        (HOSTED | {"extra": {"max_completion_tokens": "many"}}, "whole number"),
         (HOSTED | {"api_key": "SECRET"}, "api_key"),
         (HOSTED | {"extra": {"stream": True}}, "stream cannot be set"),
     ],

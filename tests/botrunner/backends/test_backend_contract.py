@@ -60,6 +60,7 @@ def test_each_prompt_gets_a_reply_with_the_settings_that_made_it(bot, settings):
     assert [type(reply) for reply in replies] == [Reply] * len(PROMPTS)
     for reply in replies:
         assert reply.text == reply.text.strip() != ""
+        assert reply.ending == reply.settings.get("finish", "stop")
         assert json.loads(json.dumps(reply.settings)) == reply.settings
         assert reply.settings.keys() >= settings.for_record().keys()
 

@@ -8,6 +8,7 @@ import pytest
 from botrunner import load_bot
 from botrunner.errors import InputError
 from botrunner.protocol import BotError, Prompt
+from botrunner.registry import parse_settings
 from tests.botrunner.chat_server import chat_server, completion, echo
 
 KEY = "sk-test-0123456789"
@@ -38,7 +39,7 @@ def test_every_sampling_value_is_sent_and_recorded(server):
         "presence_penalty": 0,
         "repetition_penalty": 1,
         "repeat_penalty": 1,
-        "max_tokens": 128,
+        "max_tokens": 4096,
         "reasoning_effort": "low",
         "seed": 5,
     }
@@ -68,7 +69,7 @@ def test_a_strict_server_is_spared_the_fields_that_change_nothing(server):
     server.answer = strict
     bot = load_bot(server.settings)
     sent = bot.reply(["Yo"]).settings["sent"]
-    assert "top_k" not in sent and sent["max_completion_tokens"] == 128
+    assert "top_k" not in sent and sent["max_completion_tokens"] == 4096
     server.requests.clear()
     bot.reply(["Again"])
     assert len(server.requests) == 1
@@ -127,6 +128,9 @@ def test_a_history_too_long_for_the_server_loses_its_oldest_turns(server):
         (refusal(307, location="/elsewhere"), False, None),
         (completion(" \n"), True, None),
         (completion(None), True, None),
+        (completion("Half a", "error"), True, None),
+        (completion("Half a", "abort"), True, None),
+        ((200, {"choices": [{"message": {"content": "Half a"}, "error": {"code": 502}}]}, {}), True, None),
         (completion("<think>Let me see", "length"), False, None),
         ((200, {"choices": []}, {}), True, None),
         ((200, [b"<html>"], {}), True, None),
@@ -136,7 +140,7 @@ def test_a_history_too_long_for_the_server_loses_its_oldest_turns(server):
 def test_failures_say_whether_and_when_to_retry_and_are_not_retried_here(server, answer, retryable, wait):
     server.answer = lambda request: answer
     failure = ask(server)
-    assert isinstance(failure, BotError)
+    assert isinstance(failure, BotError) and not failure.refused
     assert (failure.retryable, failure.retry_after, len(server.requests)) == (retryable, wait, 1)
 
 
@@ -183,9 +187,137 @@ def test_samples_are_ranked_by_log_probability_per_token(server):
     assert "Set samples: 1" in str(ask(server, samples=3))
 
 
-def test_thinking_is_not_part_of_the_reply(server):
-    server.answer = lambda request: completion("<think>\nHm.\n</think>\n\nHello!")
-    assert ask(server).text == "Hello!"
+def answering(finish="stop", **message):
+    return 200, {"choices": [{"message": message, "finish_reason": finish}]}, {}
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        {"content": "Hello!", "reasoning_content": "Hm."},
+        {"content": "\n\nHello!", "reasoning": "Hm."},
+        {"content": "Hello!", "reasoning": "Hm.", "reasoning_content": "Hm."},
+        {"content": "<think>\nHm.\n</think>\n\nHello!"},
+        {"content": "Hm.\n</think>\n\nHello!"},
+        {
+            "content": [
+                {"type": "thinking", "thinking": [{"type": "text", "text": "Hm."}]},
+                {"type": "text", "text": "Hel"},
+                {"type": "reference", "reference_ids": [1]},
+                {"type": "text", "text": "lo!"},
+            ]
+        },
+        {"content": [{"type": "thinking", "thinking": "Hm."}, {"type": "refusal", "refusal": "Hello!"}]},
+    ],
+)
+def test_reasoning_is_kept_apart_from_the_reply(server, message):
+    server.answer = lambda request: answering(**message)
+    reply = ask(server)
+    assert (reply.text, reply.reasoning, reply.ending) == ("Hello!", "Hm.", "stop")
+
+
+@pytest.mark.parametrize(
+    "message", [{"content": None, "reasoning_content": "Hm"}, {"content": "<think>Hm"}, {"content": ""}]
+)
+def test_reasoning_that_is_cut_off_is_no_reply(server, message):
+    server.answer = lambda request: answering("length", **message)
+    assert "still reasoning at its limit of 50 tokens" in str(ask(server, max_tokens=50))
+
+
+def test_a_server_seen_to_open_the_reasoning_has_cut_off_text_without_a_tag_taken_for_reasoning(server):
+    settings = parse_settings(server.settings)
+    server.answer = lambda request: completion("Hm.</think>Hello!")
+    first = (bot := load_bot(settings)).reply(["Hi"])
+    server.answer = lambda request: completion("So the user wants", "length")
+    for knowing in (bot, load_bot(settings.completed_by(first))):
+        with pytest.raises(BotError, match="still reasoning"):
+            knowing.reply(["Hi"])
+    assert ask(server).text == "So the user wants"
+
+
+@pytest.mark.parametrize("finish", ["length", "model_length"])
+def test_a_reply_that_was_cut_off_says_so(server, finish):
+    server.answer = lambda request: completion("Once upon a", finish)
+    assert ask(server).ending == "length"
+
+
+AZURE_FILTER = {
+    "message": "The response was filtered",
+    "param": "prompt",
+    "code": "content_filter",
+    "innererror": {"code": "ResponsibleAIPolicyViolation"},
+}
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        completion("The first step is to", "content_filter"),
+        (200, {"choices": [{"finish_reason": "content_filter"}]}, {}),
+        (400, {"error": AZURE_FILTER}, {}),
+        (200, {"error": AZURE_FILTER}, {}),
+        refusal(400, "Invalid prompt: your prompt was flagged as potentially violating our usage policy."),
+    ],
+)
+def test_what_a_filter_stops_is_refused_and_is_no_outage(server, answer):
+    server.answer = lambda request: answer
+    failure = ask(server)
+    assert (failure.refused, failure.retryable, len(server.requests)) == (True, False, 1)
+
+
+def test_a_model_that_declines_in_its_own_words_has_replied(server):
+    server.answer = lambda request: answering(content=None, refusal="I can't help with that.")
+    assert ask(server).text == "I can't help with that."
+
+
+def test_a_filtered_sample_cannot_win(server):
+    samples = {
+        5: ("Bad", "content_filter", [-0.1]),
+        6: ("<think>Hm", "length", [-0.1]),
+        7: ("Ok", "stop", [-3]),
+    }
+    server.answer = lambda request: completion(*samples[request["seed"]])
+    assert ask(server, samples=3).text == "Ok"
+
+
+def test_half_a_surrogate_pair_is_repaired_and_the_chat_goes_on(server):
+    server.answer = lambda request: answering(content="Nice 🙂\ud83d", reasoning="\ude42\0")
+    reply = (bot := load_bot(server.settings)).reply(["Hi"])
+    assert (reply.text, reply.reasoning) == ("Nice 🙂\ufffd", "\ufffd\ufffd")
+    server.answer = echo
+    assert bot.reply(["Hi", reply.text, "Yo"]).text == "You said: Yo"
+
+
+@pytest.mark.parametrize("settings", [{}, {"max_tokens": 128}])
+def test_a_users_max_completion_tokens_is_the_limit(server, settings):
+    server.answer = strict
+    reply = ask(server, extra={"max_completion_tokens": 9000}, **settings)
+    assert {(r["max_completion_tokens"], r.get("max_tokens")) for r in server.requests} == {(9000, None)}
+    assert reply.settings["max_tokens"] == 9000
+
+
+def test_the_default_limit_gives_way_to_a_small_window_and_a_chosen_one_does_not(server):
+    def small(request):
+        limit = request["max_tokens"]
+        complaint = f"'max_tokens' is too large: {limit}. This model's maximum context length is 2048 tokens"
+        return refusal(400, complaint) if limit > 2000 else echo(request)
+
+    server.answer = small
+    assert ask(server).settings["max_tokens"] == 1024
+    assert len(server.requests[-1]["messages"]) == 2
+    assert "too large: 4096" in str(ask(server, max_tokens=4096))
+
+
+@pytest.mark.parametrize("path", ["", "/", "/chat/completions"])
+def test_azure_gets_its_version_after_the_path_and_its_key_in_its_own_header(server, monkeypatch, path):
+    url = server.settings["url"].replace("/v1", f"/openai/deployments/mine{path}?api-version=2024-10-21")
+    monkeypatch.setenv("MY_KEY", KEY)
+    ask(server, url=url, key_env="MY_KEY")
+    assert server.last.path == "/openai/deployments/mine/chat/completions?api-version=2024-10-21"
+    assert (server.last.headers["api-key"], server.last.headers["Authorization"]) == (KEY, None)
+    monkeypatch.setenv("MY_KEY", "eyJ0.entra.token")
+    ask(server, url=url, key_env="MY_KEY")
+    assert server.last.headers["Authorization"] == "Bearer eyJ0.entra.token"
 
 
 def test_only_the_named_key_is_sent(server, monkeypatch):
@@ -205,6 +337,7 @@ def test_only_the_named_key_is_sent(server, monkeypatch):
         refusal(500, "x" * 268 + KEY),
         (200, {"a": KEY}, {}),
         completion(KEY),
+        completion(f"<think>{KEY}</think>Hi"),
     ],
 )
 def test_the_key_is_in_no_message_or_record(server, monkeypatch, answer):

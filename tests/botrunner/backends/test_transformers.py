@@ -6,9 +6,10 @@ from safetensors.torch import load_file, save_file
 from transformers import GenerationConfig
 
 from botrunner import load_bot
+from botrunner.decoding import pretrained
 from botrunner.errors import InputError
 from botrunner.protocol import Prompt
-from tests.botrunner.tiny_models import save_tiny_model
+from tests.botrunner.tiny_models import TEMPLATE, save_tiny_model
 
 PROMPTS = [Prompt(("Hello",), seed=seed) for seed in range(5)]
 
@@ -98,6 +99,28 @@ def test_a_model_that_cannot_write_is_refused(folder):
     edit_config(folder, architectures=["BertForMaskedLM"])
     with pytest.raises(InputError, match="cannot reply"):
         load(folder)
+
+
+@pytest.mark.parametrize(
+    ("architecture", "window", "cue", "limit"),
+    [
+        ("llama", 32_768, "", 1024),
+        ("llama", 32_768, "<think>\n", 4096),
+        ("llama", 1024, "", 256),
+        ("bart", 160, "", 160),
+    ],
+)
+def test_the_default_length_suits_an_assistant_and_the_models_window(
+    tmp_path, architecture, window, cue, limit
+):
+    save_tiny_model(tmp_path, architecture, TEMPLATE + cue)
+    edit_config(tmp_path, max_position_embeddings=window)
+    assert load(tmp_path, max_tokens=None).decoding.max_tokens == limit
+
+
+def test_longer_replies_come_in_smaller_batches_so_that_their_cache_fits(folder, monkeypatch):
+    monkeypatch.setattr(pretrained, "REPLY_CACHE_BYTES", 256 * 1000)  # a token takes 256 bytes
+    assert [load(folder, max_tokens=limit).batch_size for limit in (5, 100)] == [128, 10]
 
 
 def test_a_reply_longer_than_the_model_is_refused_on_loading(folder):

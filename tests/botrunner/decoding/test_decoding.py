@@ -147,7 +147,7 @@ def test_a_drawn_seed_is_recorded_and_repeats_the_reply():
 
 def test_a_reply_that_was_cut_short_says_so():
     reply = bot_of({"go": {"go": 1}}, max_tokens=3).reply(["go"])
-    assert (reply.text, reply.settings["finish"]) == ("go go go", "length")
+    assert (reply.text, reply.ending) == ("go go go", "length")
 
 
 def test_an_end_token_can_close_the_text():
