@@ -27,6 +27,7 @@ ATTEMPTS = 5
 LONGEST_WAIT = 120.0
 HOPELESS = 20  # failures in a row
 CHANGEABLE = {"concurrency", "key_env", "queue"}  # these shape no reply
+FORMER_MAX_TOKENS = 128  # journals of release 0.1.0 state it where the file gave none
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Harvest:
     file: Path
     replies: int
     missing: int
+    cut_off: int  # of the replies, by max_tokens
     cause: str | None  # of the last failure
 
 
@@ -43,6 +45,7 @@ class Journal:
         self.contexts = contexts
         self.replies: dict[str, Reply] = {}
         self.heading = [terms]
+        self.kept: dict[str, Any] = {}  # what is left open now, and was fixed when the run began
         # A crash can leave half a line at the end.
         lines = path.read_bytes().split(b"\n")[:-1] if path.exists() else []
         self.length = sum(len(line) + 1 for line in lines)
@@ -54,9 +57,12 @@ class Journal:
             earlier, *entries = map(json.loads, lines)
             for entry in entries:
                 if tuple(entry["turns"]) == self.contexts.get(entry["id"]):
-                    self.replies[entry["id"]] = Reply(entry["reply"], entry["settings"])
+                    self.replies[entry["id"]] = read_entry(entry)
+            if terms.get("max_tokens") is None and earlier.get("max_tokens") == FORMER_MAX_TOKENS:
+                self.kept = {"max_tokens": FORMER_MAX_TOKENS}
+            terms = terms | self.kept
             changed = [name for name in terms | earlier if terms.get(name) != earlier.get(name)]
-        except (ValueError, KeyError, TypeError):
+        except (ValueError, KeyError, TypeError, AttributeError):
             raise InputError(f"{self.path} is not a journal of replies. Give another --out.") from None
         if changed:
             raise InputError(
@@ -68,6 +74,7 @@ class Journal:
     def add(self, replies: dict[str, Reply]) -> None:
         entries = [
             {"id": key, "turns": self.contexts[key], "reply": reply.text, "settings": reply.settings}
+            | {"reasoning": reply.reasoning, "ending": reply.ending}
             for key, reply in replies.items()
         ]
         with self.path.open("ab") as file:
@@ -79,6 +86,13 @@ class Journal:
             os.fsync(file.fileno())
         self.heading = []
         self.replies |= replies
+
+
+def read_entry(entry: dict[str, Any]) -> Reply:
+    # Release 0.1.0 noted the ending among the settings alone.
+    is_cut_off = entry.get("ending", entry["settings"].get("finish")) == "length"
+    reasoning = entry.get("reasoning", "")
+    return Reply(entry["reply"], entry["settings"], reasoning, "length" if is_cut_off else "stop")
 
 
 def write_replies(
@@ -100,9 +114,11 @@ def write_replies(
             cause = answer_the_rest(settings, journal, f"{seed}/{name}", on_progress)
         finally:
             if journal.replies:
-                answered = [key for key in contexts if key in journal.replies]
-                write_csv(table, ["id", "reply"], ((key, journal.replies[key].text) for key in answered))
-    return Harvest(table, len(journal.replies), len(contexts) - len(journal.replies), cause)
+                answered = ((key, journal.replies[key]) for key in contexts if key in journal.replies)
+                rows = ((key, reply.text, reply.ending) for key, reply in answered)
+                write_csv(table, ["id", "reply", "ending"], rows)
+    cut_off = sum(reply.ending == "length" for reply in journal.replies.values())
+    return Harvest(table, len(journal.replies), len(contexts) - len(journal.replies), cut_off, cause)
 
 
 def holds_data(path: Path) -> bool:
@@ -131,6 +147,7 @@ def answer_the_rest(
     ]
     if not prompts:
         return None
+    settings = settings.model_copy(update=journal.kept)
     # The hub may have moved on since the run began.
     first_reply = next(iter(journal.replies.values()), None)
     bot = load_bot(settings.completed_by(first_reply) if first_reply else settings)
@@ -141,7 +158,7 @@ def answer_the_rest(
         on_progress(len(journal.replies))
         cause = str(errors[-1]) if errors else cause
         # A bot that has answered before may refuse some contexts and still be well.
-        ominous = [error for error in errors if error.retryable or not journal.replies]
+        ominous = [error for error in errors if error.retryable or not (journal.replies or error.refused)]
         failures = 0 if len(journal.replies) > before else failures + len(ominous)
         if failures >= HOPELESS and settings.can_chat:
             break

@@ -53,13 +53,21 @@ class Command(FileCommand):
             if not message:
                 continue
             try:
-                turns += [message, bot.reply([*turns, message]).text]
+                reply = bot.reply([*turns, message])
             except BotError as error:
-                if not (error.retryable and sys.stdin.isatty()):
+                if not ((error.retryable or error.refused) and sys.stdin.isatty()):
                     raise InputError(str(error)) from None
-                self.stderr.write(f"{error} Send your message again.")
+                self.stderr.write(
+                    f"{error} {'Put it another way' if error.refused else 'Send your message again'}."
+                )
             else:
-                self.say(turns[-1])
+                turns += [message, reply.text]
+                self.say(reply.text)
+                if reply.ending == "length":
+                    limit = reply.settings["max_tokens"]
+                    self.stderr.write(
+                        f"That was cut off at {limit} tokens. Raise it with --set max_tokens=N."
+                    )
         return message == "/new"
 
     def say(self, text: str) -> None:

@@ -71,6 +71,7 @@ class Command(FileCommand):
                     "file": None,
                     "replies": 0,
                     "missing": len(contexts),
+                    "cut_off": 0,
                     "error": str(error),
                 }
         return {
@@ -78,6 +79,7 @@ class Command(FileCommand):
             "file": str(harvest.file) if harvest.replies else None,
             "replies": harvest.replies,
             "missing": harvest.missing,
+            "cut_off": harvest.cut_off,
             "error": harvest.cause if settings.can_chat else None,  # a file of replies may have gaps
         }
 
@@ -85,4 +87,7 @@ class Command(FileCommand):
 def describe(row: dict[str, Any]) -> str:
     if not row["file"]:
         return f"{row['bot']}: nothing written"
-    return f"{row['bot']}: {row['replies']:,} of {row['replies'] + row['missing']:,} replies in {row['file']}"
+    line = f"{row['bot']}: {row['replies']:,} of {row['replies'] + row['missing']:,} replies in {row['file']}"
+    if row["cut_off"]:
+        line += f"; {row['cut_off']:,} cut off. For whole replies, raise max_tokens and give another --out."
+    return line

@@ -39,6 +39,15 @@ def test_a_campaigns_bot_hears_the_whole_conversation_and_cannot_steer_the_termi
     assert server.requests[0]["temperature"] == 0.2
 
 
+def test_reasoning_is_neither_shown_nor_sent_back_and_a_cut_is_reported(chat, tmp_path, capsys):
+    with chat_server() as server:
+        server.answer = lambda request: completion("<think>Hm</think>Well", "length")
+        shown = chat("a\nb\n", write_campaign(tmp_path, echo=server.settings), "--set", "max_tokens=9")
+    assert shown[1:] == ["bot> Well"] * 2
+    assert [message["content"] for message in server.requests[1]["messages"]] == ["Hi!", "a", "Well", "b"]
+    assert "cut off at 9 tokens" in capsys.readouterr().err
+
+
 def test_a_name_is_a_checkpoint_if_it_looks_like_one_and_otherwise_a_transformers_model(tmp_path):
     assert find_settings("owner/name", ["samples=20"]).samples == 20
     assert find_settings(str(tmp_path), []).backend == "transformers"

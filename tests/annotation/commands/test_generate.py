@@ -6,8 +6,9 @@ from django.core.management import call_command
 from filelock import FileLock
 
 from annotation.management.commands.generate import Command
-from botrunner import generation
+from botrunner import generation, load_bot
 from botrunner.errors import InputError
+from botrunner.protocol import Prompt
 from botrunner.readers import read_replies
 from tests.botrunner.chat_server import chat_server, completion, echo
 
@@ -99,6 +100,35 @@ def test_an_edited_context_is_answered_again(generate, server, tmp_path):
     generate(contexts=CONTEXTS | {"b": "New"})
     assert len(server.requests) == 4
     assert read_replies(tmp_path / "out/echo.csv") == ECHOED | {"b": "You said: New"}
+
+
+def test_cut_off_replies_are_counted_and_stay_marked_in_the_file(generate, server, tmp_path):
+    server.answer = lambda r: completion("<think>Hm</think>Well", "length" if said(r) == "Bye" else "stop")
+    assert "; 1 cut off" in generate()
+    assert json.loads(generate("--json"))["bots"][0]["cut_off"] == 1
+    ready = load_bot({"backend": "replies", "file": tmp_path / "out/echo.csv"})
+    replies = ready.reply_to_all([Prompt((), "b"), Prompt((), "c")])
+    assert [(reply.text, reply.ending) for reply in replies] == [("Well", "stop"), ("Well", "length")]
+    assert json.loads((tmp_path / "out/echo.jsonl").read_text().splitlines()[1])["reasoning"] == "Hm"
+
+
+def test_a_run_begun_under_the_former_default_carries_on_with_it(generate, server, tmp_path):
+    server.answer = lambda request: completion("Well", "length")
+    generate(contexts={"c": "Bye"}, max_tokens=128)
+    journal = tmp_path / "out/echo.jsonl"
+    heading, entry = map(json.loads, journal.read_text().splitlines())
+    del heading["thinks_first"], entry["ending"], entry["reasoning"]
+    journal.write_text(f"{json.dumps(heading)}\n{json.dumps(entry)}\n")
+    server.answer = echo
+    assert "3 of 3 replies" in (output := generate()) and "; 1 cut off" in output
+    assert [request["max_tokens"] for request in server.requests] == [128] * 3
+
+
+def test_a_filter_that_refuses_the_first_contexts_does_not_end_the_run(generate, server, tmp_path):
+    server.answer = lambda r: echo(r) if said(r) == "Hi" else completion("", "content_filter")
+    with pytest.raises(InputError, match="filter withheld"):
+        generate(contexts={str(n): "Rude" for n in range(generation.HOPELESS)} | {"last": "Hi"})
+    assert read_replies(tmp_path / "out/echo.csv") == {"last": "You said: Hi"}
 
 
 def test_replies_made_with_other_settings_are_not_mixed_in(generate):
