@@ -115,8 +115,8 @@ def write_replies(
         finally:
             if journal.replies:
                 answered = ((key, journal.replies[key]) for key in contexts if key in journal.replies)
-                rows = ((key, reply.text, reply.ending) for key, reply in answered)
-                write_csv(table, ["id", "reply", "ending"], rows)
+                rows = ((key, reply.text, reply.ending, reply.reasoning) for key, reply in answered)
+                write_csv(table, ["id", "reply", "ending", "reasoning"], rows)
     cut_off = sum(reply.ending == "length" for reply in journal.replies.values())
     return Harvest(table, len(journal.replies), len(contexts) - len(journal.replies), cut_off, cause)
 

@@ -1,11 +1,13 @@
 """Contexts, replies and transcripts, from the files that researchers bring."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from botrunner.errors import InputError
 from botrunner.messages import parse_messages
+from botrunner.protocol import Reply
+from botrunner.reasoning import split_reasoning
 from botrunner.tables import Table, parse_json, read_table
 from botrunner.transcripts import Transcript, TranscriptTurn, read_transcripts
 
@@ -13,9 +15,9 @@ __all__ = [
     "Transcript",
     "TranscriptTurn",
     "read_contexts",
-    "read_cut_off",
     "read_replies",
     "read_transcripts",
+    "replies_by_row",
 ]
 
 MAX_ID_LENGTH = 200
@@ -39,19 +41,21 @@ def read_contexts(path: Path | str) -> dict[str, tuple[str, ...]]:
     return contexts
 
 
-def read_replies(path: Path | str) -> dict[str, str]:
+def read_replies(path: Path | str) -> dict[str, Reply]:
     """Return each reply by its context's id. A blank reply is a gap, and is left out."""
     table = read_table(path, ["id", "reply"], "Replies need the columns id and reply.")
-    replies = dict(zip(_ids(table), table.column("reply"), strict=True))
-    if not any(replies.values()):
+    replies = {key: reply for key, reply in zip(_ids(table), replies_by_row(table), strict=True) if reply}
+    if not replies:
         raise InputError(f"{table.path} has no replies. Fill in the column “reply”.")
-    return {context_id: reply for context_id, reply in replies.items() if reply}
+    return replies
 
 
-def read_cut_off(path: Path | str) -> set[str]:
-    """Return the ids of the replies that a file marks as cut off, with `length` in the column `ending`."""
-    table = read_table(path, ["id", "reply"], "Replies need the columns id and reply.")
-    return {context_id for _, (context_id, ending) in table.records("id", "ending") if ending == "length"}
+def replies_by_row(table: Table) -> Iterator[Reply | None]:
+    """Each row's reply, with its reasoning set apart. A row that holds no answer has none."""
+    for _, (text, reasoning, ending) in table.records("reply", "reasoning", "ending"):
+        if not reasoning:
+            reasoning, text = split_reasoning(text, cut_off=ending == "length")
+        yield Reply(text, {}, reasoning, "length" if ending == "length" else "stop") if text else None
 
 
 def _ids(table: Table) -> Iterable[str]:

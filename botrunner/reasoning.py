@@ -29,6 +29,8 @@ def split_reasoning(text: str, *, opened: bool = False, cut_off: bool = False) -
     """
     text = text.strip()
     opening = OPENING.match(text)
+    if not (opened or opening or CLOSING.search(text)):
+        return "", text
     closings = [tag for tag in CLOSING.finditer(text) if not opening or tag[0] == CLOSING_OF[opening[0]]]
     closing = next((tag for tag in closings if not is_mentioned(tag)), None)
     start = opening.end() if opening else 0

@@ -11,6 +11,7 @@ from annotation.actions.places import recount_places
 from annotation.models import Assignment, Bar, Bot, Campaign, Context, Item, Reply
 from annotation.models.campaigns import DEFAULT_QUEUE
 from botrunner.errors import InputError
+from botrunner.reasoning import split_reasoning
 from botrunner.registry import BotSettings
 
 FROZEN = "That is fixed once a campaign is launched; change it back, or give the campaign a new name."
@@ -59,7 +60,9 @@ def store_bot(campaign: Campaign, name: str, settings: BotSettings | None = None
 def store_replies(bot: Bot, replies: Mapping[str, ReadyReply], context_ids: Mapping[str, int]) -> None:
     """Store replies, by their context's key."""
     stored = dict(bot.replies.values_list("context__key", "text"))
-    if changed := [key for key, reply in replies.items() if stored.get(key, reply.text) != reply.text]:
+    differing = (key for key, reply in replies.items() if stored.get(key, reply.text) != reply.text)
+    # Release 0.1.0 stored a reply with its reasoning in it.
+    if changed := [key for key in differing if split_reasoning(stored[key])[1] != replies[key].text]:
         raise InputError(f"The reply of {bot.name} to {changed[0]} differs from the stored one. {FROZEN}")
     Reply.objects.bulk_create(
         (

@@ -3,14 +3,16 @@
 from collections import defaultdict
 from collections.abc import Collection
 from pathlib import Path
+from typing import Any
 
 from django.db.models import QuerySet
 
 from annotation.actions.material import ReadyReply, store_bot, store_contexts, store_replies
 from annotation.campaign_file import CampaignFile
 from annotation.models import Campaign, Reply
+from botrunner import protocol
 from botrunner.errors import InputError
-from botrunner.readers import read_replies
+from botrunner.readers import read_replies, replies_by_row
 from botrunner.registry import RepliesSettings
 from botrunner.tables import read_table
 
@@ -59,16 +61,16 @@ def load_contexts_and_replies(campaign: Campaign, file: CampaignFile) -> None:
 
 
 def _replies_of_file(settings: RepliesSettings, context_keys: Collection[str]) -> dict[str, ReadyReply]:
-    texts = read_replies(settings.file)
-    unknown = [key for key in texts if key not in context_keys]
+    replies = read_replies(settings.file)
+    unknown = [key for key in replies if key not in context_keys]
     # A file for more contexts than are used is fine; an unknown id beside a gap is likely a slip.
-    if unknown and len(texts) - len(unknown) < len(context_keys):
+    if unknown and len(replies) - len(unknown) < len(context_keys):
         raise InputError(
             f"{settings.file}: the id {unknown[0]!r} is not among the contexts, whose ids look like "
             f"{next(iter(context_keys))!r}. Correct or remove that row, or check `contexts`."
         )
     record = settings.for_record()
-    return {key: ReadyReply(text, record) for key, text in texts.items() if key in context_keys}
+    return {key: _ready(reply, record) for key, reply in replies.items() if key in context_keys}
 
 
 def _replies_of_table(path: Path, context_keys: Collection[str]) -> RepliesByBot:
@@ -76,19 +78,22 @@ def _replies_of_table(path: Path, context_keys: Collection[str]) -> RepliesByBot
         path, needed=["id", "bot", "reply"], advice="A source of replies has id, bot and reply."
     )
     replies: RepliesByBot = defaultdict(dict)
-    for row, cells in table.records("id", "bot", "reply"):
-        key, bot, text = (cell.strip() for cell in cells)
+    for (row, (key, bot)), reply in zip(table.records("id", "bot"), replies_by_row(table), strict=True):
         if key not in context_keys:
             raise table.error(
                 row, f"the id {key!r} is not among the contexts. Correct it, or check `contexts`"
             )
         if not 0 < len(bot) <= 200 or key in replies[bot]:
             raise table.error(row, "each row needs a bot's name, and each bot has one row for an id")
-        if text:
-            replies[bot][key] = ReadyReply(text, {"file": str(path)})
+        if reply:
+            replies[bot][key] = _ready(reply, {"file": str(path)})
     if not any(replies.values()):
         raise InputError(f"{path} has no replies. Fill in the column “reply”.")
     return replies
+
+
+def _ready(reply: protocol.Reply, settings: dict[str, Any]) -> ReadyReply:
+    return ReadyReply(reply.text, settings, reasoning=reply.reasoning, ending=reply.ending)
 
 
 def _replies_of_campaign(earlier: Campaign, contexts: dict[str, tuple[str, ...]]) -> RepliesByBot:

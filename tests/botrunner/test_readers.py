@@ -37,7 +37,8 @@ def test_contexts_may_be_turns_or_messages(saved):
 
 
 def test_a_blank_reply_is_a_gap_and_others_stay_text(saved):
-    assert read_replies(saved("id,reply", "1,None", "2, ", "3", "4,007")) == {"1": "None", "4": "007"}
+    replies = read_replies(saved("id,reply", "1,None", "2, ", "3", "4,007"))
+    assert {key: reply.text for key, reply in replies.items()} == {"1": "None", "4": "007"}
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,10 @@ CONTEXTS = {"007": "=1+1", "b": "Ça va?", "c": "Bye"}
 ECHOED = {key: f"You said: {turn}" for key, turn in CONTEXTS.items()}
 
 
+def texts_in(path):
+    return {key: reply.text for key, reply in read_replies(path).items()}
+
+
 @pytest.fixture
 def server():
     with chat_server() as server:
@@ -55,10 +59,8 @@ def test_replies_come_back_as_written_with_their_settings_beside_them(generate, 
         ("echo", 3, 0),
         ("plain", 3, 0),
     ]
-    assert read_replies(tmp_path / "out/echo.csv") == {
-        key: f'{turn},\n"so"' for key, turn in CONTEXTS.items()
-    }
-    assert read_replies(tmp_path / "out/plain.csv") == {"007": "ok", "b": "I don't know", "c": "ok"}
+    assert texts_in(tmp_path / "out/echo.csv") == {key: f'{turn},\n"so"' for key, turn in CONTEXTS.items()}
+    assert texts_in(tmp_path / "out/plain.csv") == {"007": "ok", "b": "I don't know", "c": "ok"}
     entries = [json.loads(line) for line in (tmp_path / "out/echo.jsonl").read_text().splitlines()[1:]]
     assert [entry["settings"]["seed"] for entry in entries] == [
         request["seed"] for request in server.requests
@@ -70,18 +72,18 @@ def test_passing_failures_are_retried_after_the_wait_asked_for(generate, server,
     server.answer = lambda request: failures.pop(0) if failures else echo(request)
     generate()
     assert pauses == [9, 2, 4]
-    assert read_replies(tmp_path / "out/echo.csv") == ECHOED
+    assert texts_in(tmp_path / "out/echo.csv") == ECHOED
 
 
 def test_a_lasting_failure_is_reported_and_a_second_run_fills_only_the_gap(generate, server, tmp_path):
     server.answer = lambda request: (400, {}, {}) if said(request) == "Bye" else echo(request)
     with pytest.raises(InputError, match=r"echo: .* answered 400"):
         generate()
-    assert list(read_replies(tmp_path / "out/echo.csv")) == ["007", "b"]
+    assert list(texts_in(tmp_path / "out/echo.csv")) == ["007", "b"]
     server.answer = echo
     generate(concurrency=4)
     assert [said(request) for request in server.requests] == [*CONTEXTS.values(), "Bye"]
-    assert read_replies(tmp_path / "out/echo.csv") == ECHOED
+    assert texts_in(tmp_path / "out/echo.csv") == ECHOED
 
 
 def test_a_run_carries_on_from_a_line_torn_by_a_crash(generate, server, tmp_path):
@@ -92,14 +94,14 @@ def test_a_run_carries_on_from_a_line_torn_by_a_crash(generate, server, tmp_path
     (tmp_path / "out/echo.csv").unlink()
     generate()
     assert (len(server.requests), journal.read_bytes()) == (4, whole)
-    assert read_replies(tmp_path / "out/echo.csv") == ECHOED
+    assert texts_in(tmp_path / "out/echo.csv") == ECHOED
 
 
 def test_an_edited_context_is_answered_again(generate, server, tmp_path):
     generate()
     generate(contexts=CONTEXTS | {"b": "New"})
     assert len(server.requests) == 4
-    assert read_replies(tmp_path / "out/echo.csv") == ECHOED | {"b": "You said: New"}
+    assert texts_in(tmp_path / "out/echo.csv") == ECHOED | {"b": "You said: New"}
 
 
 def test_cut_off_replies_are_counted_and_stay_marked_in_the_file(generate, server, tmp_path):
@@ -109,7 +111,7 @@ def test_cut_off_replies_are_counted_and_stay_marked_in_the_file(generate, serve
     ready = load_bot({"backend": "replies", "file": tmp_path / "out/echo.csv"})
     replies = ready.reply_to_all([Prompt((), "b"), Prompt((), "c")])
     assert [(reply.text, reply.ending) for reply in replies] == [("Well", "stop"), ("Well", "length")]
-    assert json.loads((tmp_path / "out/echo.jsonl").read_text().splitlines()[1])["reasoning"] == "Hm"
+    assert [reply.reasoning for reply in replies] == ["Hm", "Hm"]
 
 
 def test_a_run_begun_under_the_former_default_carries_on_with_it(generate, server, tmp_path):
@@ -128,7 +130,7 @@ def test_a_filter_that_refuses_the_first_contexts_does_not_end_the_run(generate,
     server.answer = lambda r: echo(r) if said(r) == "Hi" else completion("", "content_filter")
     with pytest.raises(InputError, match="filter withheld"):
         generate(contexts={str(n): "Rude" for n in range(generation.HOPELESS)} | {"last": "Hi"})
-    assert read_replies(tmp_path / "out/echo.csv") == {"last": "You said: Hi"}
+    assert texts_in(tmp_path / "out/echo.csv") == {"last": "You said: Hi"}
 
 
 def test_replies_made_with_other_settings_are_not_mixed_in(generate):
@@ -157,7 +159,7 @@ def test_a_hopeless_bot_is_given_up_and_the_others_go_on(generate, server, tmp_p
     with pytest.raises(InputError, match="Check the key"):
         generate(contexts={str(n): "Hi" for n in range(100)}, others={"plain": {"backend": "generic"}})
     assert len(server.requests) == generation.HOPELESS
-    assert len(read_replies(tmp_path / "out/plain.csv")) == 100
+    assert len(texts_in(tmp_path / "out/plain.csv")) == 100
 
 
 def test_gaps_in_a_file_of_replies_are_counted_and_are_no_failure(generate, tmp_path):
