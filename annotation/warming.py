@@ -46,7 +46,7 @@ def keep_warm(queue: str, worker: str) -> None:
 def warm_up(bot: Bot, worker: str) -> bool:
     (outcome,) = ask(bot, [SMALL_TALK], PATIENCE[Job.Kind.TRIAL].seconds)
     if isinstance(outcome, BotError):
-        logger.warning("Raters of %s are waiting for %s: %s", bot.campaign.name, bot.name, outcome)
+        logger.warning("Raters of %s are waiting for %s: %s", bot.campaign.name, bot.name, outcome.summary)
         return False
     mark_warm(bot, worker)
     return True

@@ -43,6 +43,8 @@ class BotError(Exception):
     """No reply could be made. The message holds no key, so it can be stored and shown to researchers.
 
     `refused` means that the provider's filter stopped this prompt or its answer: the bot itself is well.
+    `quote` is what a server or library said, which can repeat a rater's words. So logs take `summary`,
+    which is the message without it.
     """
 
     def __init__(
@@ -52,8 +54,10 @@ class BotError(Exception):
         retryable: bool = False,
         retry_after: float | None = None,
         refused: bool = False,
+        quote: str = "",
     ) -> None:
-        super().__init__(message)
+        super().__init__(f"{message} ({quote})" if quote else message)
+        self.summary = message
         self.retryable = retryable
         self.retry_after = retry_after
         self.refused = refused

@@ -15,18 +15,18 @@ from typing import Any
 import httpx
 
 from botrunner.backends.openai_answers import Completion
-from botrunner.backends.openai_fields import Fields, all_fields, heed, limit_in, lower_limit
+from botrunner.backends.openai_fields import Fields, all_fields, heed, limit_in, limit_name, lower_limit
 from botrunner.errors import InputError
 from botrunner.protocol import SEEDS, Bot, BotError, Prompt, Reply, as_messages, still_reasoning, storable
 from botrunner.registry import OpenAISettings
 
-USUAL_TIMEOUT = 120.0
+USUAL_TIMEOUT = 600.0  # as in OpenAI's client: a reply with reasoning can take minutes
 LONGEST_ANSWER = 2**24  # bytes
 TOO_LONG = re.compile(r"context[ _](length|size|window)|prompt is too long", re.IGNORECASE)
 USER_FIRST = re.compile(r"must alternate|first message must", re.IGNORECASE)
 FORBIDDEN = re.compile(
-    "content_filter|content_policy_violation|ResponsibleAIPolicyViolation|data_inspection_failed"
-    "|content (management|filtering) policy|violating our usage policy"
+    r"content_filter\b|content_policy_violation|ResponsibleAIPolicyViolation|data_inspection_failed"
+    "|content (management|filtering) policy|violating our usage policy|input was flagged"
 )
 REMEDIES = {
     401: "Check the key that key_env names.",
@@ -113,7 +113,9 @@ class OpenAIBot(Bot):
             messages = as_messages(turns, self.settings.system)
             response, body = self.post({"model": self.settings.model, "messages": messages, **sent}, deadline)
             if response.is_success:
-                self.fields = sent  # only now is it clear that any field given up was the trouble
+                # Only now is it clear that any field given up was the trouble. A limit that was lowered
+                # for this conversation must not cut shorter ones off.
+                self.fields = sent | {limit_name(sent): limit_in(self.fields)}
                 return self.parse(body), sent
             if response.status_code not in (400, 422) or FORBIDDEN.search(body):
                 raise self.explain(response, body)
@@ -135,12 +137,12 @@ class OpenAIBot(Bot):
         except (ValueError, RecursionError):
             if FORBIDDEN.search(body):  # a gateway can pass a refusal on with status 200
                 raise self.refusal(body) from None
-            message = f"The server's answer is not a chat completion: {self.excerpt(body)}"
-            raise BotError(message, retryable=True) from None
+            message = "The server's answer is not a chat completion."
+            raise BotError(message, retryable=True, quote=self.excerpt(body)) from None
         choice = completion.choices[0]
         if choice.has_failed and not choice.is_filtered:
             cause = self.excerpt(str(choice.error or choice.finish_reason))
-            raise BotError(f"The server failed part-way through its reply: {cause}", retryable=True)
+            raise BotError("The server failed part-way through its reply.", retryable=True, quote=cause)
         if self.thinks_first is None and choice.began_in_thought:
             self.thinks_first = True
         return completion
@@ -160,8 +162,10 @@ class OpenAIBot(Bot):
                         raise BotError(f"The server's answer is over {LONGEST_ANSWER // 2**20} MB.")
         except httpx.TimeoutException:
             raise too_slow() from None
-        except httpx.HTTPError as error:
+        except (httpx.ConnectError, httpx.ProxyError) as error:
             raise BotError(f"Cannot reach {self.url}: {self.excerpt(str(error))}", retryable=True) from None
+        except httpx.HTTPError:
+            raise BotError(f"The answer of {self.url} broke off or was garbled.", retryable=True) from None
         return response, body.decode(errors="replace")
 
     def explain(self, response: httpx.Response, body: str) -> BotError:
@@ -170,18 +174,18 @@ class OpenAIBot(Bot):
             return self.refusal(body)
         # A refusal of a key often quotes part of it.
         detail = "" if status == 401 else self.excerpt(body)
-        message = (
-            f"{self.url} answered {status} {response.reason_phrase}. {detail} {REMEDIES.get(status, '')}"
-        )
+        answer = f"{status} {httpx.codes.get_reason_phrase(status)}".strip()
+        message = f"{self.url} answered {answer}. {REMEDIES.get(status, '')}".strip()
         passing = (status in (408, 409, 429) or status >= 500) and "insufficient_quota" not in body
-        message = " ".join(self.hide_key(message).split())
-        return BotError(message, retryable=passing, retry_after=read_retry_after(response.headers))
+        wait = read_retry_after(response.headers)
+        return BotError(self.hide_key(message), retryable=passing, retry_after=wait, quote=detail)
 
     def refusal(self, body: str) -> BotError:
-        return BotError(f"The provider's filter refused the conversation: {self.excerpt(body)}", refused=True)
+        message = "The provider's filter refused the conversation."
+        return BotError(message, refused=True, quote=self.excerpt(body))
 
     def excerpt(self, text: str) -> str:
-        return "".join(filter(str.isprintable, self.hide_key(text)[:300]))
+        return "".join(filter(str.isprintable, " ".join(self.hide_key(text).split())[:300]))
 
     def hide_key(self, text: str) -> str:
         # Local servers take placeholders such as "none", which are ordinary words.

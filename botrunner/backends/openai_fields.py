@@ -9,7 +9,7 @@ from botrunner.registry import OpenAISettings
 Fields = dict[str, Any]
 
 # Reasoning counts towards the limit, also where the server does not show it.
-USUAL_LIMIT, LOWEST_LIMIT = 4096, 64
+USUAL_LIMIT, LOWEST_LIMIT = 4096, 256
 LIMIT_COMPLAINT = re.compile(
     "too large|in the completion|output tokens|max_new_tokens|max_model_len|less than or equal"
 )

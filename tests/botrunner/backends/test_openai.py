@@ -133,6 +133,7 @@ def test_a_history_too_long_for_the_server_loses_its_oldest_turns(server):
         ((200, {"choices": [{"message": {"content": "Half a"}, "error": {"code": 502}}]}, {}), True, None),
         (completion("<think>Let me see", "length"), False, None),
         ((200, {"choices": []}, {}), True, None),
+        ((200, {"choices": [], "prompt_filter_results": [{"content_filter_results": {}}]}, {}), True, None),
         ((200, [b"<html>"], {}), True, None),
         ((200, [b" " * 2**20] * 17, {}), False, None),
     ],
@@ -257,6 +258,7 @@ AZURE_FILTER = {
         (400, {"error": AZURE_FILTER}, {}),
         (200, {"error": AZURE_FILTER}, {}),
         refusal(400, "Invalid prompt: your prompt was flagged as potentially violating our usage policy."),
+        refusal(403, 'The model requires moderation. Your input was flagged for "violence"'),
     ],
 )
 def test_what_a_filter_stops_is_refused_and_is_no_outage(server, answer):
@@ -306,6 +308,38 @@ def test_the_default_limit_gives_way_to_a_small_window_and_a_chosen_one_does_not
     assert ask(server).settings["max_tokens"] == 1024
     assert len(server.requests[-1]["messages"]) == 2
     assert "too large: 4096" in str(ask(server, max_tokens=4096))
+
+
+def test_a_limit_lowered_for_a_long_conversation_does_not_cut_the_next_one_off(server):
+    def window(request):
+        fits = request["max_tokens"] + len(request["messages"][-1]["content"]) <= 5000
+        return echo(request) if fits else refusal(400, f"'max_tokens' is too large: {request['max_tokens']}")
+
+    server.answer = window
+    bot = load_bot(server.settings)
+    assert [bot.reply([turn]).settings["max_tokens"] for turn in ("x" * 3000, "Hi")] == [1024, 4096]
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        refusal(400, "Invalid input: my secret"),
+        refusal(403, "Your input was flagged: my secret"),
+        refusal(500, "Failed on my secret"),
+        (200, {"echo": "my secret"}, {}),
+        (200, {"choices": [{"error": {"message": "my secret"}}]}, {}),
+    ],
+)
+def test_what_the_server_says_is_shown_but_kept_from_the_summary_for_logs(server, answer):
+    server.answer = lambda request: answer
+    failure = ask(server)
+    assert "my secret" in str(failure) and "my secret" not in failure.summary
+
+
+def test_an_answer_that_breaks_off_is_explained_in_plain_words(server):
+    server.answer = lambda request: (200, [b"{"], {"Content-Length": "99"})
+    failure = ask(server)
+    assert failure.retryable and str(failure).endswith("/chat/completions broke off or was garbled.")
 
 
 @pytest.mark.parametrize("path", ["", "/", "/chat/completions"])
