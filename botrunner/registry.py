@@ -24,7 +24,7 @@ from pydantic import (
 )
 
 from botrunner.decoding.settings import DecodingChoices
-from botrunner.errors import MODEL_LIBRARIES, InputError
+from botrunner.errors import MODEL_LIBRARIES, InputError, memory_explained
 from botrunner.naming import names_of_model
 from botrunner.protocol import Bot, Reply
 from botrunner.training.checkpoint import read_manifest
@@ -246,7 +246,8 @@ def load_bot(settings: BotSettings | Mapping[str, Any]) -> Bot:
     os.environ.setdefault("GOMP_SPINCOUNT", "10000")
     module, name = settings.bot_class.split(":")
     try:
-        return getattr(import_module(module), name)(settings)
+        with memory_explained("Choose a smaller model or a 16-bit precision, or use a larger host."):
+            return getattr(import_module(module), name)(settings)
     except ModuleNotFoundError as error:
         if error.name not in MODEL_LIBRARIES:
             raise

@@ -14,6 +14,7 @@ from botrunner.decoding.model import DialogueModel, Tokens
 from botrunner.decoding.processor import COMPUTE
 from botrunner.decoding.search import Candidate, search
 from botrunner.decoding.settings import Decoding
+from botrunner.errors import NO_MEMORY, is_out_of_memory
 from botrunner.protocol import SEEDS, Bot, BotError, Prompt, Reply, still_reasoning
 
 NEUTRAL_REPLY = "Let's talk about something else."
@@ -104,8 +105,10 @@ class LocalBot(Bot):
         except BotError as error:
             failure = BotError(str(error))
         except MODEL_FAILURES as error:
-            passing = isinstance(error, torch.OutOfMemoryError | MemoryError)
-            failure = BotError(f"The model failed: {type(error).__name__}: {error}", retryable=passing)
+            if is_out_of_memory(error):
+                failure = BotError(f"{NO_MEMORY} Lower samples or max_tokens.", retryable=True)
+            else:
+                failure = BotError("The model failed.", quote=str(error))
         if len(requests) == 1:
             requests[0].outcome = failure
         else:

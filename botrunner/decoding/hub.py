@@ -12,7 +12,7 @@ import torch
 from transformers import AutoConfig, AutoTokenizer
 from transformers.utils import cached_file, extract_commit_hash, logging
 
-from botrunner.errors import InputError
+from botrunner.errors import NO_MEMORY, InputError, is_out_of_memory
 
 TRUST_VARIABLE = "EVALSITE_TRUST_REMOTE_CODE"
 
@@ -80,7 +80,9 @@ def explained(name: str) -> Iterator[None]:
         with LOADING, patch.object(torch, "load", refuse_pickle):
             yield
     except Exception as error:  # a damaged file can surface as any type, the bare one included
-        if "trust_remote_code" in str(error):
+        if is_out_of_memory(error):
+            remedy = NO_MEMORY
+        elif "trust_remote_code" in str(error):
             remedy = f"It runs code of its own. If you trust that, set {TRUST_VARIABLE}={name} on this host."
         else:
             cause = str(error).strip().partition("\n")[0]

@@ -7,7 +7,7 @@ from typing import Any
 from botrunner.corpora.dialogues import corpus_files, read_dialogues
 from botrunner.corpora.threads import Pair, pairs_of, split_pairs
 from botrunner.decoding.bot import LocalBot
-from botrunner.errors import InputError
+from botrunner.errors import InputError, memory_explained
 from botrunner.families.bot import FamilyBot
 from botrunner.protocol import BotError
 from botrunner.registry import LocalSettings, TrainedSettings, load_bot
@@ -47,9 +47,12 @@ def measure_bots(bots: Mapping[str, Any], pairs: Sequence[Pair]) -> Iterator[tup
         if not isinstance(bot, LocalBot):
             raise InputError(f"{name} is not a dialogue model, so it has no perplexity. Leave it out.")
         try:
-            if isinstance(bot, FamilyBot):
-                yield name, *bot.perplexities(pairs)
-            else:
-                yield name, *perplexities(bot.likelihoods(pairs))
+            with memory_explained(f"Leave {name} out, or use a larger host."):
+                figures = (
+                    bot.perplexities(pairs)
+                    if isinstance(bot, FamilyBot)
+                    else perplexities(bot.likelihoods(pairs))
+                )
         except BotError as error:
             raise InputError(f"{name} cannot score this data. {error}") from error
+        yield name, *figures

@@ -6,6 +6,7 @@ from typing import Any
 
 from accelerate.utils import set_seed
 
+from botrunner.errors import memory_explained
 from botrunner.families import find_family
 from botrunner.training import checkpoint
 from botrunner.training.engine import start_accelerator
@@ -19,7 +20,8 @@ def train(run: Run, options: Namespace) -> dict[str, Any] | None:
     # No process may write to the folder while another is still checking that it is empty.
     accelerator.wait_for_everyone()
     set_seed(run.seed)
-    figures = find_family(run.family).train(run, options)
+    with memory_explained("Lower --batch-size, or choose a smaller --preset or model."):
+        figures = find_family(run.family).train(run, options)
     accelerator.end_training()
     if not accelerator.is_main_process:
         return None
