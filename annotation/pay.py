@@ -82,10 +82,6 @@ class Terms:
         times = start_seconds(rules), item_seconds(rules)
         return cls(pay.currency, hourly, *times, 0, fewest, most, fee_percent(rules))
 
-    @property
-    def rate(self) -> str:
-        return f"{self.item_seconds} s at {self.hourly} {self.currency}"
-
     def seconds(self, items: int | Fraction) -> int | Fraction:
         return self.start_seconds + items * self.item_seconds
 

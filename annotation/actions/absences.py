@@ -5,9 +5,8 @@ from datetime import timedelta
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from annotation.actions.budget import reserve_again
 from annotation.actions.locking import locked
-from annotation.actions.raters import advance, finish
+from annotation.actions.raters import finish
 from annotation.models import Assignment, Campaign, Judgement, Rater
 from annotation.models.raters import AT_WORK
 
@@ -49,10 +48,3 @@ def _away_for(span: timedelta) -> Q:
     latest = Assignment.objects.filter(rater=OuterRef("pk"), number=OuterRef("leased"))
     busy = latest.filter(Q(active_at__gt=now - span) | Q(expires_at__gt=now))
     return Q(~Exists(busy), seen_at__lt=now - span)
-
-
-def welcome_back(rater: Rater) -> None:
-    """Let a rater who had vanished go on, if there is still room. Call it with the campaign locked."""
-    is_barred = rater.erased_at or rater.exclusion_reason or rater.campaign.state == Campaign.State.CLOSED
-    if rater.outcome == Rater.Outcome.VANISHED and not is_barred and reserve_again(rater):
-        advance(rater, rater.last_stage)

@@ -41,16 +41,16 @@ def meet_newcomer(rater: Rater) -> tuple[str, dict[str, Any]]:
 
 def answer_at_door(rater: Rater, form: Mapping[str, str]) -> None:
     """Take the form of someone who has not consented, or raise `AnswerError`."""
-    campaign = rater.campaign
-    match rater.stage, form.get("action"):
+    campaign, action = rater.campaign, form.get("action")
+    if action in ("reconsider", "consent") and rater.may_reconsider:
+        start_afresh(rater)
+    match rater.stage, action:
         case Stage.CONSENT, "consent" if campaign.state == Campaign.State.OPEN:
             _admit(rater, form)
         case Stage.CONSENT, "decline":
             finish(rater, Outcome.NO_CONSENT)
         case Stage.CONSENT, "leave":
             finish(rater, Outcome.NO_PLACE)
-        case Stage.FINISHED, "reconsider" if rater.may_reconsider:
-            start_afresh(rater)
 
 
 def _admit(rater: Rater, form: Mapping[str, str]) -> None:

@@ -99,17 +99,8 @@ def awaiting_return(campaign: Campaign) -> QuerySet[Rater]:
     return finished.filter(submission_state=Rater.Submission.OPEN).exclude(pk__in=rewarded)
 
 
-def current_terms(campaign: Campaign) -> Terms | None:
-    return whole_place(campaign).terms
-
-
-def affordable_items(campaign: Campaign, terms: Terms) -> int:
-    return place_on_offer(campaign).items
-
-
-def reserve_place(rater: Rater, place: Place | None = None) -> None:
+def reserve_place(rater: Rater, place: Place) -> None:
     """Fix the terms of a newcomer for whom there is room, and set their pay aside."""
-    place = place or place_on_offer(rater.campaign)
     rater.quota = place.items
     if terms := place.terms:
         load_platform(rater.platform).fix_reward(rater.campaign, terms.reward)

@@ -8,21 +8,18 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from annotation.actions import answering, budget, screening
-from annotation.actions.absences import note_presence, welcome_back
-from annotation.actions.dealing import choose_work, work_may_return
+from annotation.actions import admission, answering, budget, screening
+from annotation.actions.absences import note_presence
+from annotation.actions.dealing import work_may_return
 from annotation.actions.leases import find_assignment, lease_next, reclaim
-from annotation.actions.raters import accept_consent, advance, finish
+from annotation.actions.raters import advance, end_work, finish
 from annotation.actions.steps import StaleForm, number_in
 from annotation.actions.voiding import explain_voiding
 from annotation.models import Assignment, Campaign, Rater
-from annotation.pay import Terms
 from annotation.questions import AnswerError
 
 Form = Mapping[str, str]
 Stage, Outcome, State = Rater.Stage, Rater.Outcome, Assignment.State
-
-FREE_SKIPS = 3
 
 
 @dataclass(frozen=True)
@@ -38,21 +35,14 @@ WARMING_UP = Page("paused", {"refresh_seconds": 3})
 
 def apply_form(rater: Rater, form: Form) -> None:
     """Do what the rater asks, or raise `AnswerError`."""
-    campaign = rater.campaign
     # Assignments are numbered for each rater, and a tab may be left from this browser's previous one.
     if not rater.person.startswith(form.get("_for", "")):
         raise StaleForm("That page was meant for someone who used this browser before you.")
-    welcome_back(rater)
+    admission.readmit(rater)
     action = form.get("action", "")
-    if action in ("reconsider", "consent") and _has_declined(rater):
-        advance(rater, Stage.CONSENT)
     match rater.stage, action:
-        case Stage.CONSENT, "decline":
-            finish(rater, Outcome.NO_CONSENT)
-        case Stage.CONSENT, "consent" if campaign.state == Campaign.State.OPEN and _has_room(rater):
-            _check_rate(campaign, form)
-            budget.reserve_place(rater)
-            accept_consent(rater, campaign.rules.consent_version)
+        case (_, "consent" | "decline" | "reconsider") | (Stage.CONSENT, "leave"):
+            admission.answer_at_door(rater, form)
         case Stage.INSTRUCTIONS, "start":
             advance(rater, Stage.SCREENING if screening.screening_steps(rater) else Stage.WORKING)
         case Stage.SCREENING, "next" if form.get("step") == str(rater.screening_step):
@@ -65,24 +55,13 @@ def apply_form(rater: Rater, form: Form) -> None:
             is_late = answering.take_work(rater, form).number != rater.leased
             # A late answer can use up the share for which they already hold another item.
             if is_late and rater.stage == Stage.WORKING and not budget.may_do_more(rater):
-                _end_work(rater)
-
-
-def _has_declined(rater: Rater) -> bool:
-    return rater.outcome == Outcome.NO_CONSENT and not (rater.exclusion_reason or rater.erased_at)
-
-
-def _check_rate(campaign: Campaign, form: Form) -> None:
-    terms = Terms.of(campaign.rules)
-    rate = terms.rate if terms else ""
-    if form.get("rate", rate) != rate:
-        raise AnswerError("The pay has changed since that page was shown. Please read it again.")
+                end_work(rater)
 
 
 def _leave(rater: Rater, *, was_waiting: bool) -> None:
     """Someone whom we keep waiting has done all that they could. If work has just come, they see it first."""
     if rater.stage == Stage.WORKING and _work_page(rater).name in (HELD.name, PAUSED.name):
-        _end_work(rater)
+        end_work(rater)
     elif rater.stage != Stage.FINISHED and not was_waiting:
         finish(rater, Outcome.LEFT_EARLY)
 
@@ -113,9 +92,7 @@ def correction_page(rater: Rater) -> Page | None:
 
 def next_page(rater: Rater) -> Page:
     """Find where the rater stands, leasing their next item or ending their part if that is due."""
-    welcome_back(rater)
-    if _may_try_again(rater) and _has_room(rater):
-        advance(rater, Stage.CONSENT)
+    admission.readmit(rater)
     match rater.stage:
         case Stage.WORKING:
             page = _work_page(rater)
@@ -130,30 +107,12 @@ def next_page(rater: Rater) -> Page:
     return page
 
 
-def _may_try_again(rater: Rater) -> bool:
-    """Whether they were turned away at the door, and have no submission that they were told to return."""
-    is_barred = rater.consented_at or rater.submission_id or rater.exclusion_reason or rater.erased_at
-    return rater.outcome == Outcome.NO_PLACE and not is_barred
-
-
-def _has_room(rater: Rater) -> bool:
-    campaign = rater.campaign
-    if campaign.state == Campaign.State.CLOSED or budget.why_full(campaign):
-        return False
-    return bool(choose_work(rater) or work_may_return(rater))
-
-
 def _consent_page(rater: Rater) -> Page:
-    """Tell someone before they do any work if there is none for them, and otherwise what it pays."""
     campaign = rater.campaign
     if campaign.state not in (Campaign.State.OPEN, Campaign.State.CLOSED):
         return PAUSED
-    if not _has_room(rater):
-        return _end_work(rater)
-    if not campaign.task.is_ready(campaign):
-        return WARMING_UP
-    terms = budget.current_terms(campaign)
-    return Page(rater.stage, {"terms": terms, "items": terms and budget.affordable_items(campaign, terms)})
+    page = Page(*admission.meet_newcomer(rater))
+    return WARMING_UP if page.name == Stage.CONSENT and not campaign.task.is_ready(campaign) else page
 
 
 def _work_page(rater: Rater) -> Page:
@@ -180,15 +139,5 @@ def _go_on_from(rater: Rater, assignment: Assignment | None) -> Page:
 
 
 def _end_work(rater: Rater) -> Page:
-    if _skipped_most(rater):
-        finish(rater, Outcome.LEFT_EARLY)
-    else:
-        finish(rater, Outcome.COMPLETED if rater.leased else Outcome.NO_PLACE)
+    end_work(rater)
     return Page(rater.stage)
-
-
-def _skipped_most(rater: Rater) -> bool:
-    """Work that runs out earns the completion code, but not if skipping is what used it up."""
-    if rater.submitted >= rater.campaign.rules.items_per_rater:
-        return False
-    return rater.assignments.filter(state=State.SKIPPED).count() > rater.submitted + FREE_SKIPS

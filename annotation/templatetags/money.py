@@ -10,10 +10,10 @@ register.filter("money", format_money)
 
 
 @register.inclusion_tag("annotation/rater/terms.html", takes_context=True)
-def pay_terms(context: template.Context, place: Place | int, terms: Terms) -> dict[str, object]:
+def pay_terms(context: template.Context, place: Place, terms: Terms) -> dict[str, object]:
     """The rule by which a rater is paid, for the consent page."""
     return {
-        "place": Place(place, terms) if isinstance(place, int) else place,
+        "place": place,
         "terms": terms,
         "task": context["task"],
         "rules": context["rules"],

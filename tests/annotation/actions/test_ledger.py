@@ -119,11 +119,9 @@ def test_raters_at_once_cannot_pass_the_budget(launch):
 
     def work(visitor):
         try:
-            return (
-                len(visitor.press("start").answer_all())
-                if "What to do" in visitor.press("consent").text
-                else 0
-            )
+            while "Before you start" in visitor.text:  # again, if only a shorter place is left
+                visitor.press("consent")
+            return len(visitor.press("start").answer_all()) if "What to do" in visitor.text else 0
         finally:
             connection.close()
 
@@ -137,7 +135,7 @@ def test_money_that_a_leaver_did_not_earn_goes_to_whoever_was_turned_away(launch
     path = launch(pay=PAY | {"budget": "1.20"}).rater_path
     first = Visitor(path).start().answer()
     second = Visitor(path)
-    assert "no work for you" in second.text
+    assert "full just now" in second.text
     first.press("leave")
     assert "up to £0.75" in second.open().text
     assert len(second.start().answer_all()) == 3

@@ -125,7 +125,7 @@ def test_surplus_arrivals_get_an_exit_before_any_work(new_link):
     for _ in range(2):
         follow(new_link()).press("consent")
     for surplus in (follow(new_link()), early.press("consent")):
-        assert "no work for you" in surplus.text
+        assert "no work for you" in surplus.press("leave").text
         assert "return" in surplus.text
     assert not Assignment.objects.exists()
     assert not Payment.objects.exists()
