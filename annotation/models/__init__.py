@@ -1,7 +1,8 @@
+from annotation.models.aliases import Alias
 from annotation.models.assignments import Assignment, Bar, Item, Judgement, Revision
 from annotation.models.campaigns import AuditEntry, Bot, Campaign, Context, Reply
 from annotation.models.conversations import Conversation, Transcript, Turn
-from annotation.models.jobs import Job, Worker
+from annotation.models.jobs import Job, Preparation, Worker
 from annotation.models.payments import Payment, Study
 from annotation.models.raters import FlagReview, Rater, ScreeningAnswer
 from annotation.models.researchers import ApiToken, Launch, RegisteredBot
@@ -9,6 +10,7 @@ from annotation.models.snapshots import Snapshot, SnapshotFile
 from annotation.models.stopping import Ranking, StoredPlan
 
 __all__ = [
+    "Alias",
     "ApiToken",
     "Assignment",
     "AuditEntry",
@@ -23,6 +25,7 @@ __all__ = [
     "Judgement",
     "Launch",
     "Payment",
+    "Preparation",
     "Ranking",
     "Rater",
     "RegisteredBot",

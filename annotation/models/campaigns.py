@@ -17,8 +17,10 @@ if TYPE_CHECKING:
     from annotation.tasktypes.base import TaskType
 
 DEFAULT_QUEUE = "default"
+SET_ASIDE = "~"
+"""Starts the name of a campaign that is being stored or deleted. No researcher can give such a name."""
 
-_parse_rules = lru_cache(maxsize=64)(Rules.model_validate_json)
+_parse_rules = lru_cache(maxsize=4096)(Rules.model_validate_json)
 
 
 def new_token() -> str:
@@ -63,6 +65,13 @@ class Campaign(models.Model):
         """What raters must be told about the bots that they may meet."""
         return sorted({bot.settings.notice or "" for bot in self.bots.all() if bot.generates} - {""})
 
+    def enter(self, state: State, actor: str = "") -> None:
+        """Call it with the campaign locked."""
+        if self.state != state:
+            self.audit_entries.create(actor=actor, text=f"Went from {self.state} to {state}")
+            self.state = state
+            self.save(update_fields=("state",))
+
 
 class Bot(models.Model):
     """Whatever is being scored: a model, ready-made replies, or people."""
@@ -73,6 +82,8 @@ class Bot(models.Model):
     stored_settings = models.JSONField(null=True)
     queue = models.CharField(max_length=64, default=DEFAULT_QUEUE)
     added_at = models.DateTimeField(default=timezone.now)
+    left_open = models.JSONField(default=list, help_text="The settings that were left for its trial to fill")
+    warming_error = models.TextField(default="", help_text="Why a worker last failed to warm it")
 
     class Meta:
         ordering = ("pk",)
@@ -113,7 +124,9 @@ class Reply(models.Model):
     settings = models.JSONField()
     reasoning = models.TextField(default="", help_text="What the model thought first; never shown to raters")
     ending = models.CharField(max_length=8, choices=ReplyEnding, default=ReplyEnding.STOP)
-    author = models.CharField(max_length=64, default="", help_text="The `Rater.person` who wrote it, if any")
+    author = models.CharField(
+        max_length=64, default="", db_index=True, help_text="The `Rater.person` who wrote it, if any"
+    )
 
     class Meta:
         constraints = (models.UniqueConstraint(fields=("bot", "context"), name="one_reply_per_context"),)

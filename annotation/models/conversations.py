@@ -77,8 +77,13 @@ class Transcript(models.Model):
     name = models.TextField(help_text="Its id in its source")
     key = models.CharField(max_length=16, help_text="The same in every campaign that has this conversation")
     turns = models.JSONField(help_text="Each has `speaker`, `text`, and the `bot` that it counts for or null")
-    author = models.CharField(max_length=64, default="", help_text="The `Rater.person` who chatted, if any")
+    author = models.CharField(
+        max_length=64, default="", db_index=True, help_text="The `Rater.person` who chatted, if any"
+    )
     self_named = models.BooleanField(default=False)
+    round = models.PositiveIntegerField(
+        null=True, help_text="Where chats are compared, it meets those of its round"
+    )
 
     class Meta:
         ordering = ("pk",)

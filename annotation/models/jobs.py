@@ -6,7 +6,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
-from annotation.models.campaigns import Bot, Context
+from annotation.models.campaigns import Bot, Campaign, Context
 from annotation.models.conversations import Conversation
 
 SILENCE_OF_A_DEAD_WORKER = timedelta(seconds=12)
@@ -21,6 +21,7 @@ class Worker(models.Model):
     name = models.CharField(max_length=200, unique=True)
     queue = models.CharField(max_length=64)
     seen_at = models.DateTimeField(default=timezone.now)
+    since = models.DateTimeField(default=timezone.now, help_text="It has been alive without a break")
 
     warm_bots = models.ManyToManyField(Bot, related_name="warm_on")
 
@@ -51,7 +52,9 @@ class Job(models.Model):
     attempt = models.PositiveSmallIntegerField(default=0)
     worker = models.CharField(max_length=200, default="")
     error = models.TextField(default="")
+    was_refused = models.BooleanField(default=False, help_text="By the provider's filter")
     created_at = models.DateTimeField(default=timezone.now)
+    started_at = models.DateTimeField(null=True, help_text="Its latest attempt")
     due_at = models.DateTimeField(default=timezone.now, help_text="When to start; once running, to give up")
     ended_at = models.DateTimeField(null=True)
 
@@ -63,3 +66,19 @@ class Job(models.Model):
         indexes = (
             models.Index(fields=("bot", "kind"), condition=Q(ended_at__isnull=True), name="open_jobs"),
         )
+
+
+class Preparation(models.Model):
+    """Work on a campaign that is too long for one hold of its lock. It is deleted when it is done."""
+
+    class Step(models.TextChoices):
+        JOBS = "jobs"  # ask for the replies that are missing
+        ITEMS = "items"  # make items of the replies, once the last is in
+        PLACES = "places"  # recount every item's places
+        AUTHORS = "authors"  # withhold what excluded raters wrote, and offer again what others did
+
+    campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="preparations")
+    step = models.CharField(max_length=8, choices=Step)
+    attempt = models.PositiveSmallIntegerField(default=0)
+    held_until = models.DateTimeField(null=True, help_text="Until then, nobody else takes it up")
+    error = models.TextField(default="", help_text="Why it was given up")

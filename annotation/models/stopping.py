@@ -17,6 +17,9 @@ class Ranking(models.Model):
     horizons = models.JSONField(default=dict, help_text="By bot id, the contexts that are open to raters")
     is_open_ended = models.BooleanField(default=True, help_text="Whether a later look may open more")
     standing = models.JSONField(default=dict, help_text="The fields of `stats.sequential.Standing`")
+    tries = models.PositiveSmallIntegerField(default=0, help_text="Looks begun since the last that ended")
+    held_until = models.DateTimeField(null=True, help_text="Until then, no other look begins")
+    error = models.TextField(default="", help_text="Why the latest look failed")
 
 
 class StoredPlan(models.Model):
