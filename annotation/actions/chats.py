@@ -132,6 +132,22 @@ def keep_waiting(
     rows.update(assignment, "active_at", "expires_at", "seconds", "signals")
 
 
+def hand_back_message(job: Job) -> None:
+    """A provider's filter has refused the job, which has ended. The rater writes that turn again."""
+    conversation = Conversation.objects.select_related("assignment__rater__campaign").get(jobs=job)
+    conversation.turns.filter(position=len(job.turns) - 1).delete()
+    Job.objects.filter(pk=job.pk).update(position=None)
+    assignment, now = conversation.assignment, timezone.now()
+    assignment.seconds += (min(now, conversation.wait_until) - job.created_at).total_seconds()
+    keep_waiting(conversation, assignment, active_at=now, until=now)
+
+
+def refused_message(chat: Chat) -> str:
+    """What the rater last sent for the turn that they are now to write, if that was handed back."""
+    turns = chat.conversation.jobs.filter(position=None).order_by("pk").values_list("turns", flat=True).last()
+    return turns[-1] if turns and len(turns) == len(chat.turns) + 1 else ""
+
+
 def _label(chat: Chat, answers: Mapping[str, str]) -> None:
     record_answers(chat.assignment, answers, chat.length)
     renew(chat.assignment)

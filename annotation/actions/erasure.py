@@ -13,6 +13,7 @@ from annotation.actions.places import recount_places
 from annotation.actions.raters import finish
 from annotation.actions.scrubbing import scrub_database
 from annotation.actions.snapshots import discard_snapshots
+from annotation.actions.voiding import void_item
 from annotation.models import Conversation, Item, Rater, Reply, Transcript
 
 
@@ -71,7 +72,7 @@ def _delete_item(item: Item, erased: QuerySet[Reply]) -> None:
         item.bot_id, *item.other_bots = others
         item.save(update_fields=("bot", "other_bots"))
     else:
-        item.delete()
+        void_item(item)
 
 
 def _strings(content: Any) -> Iterator[str]:

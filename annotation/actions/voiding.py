@@ -10,8 +10,8 @@ WITHDRAWN = "What you were rating has been removed, because the person who wrote
 STILL_COUNTED = "The replies that you had rated count as work done."
 
 
-def delete_item(item: Item) -> None:
-    """Its labels go with it, but not what they earned. Call it with the campaign locked."""
+def void_item(item: Item) -> None:
+    """Delete it and its labels, but not what they earned. Call it with the campaign locked."""
     unfinished = item.assignments.exclude(state__in=Assignment.HANDED_IN).annotate(rated=RATED_REPLIES)
     replies = len(item.content.get("judged", ()))
     VoidedWork.objects.bulk_create(

@@ -16,6 +16,7 @@ from annotation.campaign_file import CampaignFile
 from annotation.models import Assignment, Campaign, Conversation, Item, Job, Rater, Turn
 from annotation.reports.chats import conversations_table, count_chats, describe_chats, turns_table
 from annotation.rules import Rules, Section
+from annotation.stats.endings import BROKEN_OFF
 from annotation.tasktypes.base import Subject, Table, TaskType
 from annotation.tasktypes.transcripts import TURN_COLUMNS, chat_subjects, require_an_answer
 from annotation.warming import cold_bots
@@ -38,7 +39,7 @@ class LiveChat(TaskType):
     defaults = {"items_per_rater": 3, "raters_per_item": 1}
     unused = ("source", "stop")
     Options = ChatOptions
-    columns = TURN_COLUMNS
+    columns = (*TURN_COLUMNS, "chat_ending")
     correctable = answers_contexts = False
     is_live = True
 
@@ -121,6 +122,8 @@ class LiveChat(TaskType):
                 return page | {"questions": rules.questions, "turn": chat.length}
             case Step.CLOSE:
                 return page | {"questions": rules.chat_questions}
+        if refused := chats.refused_message(chat):
+            page |= {"must_rephrase": True, "answers": {"message": refused}}
         if chat.length:
             return page | {"undo_turn": chat.length}
         lapsed = assignment.rater.assignments.filter(
@@ -156,7 +159,8 @@ class LiveChat(TaskType):
                 turns=[turn.text for turn in turns],
                 turn=WHOLE_CHAT,
                 assignment_id=chat.assignment_id,
-                columns={"self_named": any(turn.self_named for turn in turns)},
+                columns={"self_named": any(turn.self_named for turn in turns), "chat_ending": chat.why_ended},
+                counts_if_unfinished=chat.why_ended in BROKEN_OFF,
             )
             yield from chat_subjects(whole, {turn.position: bot for turn in turns if turn.is_reply})
 

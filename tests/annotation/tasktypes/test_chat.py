@@ -10,10 +10,11 @@ from django.utils import timezone
 
 from annotation import jobs
 from annotation.actions.campaigns import change_caps
+from annotation.actions.chats import hand_back_message
 from annotation.actions.raters import exclude
 from annotation.models import Assignment, Conversation, Job, Judgement, Revision, Turn, Worker
 from annotation.reports.chats import conversations_table, turns_table
-from annotation.reports.judgements import judgements_table
+from annotation.reports.judgements import judgements_table, subjects_in_chunks
 from annotation.reports.results import campaign_results
 from botrunner.errors import InputError
 from botrunner.protocol import BotError, Reply
@@ -227,6 +228,39 @@ def test_unfinished_chats_are_exported_and_counted_but_not_scored(open_chats):
     assert "completed 1 of 100 chats. Not scored: 1 abandoned" in " ".join(campaign.task.notes(campaign))
     assert Counter(row["speaker"] for row in rows_of(turns_table(campaign))) == {"bot": 11, "rater": 6}
     assert campaign_results(campaign).scores.set_index("metric").loc["sensible", "value"] == 100
+
+
+def test_labels_carry_their_chats_ending_and_count_if_it_was_broken_off(open_chats):
+    campaign = open_chats(turns=SHORT)
+    enter(campaign).chat(1).finish()
+    enter(campaign).chat(1).press("leave")
+    enter(campaign).chat(1).press("skip")
+    enter(campaign).chat(1)
+    let_leases_lapse(number=1, ended_at=None)
+    enter(campaign).chat(1)
+
+    counts = {
+        subject.columns["chat_ending"]: subject.counts_if_unfinished
+        for subjects in subjects_in_chunks(campaign)
+        for subject in subjects
+    }
+    assert counts == dict(finished=False, rater_left=True, reported=False, abandoned=True, under_way=False)
+    assert {row["chat_ending"] for row in rows_of(judgements_table(campaign))} == set(counts)
+
+
+def test_a_message_that_is_handed_back_stays_in_the_box_and_can_be_put_another_way(open_chats):
+    rater = enter(open_chats(turns=SHORT))
+    for message in ("Rude", "Ruder"):
+        rater.say(message)
+        job = Job.objects.get(ended_at=None)
+        Job.objects.filter(pk=job.pk).update(state=Job.State.FAILED, ended_at=timezone.now())
+        hand_back_message(job)
+        assert "put it another way" in rater.open().text
+        assert (rater.bubbles, rater.page.select_one("[name=message]").get_text()) == (["Hi!"], message)
+    rater.say("Kind").hear().answer()
+    assert ("another way" in rater.text, rater.page.select_one("[name=message]").get_text()) == (False, "")
+    assert rater.bubbles[1] == "Kind"
+    assert rater.finish().code
 
 
 def test_a_minimum_delay_holds_the_reply_back(open_chats):

@@ -2,6 +2,7 @@ import pytest
 
 from annotation.actions.campaigns import amend
 from annotation.actions.campaigns import launch as relaunch
+from annotation.actions.erasure import erase
 from annotation.campaign_file import read_campaign
 from annotation.models import Judgement
 from annotation.reports.chats import transcripts_table
@@ -128,3 +129,19 @@ def test_a_review_needs_finished_chats_and_no_bots(launch):
         launch(**REVIEW | {"ready": ["alpha"]}, source="pilot")
     with pytest.raises(InputError, match="nothing to review"):
         launch(**REVIEW)
+
+
+@pytest.mark.parametrize("comes_back_by", ["answer", "open"])
+def test_work_on_a_chat_whose_author_withdraws_is_paid_and_explained(launch, comes_back_by):
+    chats = warm(launch(**chat_keys(chats_per_bot=1)))
+    Chatter(chats.rater_path).start().chat(7).finish()
+    review = launch(**REVIEW, source=chats.name, pay={"currency": "GBP", "hourly": 9})
+    reviewer = Chatter(review.rater_path).start()
+    for _ in range(6):
+        reviewer.answer()
+
+    erase(chats.raters.get())
+    getattr(reviewer, comes_back_by)()
+    assert "who wrote it withdrew. The replies that you had rated count as work done" in reviewer.text
+    assert "You have earned £0.69" in reviewer.text
+    assert not Judgement.objects.exists()
