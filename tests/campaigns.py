@@ -30,6 +30,13 @@ def write_campaign(folder, contexts=3, ready=("alpha", "beta"), **keys):
     return path
 
 
+def add_bots(campaign, folder, **keys):
+    """Launch the campaign's file again; takes what `write_campaign` does."""
+    campaigns.amend(campaign, read_campaign(write_campaign(folder, **keys)))
+    campaigns.launch(campaign)
+    campaign.refresh_from_db()
+
+
 def run_jobs():
     """Do here what a worker would, until no job is due."""
     while job := due_jobs().order_by("-kind").first():

@@ -55,6 +55,14 @@ class Hand:
         return self.send({"action": "leave"})
 
 
+def rate(campaign, labels, answers=YES):
+    """Have a new rater give so many labels."""
+    hand = Hand(campaign)
+    for _ in range(labels):
+        hand.answer(answers)
+    return hand
+
+
 def rate_to_the_end(campaign, judge, at_once=3):
     """Bring in raters, and take looks as a worker would, until the campaign lets nobody in."""
     hands = []

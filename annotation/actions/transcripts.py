@@ -8,7 +8,7 @@ from annotation.actions.material import BATCH, FROZEN, item_key, store_bot
 from annotation.actions.sources import source_campaign
 from annotation.campaign_file import MAX_BOTS, CampaignFile
 from annotation.models import Campaign, Transcript
-from annotation.reports.chats import conversations_of, why_unscored
+from annotation.reports.chats import conversations_of, why_incomplete
 from botrunner.errors import InputError
 from botrunner.readers import read_transcripts
 from botrunner.tables import read_lines
@@ -68,7 +68,7 @@ def _from_file(path: Path) -> Iterator[Transcript]:
 def transcripts_of(earlier: Campaign) -> Iterator[Transcript]:
     yield from earlier.transcripts.all()
     for chat in conversations_of(earlier).prefetch_related("turns").iterator(BATCH):
-        if not why_unscored(chat):
+        if not why_incomplete(chat):
             turns = [
                 {"speaker": turn.speaker, "text": turn.text, "bot": chat.bot.name if turn.is_reply else None}
                 for turn in chat.turns.all()

@@ -23,9 +23,13 @@ ALIASES: dict[str, tuple[tuple[str, ...], ...]] = {
     "prompt": (("history", "context_text", "input.prompt"),),
 }
 NAMES = ("item", "context", "bot", "opponent", "rater", "judgement")
-NUMBERS = ("position", "context_turns", "seconds", "wanted", "look", "looks", "cell_share", "question_number")
+NUMBERS = (
+    *("position", "context_turns", "seconds", "wanted", "look", "looks"),
+    *("cell_share", "question_number", "rating_round"),
+)
 FLAGS = ("in_full", "simulated", "flagged", "self_named", "leaked", "correct", "simulated_xe", "simulated_x")
-DETAILS = (*NAMES, *NUMBERS, *FLAGS, "left_out", "chat_ending", "shown", "reply", "prompt")
+WORDS = ("shown", "campaign_stage", "chat_ending", "left_out")
+DETAILS = (*NAMES, *NUMBERS, *FLAGS, *WORDS, "reply", "prompt")
 ABOUT_ANSWERS = ("question", "answer", "scale", "choices")
 ROLES = (*DETAILS, *ABOUT_ANSWERS)
 # Without `shown`, a column named "correct" is more likely a question.

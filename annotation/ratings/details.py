@@ -7,12 +7,15 @@ import pandas as pd
 
 from annotation.ratings import mturk
 from annotation.ratings.answers import NO_ANSWER, as_float, as_number, as_yes_no, replace_all, respell
-from annotation.ratings.columns import DETAILS, FLAGS, NUMBERS
+from annotation.ratings.columns import DETAILS, FLAGS, NUMBERS, WORDS
+from annotation.stages import STAGES
+from annotation.stats.majority import RERATED
 from annotation.stats.rationales import SHOWN
 from botrunner.tables import Table
 
 TOTALS = ("total", "totals", "grand total", "sum", "mean", "average")
 LARGEST_NUMBER = 1e9
+ALLOWED_WORDS = {"shown": SHOWN, "campaign_stage": STAGES}
 
 
 def read_details(table: Table, roles: Mapping[str, str]) -> pd.DataFrame:
@@ -20,7 +23,7 @@ def read_details(table: Table, roles: Mapping[str, str]) -> pd.DataFrame:
     cells = {role: table.column(column) for role, column in roles.items() if role in DETAILS}
     details = pd.DataFrame({role: column for role, column in cells.items() if any(column)}, dtype=object)
     details = details.reindex(range(len(table.rows))).assign(row=table.row_numbers)
-    for role in details.columns.intersection([*NUMBERS, *FLAGS, "shown", "left_out"]):
+    for role in details.columns.intersection([*NUMBERS, *FLAGS, *WORDS]):
         details[role] = _standardise(table, details[role], roles[role], *_rule(role))
     for role in details.columns.intersection(["bot", "opponent", "rater"]):
         used = Counter(cells[role] if role == "rater" else cells.get("bot", []) + cells.get("opponent", []))
@@ -70,9 +73,16 @@ def _rule(role: str) -> tuple[Callable[[str], str | None], str]:
         return _amount, "a number, 0 or more"
     if role in FLAGS:
         return as_yes_no, "yes or no"
-    if role == "shown":
-        return lambda cell: cell.lower() if cell.lower() in SHOWN else None, "prediction, gold or both"
-    return lambda cell: "" if as_yes_no(cell) == "no" else cell, "a reason"
+    if words := ALLOWED_WORDS.get(role):
+        expected = f"{', '.join(words[:-1])} or {words[-1]}"
+        return lambda cell: cell.lower() if cell.lower() in words else None, expected
+    return (str.lower, "how the chat ended") if role == "chat_ending" else (_reason, "a reason")
+
+
+def _reason(cell: str) -> str:
+    if as_yes_no(cell) == "no":
+        return ""
+    return RERATED if cell.lower() == RERATED else cell
 
 
 def _amount(cell: str) -> str | None:

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from django.db.models import Exists, Max, OuterRef, QuerySet, Subquery
 
-from annotation.models import Campaign, Conversation, Job, Turn
+from annotation.models import Campaign, Conversation, Job, Judgement, Turn
+from annotation.stats.endings import BROKEN_OFF
 
 if TYPE_CHECKING:
     from annotation.tasktypes.base import Table
@@ -25,11 +26,13 @@ REASONS = {
 def conversations_of(campaign: Campaign) -> QuerySet[Conversation]:
     chats = Conversation.objects.filter(bot__campaign=campaign).order_by("pk")
     named = Turn.objects.filter(conversation=OuterRef("pk"), self_named=True)
-    return chats.select_related("bot", "assignment__rater").annotate(self_named=Exists(named))
+    labels = Judgement.objects.filter(assignment=OuterRef("assignment"))
+    chats = chats.annotate(self_named=Exists(named), has_labels=Exists(labels))
+    return chats.select_related("bot", "assignment__rater")
 
 
-def why_unscored(conversation: Conversation) -> str:
-    """Return nothing for a chat that counts, `under_way`, or one of `REASONS`."""
+def why_incomplete(conversation: Conversation) -> str:
+    """Return nothing for a completed chat that counts, `under_way`, or one of `REASONS`."""
     if conversation.ending not in Conversation.COMPLETE:
         return conversation.why_ended
     if not conversation.assignment.ended_at:
@@ -37,20 +40,28 @@ def why_unscored(conversation: Conversation) -> str:
     return "excluded_rater" if conversation.assignment.rater.exclusion_reason else ""
 
 
+def is_scored(conversation: Any) -> bool:
+    """Whether labels of this chat, from `conversations_of`, are in the scores."""
+    if (reason := why_incomplete(conversation)) not in BROKEN_OFF:
+        return not reason
+    return conversation.has_labels and not conversation.assignment.rater.exclusion_reason
+
+
 def count_chats(campaign: Campaign) -> dict[str, dict[str, Any]]:
     names = campaign.bots.values_list("name", flat=True)
     standings: dict[str, Counter[str]] = {name: Counter() for name in names}
-    self_named: Counter[str] = Counter()
     for chat in conversations_of(campaign).iterator():
-        standings[chat.bot.name][why_unscored(chat)] += 1
-        self_named[chat.bot.name] += chat.self_named and not why_unscored(chat)  # type: ignore[attr-defined]
+        standings[chat.bot.name][why_incomplete(chat)] += 1
+        if is_scored(chat):
+            standings[chat.bot.name].update(scored=1, self_named=int(chat.self_named))  # type: ignore[attr-defined]
     return {
         name: {
             "wanted": campaign.rules.chats_per_bot,
             "completed": counts[""],
+            "scored": counts["scored"],
             "under_way": counts["under_way"],
             "unfinished": {reason: counts[reason] for reason in REASONS if counts[reason]},
-            "self_named": self_named[name],
+            "self_named": counts["self_named"],
         }
         for name, counts in standings.items()
     }
@@ -63,7 +74,9 @@ def describe_chats(campaign: Campaign) -> Iterator[str]:
     for bot, counts in counted.items():
         note = f"{bot} has completed {counts['completed']:,} of {counts['wanted']:,} chats."
         if unfinished := [f"{count:,} {REASONS[reason]}" for reason, count in counts["unfinished"].items()]:
-            note += f" Not scored: {', '.join(unfinished)}."
+            note += f" Not completed: {', '.join(unfinished)}."
+        if broken_off := counts["scored"] - counts["completed"]:
+            note += f" Its scores include the labels of {broken_off:,} that broke off."
         if counts["self_named"]:
             note += f" It named itself in {counts['self_named']:,}."
         yield note
@@ -81,7 +94,7 @@ def _conversation_rows(campaign: Campaign) -> Iterator[Sequence[Any]]:
         held = chat.assignment
         yield (
             *(chat.key, chat.bot.name, held.rater.pseudonym, chat.length),
-            *(chat.why_ended, not why_unscored(chat), chat.self_named),
+            *(chat.why_ended, is_scored(chat), chat.self_named),
             *(_stamp(held.leased_at), round(held.seconds, 3), held.note),
             chat.error if chat.ending == Conversation.Ending.BOT_FAILED else "",
         )

@@ -2,16 +2,19 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, Expression, OuterRef, Q
 
 from annotation import rows
 from annotation.models import Assignment, Campaign, Item, Judgement
 from annotation.reports.flags import flagged_rater_ids
+from annotation.reports.rounds import round_of_judgement, round_starts
+from annotation.reports.stages import bot_stages
 from annotation.reports.stopping import completed_runs, takes_every_label
+from annotation.stages import INTERIM, STAGES
 from annotation.stats.looks import look_of, plan_looks
 from annotation.stats.majority import RERATED
 from annotation.tasktypes.base import Subject, Table
@@ -21,6 +24,7 @@ ITEMS_PER_CHUNK = 500
 JUDGEMENT_COLUMNS = (
     *("item", "context", "bot", "rater", "question", "answer", "judgement"),
     *("scale", "choices", "question_number", "seconds", "wanted", "left_out", "flagged", "simulated"),
+    *("rating_round", "campaign_stage"),
 )
 WHY_LEFT_OUT = {Assignment.State.SUBMITTED.value: "", Assignment.State.LATE.value: "answered late"}
 STOPPING_COLUMNS = {"never": (), "majority": ("in_full",), "ranking": ("in_full", "look", "looks")}
@@ -83,27 +87,39 @@ def _judgement_rows(campaign: Campaign, flagged: Collection[int]) -> Iterator[Se
     }
     wanted = task.labels_per_item(rules)
     stopping, unfinished = _Stopping(campaign), f"unfinished {task.noun}"
+    stages, which_round = bot_stages(campaign), round_of_judgement(round_starts(campaign))
     for subjects in subjects_in_chunks(campaign, _EVER_DEALT):
         about = defaultdict(list)
         for subject in subjects:
             further = (*map(subject.columns.get, task.columns), *stopping.columns(subject))
-            described = (subject.key, subject.context, subject.bot), stopping.why_left_out(subject), further
+            unscored = subject.left_out or stopping.why_left_out(subject)
+            if_unfinished = "" if subject.counts_if_unfinished else unfinished
+            names = subject.key, subject.context, subject.bot
+            described = names, unscored, if_unfinished, (_stage_of(subject, stages), *further)
             about[subject.item.pk, subject.turn, subject.assignment_id].append(described)
-        stored = _read({item for item, _, _ in about})
-        for assignment, item, state, rater, pseudonym, excluded, turn, question, answer, seconds in stored:
-            left_out = "excluded rater" if excluded else WHY_LEFT_OUT.get(state, unfinished)
+        for row in _read({item for item, _, _ in about}, which_round):
+            assignment, item, state, rater, pseudonym, excluded, turn, question, answer, seconds, when = row
+            left_out = "excluded rater" if excluded else WHY_LEFT_OUT.get(state)
             label = (pseudonym, question, answer, f"{assignment}-{turn}", *scales[question], seconds, wanted)
-            for names, unscored, further in about.get((item, turn, None)) or about[item, turn, assignment]:
-                yield (*names, *label, left_out or unscored, rater in flagged, rules.simulated, *further)
+            concerned = about.get((item, turn, None)) or about[item, turn, assignment]
+            for names, unscored, if_unfinished, rest in concerned:
+                why = (if_unfinished if left_out is None else left_out) or unscored
+                yield (*names, *label, why, rater in flagged, rules.simulated, when, *rest)
 
 
-def _read(item_ids: Collection[int]) -> list[tuple[Any, ...]]:
+def _stage_of(subject: Subject, stages: Mapping[str, str]) -> str:
+    """A pair is as finished as the less finished of its bots."""
+    bots = subject.bot, subject.columns.get("opponent", subject.bot)
+    return min((stages.get(bot, INTERIM) for bot in bots), key=STAGES.index)
+
+
+def _read(item_ids: Collection[int], which_round: Expression) -> list[tuple[Any, ...]]:
     judgements = Judgement.objects.filter(assignment__item__in=item_ids).order_by("pk")
     return rows.plain(
         judgements.values_list(
             *("assignment", "assignment__item", "assignment__state"),
             *("assignment__rater", "assignment__rater__pseudonym", "assignment__rater__exclusion_reason"),
-            *("turn", "question", "answer", "seconds"),
+            *("turn", "question", "answer", "seconds", which_round),
         )
     )
 

@@ -4,7 +4,7 @@ import statistics
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from django.db.models import Count, F, Max, Sum
+from django.db.models import Count, F, Max, QuerySet, Sum
 from django.db.models.functions import Greatest
 
 from annotation.actions.launches import is_launching
@@ -80,7 +80,7 @@ def campaign_progress(campaign: Campaign) -> Progress:
     campaign.refresh_from_db(fields=["state"])
     may_grow = launching or campaign.state == Campaign.State.PREPARING or may_open_more(campaign)
     held = list(leases(campaign).select_related("rater", "item__bot").defer("item__content", "item__facts"))
-    total, by_bot, most_missing = _count_places(campaign, held)
+    total, by_bot, most_missing = count_places(Item.objects.filter(bot__in=campaign.bots.all()), held)
     bots = list(campaign.bots.all())
     jobs = _count_jobs(campaign)
     replies = _count_replies(campaign) if campaign.task.answers_contexts else {}
@@ -109,11 +109,10 @@ def campaign_progress(campaign: Campaign) -> Progress:
     )
 
 
-def _count_places(campaign: Campaign, held: list[Assignment]) -> tuple[Places, dict[int, Places], int]:
+def count_places(work: QuerySet[Item], held: list[Assignment]) -> tuple[Places, dict[int, Places], int]:
     """An item that serves several bots counts for each of them, and once in the total."""
     total, most_missing = Places(), 0
     by_bot: dict[int, Places] = defaultdict(Places)
-    work = Item.objects.filter(bot__in=campaign.bots.all())
     groups = work.values_list("bot", "other_bots").annotate(
         wanted=Sum(Greatest("allowed", "taken")), filled=Sum("taken"), missing=Max(F("allowed") - F("taken"))
     )

@@ -213,7 +213,7 @@ def test_an_idle_raters_place_goes_last_and_they_can_resume_until_it_does(open_c
     assert endings(campaign) == ["abandoned", "rater_left", *["under_way"] * 6]
 
 
-def test_unfinished_chats_are_exported_and_counted_but_not_scored(open_chats):
+def test_chats_that_broke_off_are_scored_but_not_counted_as_completed(open_chats):
     campaign = open_chats(turns=SHORT)
     enter(campaign).chat(1).finish()
     enter(campaign).chat(1, sensible="no").finish()
@@ -225,9 +225,14 @@ def test_unfinished_chats_are_exported_and_counted_but_not_scored(open_chats):
 
     counts = campaign.task.counts(campaign)["chats"]["plain"]
     assert counts["unfinished"] == {"abandoned": 1, "rater_left": 2, "reported": 1, "excluded_rater": 1}
-    assert "completed 1 of 100 chats. Not scored: 1 abandoned" in " ".join(campaign.task.notes(campaign))
+    assert (counts["completed"], counts["scored"]) == (1, 3)
+    notes = " ".join(campaign.task.notes(campaign))
+    assert "completed 1 of 100 chats. Not completed: 1 abandoned" in notes and "2 that broke off" in notes
+    scored = {row["conversation"] for row in rows_of(conversations_table(campaign)) if row["scored"]}
+    assert scored == {row["context"] for row in rows_of(judgements_table(campaign)) if not row["left_out"]}
     assert Counter(row["speaker"] for row in rows_of(turns_table(campaign))) == {"bot": 11, "rater": 6}
-    assert campaign_results(campaign).scores.set_index("metric").loc["sensible", "value"] == 100
+    sensible = campaign_results(campaign).scores.set_index("metric").loc["sensible", "value"]
+    assert sensible == pytest.approx(100 / 3)
 
 
 def test_labels_carry_their_chats_ending_and_count_if_it_was_broken_off(open_chats):

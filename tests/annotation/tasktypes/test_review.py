@@ -64,7 +64,7 @@ def test_a_review_of_a_chat_campaign_gives_agreement_and_nobody_their_own_chat(l
         {
             (row["item"], row["context"], row["bot"])
             for row in rows_of(judgements_table(campaign))
-            if not row["left_out"]
+            if not row["left_out"] and row.get("chat_ending") != "rater_left"
         }
         for campaign in (chats, review)
     )
