@@ -79,10 +79,12 @@ class SharedPromptBatch(Batch):
         prompt_keys, prompt_values = self.lanes[layer]
         by_lane, by_slot = self.seating.by_lane, self.seating.by_slot
 
-        queries = queries.reshape(slots * key_heads, -1, size) * size**-0.5
-        on_prompt = by_slot(torch.bmm(by_lane(queries), prompt_keys).add_(self.prompt_mask))
-        on_reply = torch.bmm(queries, own_keys.mT).add_(self.reply_mask)
-        weights = torch.cat([on_prompt, on_reply], -1).softmax(-1)
+        # Scores are float32, as inside the library's fused kernels. Some models' run to thousands,
+        # where bfloat16 has only every eighth whole number.
+        queries = queries.reshape(slots * key_heads, -1, size).float() * size**-0.5
+        on_prompt = by_slot(torch.bmm(by_lane(queries), prompt_keys.float()).add_(self.prompt_mask))
+        on_reply = torch.bmm(queries, own_keys.float().mT).add_(self.reply_mask)
+        weights = torch.cat([on_prompt, on_reply], -1).softmax(-1).to(values.dtype)
         on_prompt, on_reply = weights.split_with_sizes([on_prompt.shape[-1], on_reply.shape[-1]], -1)
         answers = by_slot(torch.bmm(by_lane(on_prompt), prompt_values))
         return answers.add_(torch.bmm(on_reply, own_values)).view(slots, -1)
@@ -121,7 +123,7 @@ class SharedPromptBatch(Batch):
     def mask_from(lengths: Tensor, cache: Tensor) -> Tensor:
         """What to add to attention scores to hide a cache's tokens from each of `lengths` onwards."""
         hidden = torch.arange(cache.shape[4], device=cache.device) >= lengths[:, None, None]
-        return torch.where(hidden, -math.inf, 0).to(cache.dtype)
+        return torch.where(hidden, -math.inf, 0.0)
 
 
 def close_up(cache: Tensor, sources: list[int]) -> list[int]:

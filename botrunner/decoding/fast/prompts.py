@@ -39,7 +39,7 @@ class PromptReader:
         caches, states = [], []
         group: list[Reading] = []
         for number, prompt in enumerate(prompts, 1):
-            group.append(self.recall(tuple(prompt)))
+            group.append(self.read_ahead(self.recall(tuple(prompt))))
             if number == len(prompts) or sum(len(r.tokens) - r.known for r in group) >= TOKENS_AT_ONCE:
                 states.append(self.read_together(group))
                 for reading in group:
@@ -63,6 +63,13 @@ class PromptReader:
             del self.recent[nearest]  # this prompt goes on from it, and takes its place
         return Reading(tokens, cache, known)
 
+    def read_ahead(self, reading: Reading) -> Reading:
+        """Read all but the end of a long prompt, piece by piece. One mask for it all would be quadratic."""
+        for end in range(reading.known + TOKENS_AT_ONCE, len(reading.tokens), TOKENS_AT_ONCE):
+            self.read_together([Reading(reading.tokens[:end], reading.cache[..., :end, :], reading.known)])
+            reading.known = end
+        return reading
+
     def remember(self, reading: Reading) -> None:
         self.recent[reading.tokens] = reading.cache
         self.recent.move_to_end(reading.tokens)
@@ -77,14 +84,17 @@ class PromptReader:
         masks = [new[:, None] >= torch.arange(int(new[-1]) + 1, device=device) for new in positions]
 
         def attend(layer: int, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
-            asking = queries.transpose(0, 1)[None].split(counts, 2)
+            # Key heads stand as the batch: given a mask, `enable_gqa` rules out CUDA's lean kernels.
+            asking = queries.unflatten(1, (keys.shape[1], -1)).permute(1, 2, 0, 3).split(counts, 2)
             fresh = torch.stack([keys, values]).transpose(1, 2).split(counts, 2)
             answers = []
             for reading, mask, query, new in zip(group, masks, asking, fresh, strict=True):
                 cache = reading.cache[layer]
                 cache[:, :, reading.known :] = new
-                answer = scaled_dot_product_attention(query, cache[:1], cache[1:], mask, enable_gqa=True)
-                answers.append(answer[0].transpose(0, 1))
+                shared = cache[:, :, None].expand(-1, -1, query.shape[1], -1, -1)
+                answers.append(
+                    scaled_dot_product_attention(query, shared[0], shared[1], mask).permute(2, 0, 1, 3)
+                )
             return torch.cat(answers).flatten(1)
 
         tokens = torch.tensor([token for r in group for token in r.tokens[r.known :]], device=device)

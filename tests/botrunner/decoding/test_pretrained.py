@@ -2,8 +2,10 @@ import random
 
 import pytest
 import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from transformers import AutoModelForCausalLM
 
+from benchmarks.precision import divergences, with_large_scores
 from botrunner import load_bot
 from botrunner.decoding.fast import prompts as fast_prompts
 from botrunner.decoding.pretrained import PretrainedModel, Weights, wrap_model
@@ -55,6 +57,36 @@ def test_log_probabilities_match_a_plain_pass_while_rows_split_and_finish(archit
         tokens = [chance.randrange(VOCABULARY) for _ in parents]
         batch.extend(torch.tensor(parents), torch.tensor(tokens))
         rows = [(rows[p][0], [*rows[p][1], token]) for p, token in zip(parents, tokens, strict=True)]
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
+@pytest.mark.parametrize("architecture", FAST)
+def test_the_fast_path_rounds_no_worse_than_the_library_when_attention_scores_are_large(architecture, dtype):
+    network = tiny_model(architecture)
+    if architecture == "gpt2":
+        projection = network.transformer.h[0].attn.c_attn
+        projection.weight[:, :64:8], projection.bias[:64:8] = 0, 100  # in each head's queries and keys
+    else:
+        with_large_scores(network)
+    texts = torch.randint(VOCABULARY, (4, 24), generator=torch.Generator().manual_seed(0))
+    ours, librarys = divergences(network.to(dtype), tiny_tokenizer(), texts, 12)
+    assert ours <= 3 * librarys
+
+
+@pytest.mark.parametrize("architecture", ["qwen2", "gpt2"])
+@torch.inference_mode()
+def test_a_long_prompt_is_read_in_pieces_that_any_fused_kernel_takes(architecture, monkeypatch):
+    def attention(queries, keys, values, mask):
+        assert queries.shape[:2] == keys.shape[:2] and len(mask) <= 16
+        with sdpa_kernel(SDPBackend.FLASH_ATTENTION):
+            return torch.nn.functional.scaled_dot_product_attention(queries, keys, values, mask)
+
+    monkeypatch.setattr(fast_prompts, "TOKENS_AT_ONCE", 16)
+    monkeypatch.setattr(fast_prompts, "scaled_dot_product_attention", attention)
+    model = wrap_model(network := tiny_model(architecture), tiny_tokenizer())
+    for prompts in ([range(10, 58), range(5, 8)], [range(10, 99), range(100, 117)]):
+        expected = torch.stack([plain_pass(network, prompt, [])[-1] for prompt in prompts])
+        torch.testing.assert_close(model.start(prompts).logits.log_softmax(-1), expected, atol=2e-4, rtol=0)
 
 
 @pytest.mark.parametrize("architecture", ["llama", "gpt2", "t5"])
