@@ -120,6 +120,13 @@ class PretrainedModel(DialogueModel):
     def start(self, prompts: Sequence[Tokens]) -> Batch:
         return self.weights.start(prompts)
 
+    def score(self, prompts: Sequence[Tokens], replies: Sequence[Tokens]) -> list[float]:
+        # A remembered prompt is rounded otherwise than a fresh one, so a score would depend on what
+        # these weights had read before, also for another bot.
+        if self.weights.reader:
+            self.weights.reader.recent.clear()
+        return super().score(prompts, replies)
+
 
 def wrap_model(model: Any, tokenizer: Any) -> PretrainedModel:
     """Decode a model that is already loaded and in evaluation mode, where it is."""

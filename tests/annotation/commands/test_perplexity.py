@@ -46,6 +46,18 @@ def test_campaign_gives_a_metrics_file_of_its_local_bots(unseen, tmp_path):
     assert [row[0] for row in rows[1:]] == ["gru", "llama"]
 
 
+def test_two_bots_with_the_same_model_and_settings_get_the_same_perplexity(tmp_path):
+    twin = {
+        "backend": "transformers",
+        "model": "HuggingFaceTB/SmolLM2-135M-Instruct",
+        "precision": "bfloat16",
+    }
+    campaign = {"name": "pilot", "task": "static", "bots": {"one": twin, "two": twin}}
+    (tmp_path / "campaign.yaml").write_text(json.dumps(campaign))
+    one, two = run_command(Command(), tmp_path / "campaign.yaml", "--data", DIALOGUES, "--pairs", 3)["bots"]
+    assert one | {"bot": "two"} == two
+
+
 def test_training_data_gives_only_its_held_out_part(tmp_path):
     metrics = train("parallel-lstm", tmp_path, "--epochs", 1)
     report = run_command(Command(), tmp_path, "--data", DIALOGUES)
