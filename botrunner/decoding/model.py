@@ -66,13 +66,15 @@ class DialogueModel(ABC):
     def score(self, prompts: Sequence[Tokens], replies: Sequence[Tokens]) -> list[float]:
         """Each reply's log-probability in nats. The replies include their end token."""
         batch = self.start(prompts)
-        totals = torch.zeros(len(prompts), dtype=torch.float64)
+        totals = [0.0] * len(prompts)
         live = list(range(len(prompts)))
         for step in range(max(map(len, replies))):
             tokens = torch.tensor([replies[row][step] for row in live], device=batch.logits.device)
-            totals[live] += batch.logits.float().log_softmax(-1).gather(1, tokens[:, None])[:, 0].cpu()
+            gains = batch.logits.float().log_softmax(-1).gather(1, tokens[:, None])[:, 0]
+            for row, gain in zip(live, gains.tolist(), strict=True):
+                totals[row] += gain
             kept = [place for place, row in enumerate(live) if len(replies[row]) > step + 1]
             if kept:
                 batch.extend(torch.tensor(kept, device=tokens.device), tokens[kept])
                 live = [live[place] for place in kept]
-        return totals.tolist()
+        return totals

@@ -117,7 +117,7 @@ def advance(
     """Draw each sample's next token, and add its log-probability to the sample's."""
     log_probabilities = next_log_probabilities(model, logits)
     rows = torch.tensor([sample.row for sample in live], device=logits.device)
-    chance = torch.tensor([sample.chance[step] for sample in live], dtype=torch.float64, device=logits.device)
+    chance = log_probabilities.new_tensor([1 - sample.chance[step] for sample in live])
     tokens = choose_tokens(log_probabilities, rows, chance, decoding)
     for sample, gain in zip(live, log_probabilities[rows, tokens].tolist(), strict=True):
         if math.isnan(gain):
@@ -140,7 +140,7 @@ def next_log_probabilities(model: DialogueModel, logits: Tensor) -> Tensor:
 
 
 def choose_tokens(log_probabilities: Tensor, rows: Tensor, chance: Tensor, decoding: Decoding) -> Tensor:
-    """Pick a token for each sample, given its row and a uniform random number."""
+    """Pick a token for each sample, given its row and a uniform random number in (0, 1]."""
     if decoding.temperature == 0:
         return log_probabilities.argmax(-1)[rows]
     vocabulary = log_probabilities.shape[-1]
@@ -150,9 +150,9 @@ def choose_tokens(log_probabilities: Tensor, rows: Tensor, chance: Tensor, decod
     probabilities = (log_probabilities / decoding.temperature).softmax(-1)
     if decoding.top_p < 1:
         probabilities[probabilities.cumsum(-1) - probabilities >= decoding.top_p] = 0
-    cumulative = probabilities.cumsum(-1, dtype=torch.float64)[rows]
+    cumulative = probabilities.cumsum(-1)[rows]
     # The target lies in (0, total], so a token without probability is never reached.
-    places = torch.searchsorted(cumulative, (1 - chance[:, None]) * cumulative[:, -1:])[:, 0]
+    places = torch.searchsorted(cumulative, chance[:, None] * cumulative[:, -1:])[:, 0]
     return places if ids is None else ids[rows, places]
 
 

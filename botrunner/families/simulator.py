@@ -122,7 +122,7 @@ def plan_lesson(
             VIEWS
         )
         return {"validation_loss": loss, "validation_perplexity": math.exp(loss)} | {
-            f"validation_accuracy_{view}": 100 * (scores.argmax(-1) == truths).double().mean().item()
+            f"validation_accuracy_{view}": 100 * int((scores.argmax(-1) == truths).sum()) / len(truths)
             for view, scores in logits.items()
         }
 

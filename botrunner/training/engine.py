@@ -26,6 +26,12 @@ def fastest_precision() -> str:
     return "bf16" if not torch.accelerator.is_available() and torch.cpu._is_avx512_bf16_supported() else "no"
 
 
+def suits_mixed_precision(model: nn.Module) -> bool:
+    """T5 and its kin were trained in bfloat16, and their activations overflow float16."""
+    kind = getattr(getattr(model, "config", None), "model_type", "")
+    return not ("t5" in kind and fastest_precision() == "fp16")
+
+
 def start_accelerator(mixed_precision: bool = True) -> Accelerator:
     # accelerate fixes the precision once per process, so full precision turns autocasting off instead.
     return Accelerator(
@@ -69,7 +75,9 @@ class Engine:
                 "Carry on with --resume and a lower --learning-rate, or with --full-precision."
             )
         if self.recipe.clip is not None:
-            self.accelerator.clip_grad_norm_(self.model.parameters(), self.recipe.clip)
+            # The accelerator's own clipping unscales for every engine, and so twice where two share weights.
+            self.accelerator.unscale_gradients(self.optimiser)
+            nn.utils.clip_grad_norm_(self.model.parameters(), self.recipe.clip)
         self.optimiser.step()
         self.optimiser.zero_grad()
         return total

@@ -14,7 +14,7 @@ from botrunner.errors import InputError
 from botrunner.training import checkpoint
 from botrunner.training.batching import bucket
 from botrunner.training.display import plot_losses, progress_bar, summarise
-from botrunner.training.engine import Engine, Loss, start_accelerator
+from botrunner.training.engine import Engine, Loss, start_accelerator, suits_mixed_precision
 from botrunner.training.recipe import Recipe
 from botrunner.training.resuming import Progress, load_state, save_state
 from botrunner.training.run import Run
@@ -63,7 +63,8 @@ class Trainer:
     def __init__(self, lesson: Lesson, run: Run) -> None:
         self.lesson, self.run = lesson, run
         self.recipe = lesson.recipe.adjusted(run)
-        self.accelerator = start_accelerator(run.mixed_precision)
+        self.mixed_precision = run.mixed_precision and suits_mixed_precision(lesson.model)
+        self.accelerator = start_accelerator(self.mixed_precision)
         self.engine = Engine(self.accelerator, lesson.model, self.recipe)
         self.progress = load_state(run.out, self.engine) if run.resume else Progress()
         self.progress.insist_on(len(lesson.examples))
@@ -92,7 +93,7 @@ class Trainer:
             "parameters": sum(weight.numel() for weight in self.lesson.model.parameters()),
             "device": self.accelerator.device.type,
             "processes": self.accelerator.num_processes,
-            "precision": self.accelerator.mixed_precision if self.run.mixed_precision else "no",
+            "precision": self.accelerator.mixed_precision if self.mixed_precision else "no",
         }
 
     def train(self) -> str:

@@ -149,7 +149,9 @@ class AdversarialTrainer:
         )
         self.model.network.eval()
         machine = self_conversation(self.model, human)
-        self.model.network.train()
+        # A resumed discriminator comes in evaluation mode, in which CUDA's LSTM has no backward pass.
+        for engine in self.engines:
+            engine.model.train()
         return {
             "discriminator_loss": self.train_discriminator(human, machine),
             "deception_loss": self.deceive(machine),
