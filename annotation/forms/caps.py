@@ -7,6 +7,7 @@ from django import forms
 from annotation.forms.changes import ChangeForm
 from annotation.forms.fields import filled_in
 from annotation.models import Campaign
+from botrunner.errors import InputError
 
 PAY_KEYS = ("currency", "hourly", "budget", "seconds_per_item", "fee")
 
@@ -55,9 +56,16 @@ class CapsForm(PayFields, ChangeForm):
         stored = self._stored(campaign)
         sent = {name: self.cleaned_data.get(name, stored[name]) for name in stored}
         values = self.merged(sent, stored)
-        return {name: values[name] for name in self.LIMITS if name in self.fields} | {
-            "pay": pay_section(values)
-        }
+        if (
+            not campaign.rules.pay
+            and not pay_section(values)
+            and filled_in(values, "seconds_per_item", "fee")
+        ):
+            raise InputError(
+                "Nothing was saved. Give the pay an hour too, or leave the fee and seconds empty."
+            )
+        limits = {name: values[name] for name in self.LIMITS if name in self.fields}
+        return limits | {"pay": pay_section(values)}
 
     def _stored(self, campaign: Campaign) -> dict[str, Any]:
         rules = campaign.rules.model_dump()

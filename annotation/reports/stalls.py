@@ -25,6 +25,7 @@ def find_stalls(campaign: Campaign, progress: Progress) -> list[Stall]:
         *_of_workers(campaign, progress),
         *_of_bots(campaign, progress),
         *_of_raters(campaign, progress),
+        *_of_material(campaign, progress),
     ]
     return [Stall(cause, without_folders(text)) for cause, text in stalls]
 
@@ -73,3 +74,13 @@ def _of_raters(campaign: Campaign, progress: Progress) -> Iterator[Stall]:
             raters = "1 more rater is" if needed == 1 else f"{needed:,} more raters are"
             text = f"Nobody is rating just now. At least {raters} needed; share the link or open places."
             yield Stall("no_raters", text)
+
+
+def _of_material(campaign: Campaign, progress: Progress) -> Iterator[Stall]:
+    is_growing = progress.is_launching or any(bot.replies_due for bot in progress.bots)
+    if campaign.state == State.OPEN and not (progress.places.wanted or is_growing):
+        yield Stall(
+            "nothing_to_rate",
+            "There is nothing to rate: its replies or chats are missing, withdrawn, excluded or skipped by "
+            "raters. Launch it again when there are more.",
+        )

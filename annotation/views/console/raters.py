@@ -67,7 +67,8 @@ def exclude(request: Request, campaign: Campaign, pseudonym: str) -> HttpRespons
     if not (reason := request.POST.get("reason", "").strip()[:MAX_REASON]):
         raise InputError("Give a reason. It goes in the audit trail and in the report's methods.")
     actions.exclude(get_object_or_404(campaign.raters, pseudonym=pseudonym), reason, request.user.username)
-    messages.success(request, "Their labels are left out, and those places are open to other raters.")
+    when = "" if campaign.state == Campaign.State.OPEN else " once the campaign is open"
+    messages.success(request, f"Their labels are left out. Other raters get that work{when}.")
     return redirect("rater", campaign.name, pseudonym)
 
 

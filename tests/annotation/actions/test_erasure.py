@@ -12,6 +12,8 @@ from annotation.actions.plans import ask_for_plan, compute_plan
 from annotation.actions.scrubbing import scrub_database
 from annotation.actions.snapshots import cached_results
 from annotation.models import Judgement, Rater, Snapshot, SnapshotFile
+from annotation.reports.progress import campaign_progress
+from annotation.reports.stalls import find_stalls
 from tests.campaigns import run_jobs
 from tests.paying import PAY, ledger
 from tests.researcher import run_worker
@@ -102,12 +104,13 @@ def test_a_chat_goes_from_its_review_too(reviewed):
     assert (review.transcripts.count(), review.items.filter(kind="work").count()) == (1, 1)
 
 
-def test_a_review_that_withdrawals_have_emptied_says_that_there_is_nothing_to_plan(reviewed):
+def test_a_review_that_withdrawals_have_emptied_says_that_there_is_nothing_to_plan_or_rate(reviewed):
     chat, review = reviewed
     for rater in chat.raters.all():
         erase(rater)
     compute_plan(ask_for_plan(review).pk)
     assert ask_for_plan(review).error == "review has nothing to rate, so there is nothing to plan."
+    assert "nothing_to_rate" in dict(find_stalls(review, campaign_progress(review)))
 
 
 def test_the_cached_results_of_a_later_campaign_go_too(reviewed, monkeypatch):

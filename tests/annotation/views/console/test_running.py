@@ -110,6 +110,8 @@ def test_excluding_a_rater_reopens_their_places_until_they_are_reinstated(pilot,
     assert campaign_progress(pilot).places.left == 6
     ada.post(page + "reinstate/")
     assert campaign_progress(pilot).is_finished
+    ada.post("/c/pilot/state/", state="closed")
+    assert "get that work once the campaign is open" in ada.post(page + "exclude/", reason="Slow").text
 
 
 def test_results_come_from_a_worker_and_are_computed_again_only_when_stale(pilot, ada, no_drawing):

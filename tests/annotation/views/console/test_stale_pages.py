@@ -61,6 +61,14 @@ def test_resume_on_an_old_page_does_not_reopen_what_a_colleague_closed(ada, bob,
     assert "Time left" in ada.send(ada.form("Reopen")).text
 
 
+def test_pay_that_cannot_be_stored_is_not_called_saved(ada, launch):
+    launch(owner=ada.user)
+    form = ada.open("/c/pilot/settings/").form("Save caps")
+    assert "Give the pay an hour too" in ada.send(form, fee="20").errors
+    assert "smallest sum in GBP is 0.01" in ada.send(form, **PAY | {"budget": "0.001"}).errors
+    assert rules().pay is None
+
+
 def test_a_wrong_value_is_explained_at_its_field_and_in_the_api(ada, launch):
     launch(owner=ada.user, pay=PAY)
     ada.send(ada.open("/c/pilot/settings/").form("Save caps"), budget="0", lease_minutes="9999", currency="")
