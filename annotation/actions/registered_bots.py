@@ -15,7 +15,7 @@ ADJUSTABLE = (
     *("frequency_penalty", "presence_penalty", "repetition_filter"),
 )
 """What a web user may change. None of it decides what the server reads or calls."""
-HIGHEST = {"max_tokens": 1_024, "samples": 50, "beams": 20}
+HIGHEST = {"max_tokens": 4_096, "samples": 50, "beams": 20}
 
 
 def register_bot(name: str, settings: Any, description: str = "", base: Path = Path()) -> None:
