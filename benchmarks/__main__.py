@@ -6,6 +6,7 @@ import sys
 from tests.shared_data import DATA
 
 BENCHMARKS = {name: [] for name in ("labelling", "commands", "chat", "console", "statistics", "decoding")}
+BENCHMARKS["precision"] = []
 if DATA.exists():  # training is timed on the real corpora
     BENCHMARKS["training"] = [
         f"--dailydialog={DATA}/dailydialog",

@@ -172,9 +172,20 @@ def time_chat(contexts: list[Turns], samples: int, rounds: int) -> None:
     )
 
 
+def count_cut_offs(contexts: list[Turns]) -> None:
+    for limit in (128, None):
+        bot: Any = load_bot({"backend": "transformers", "model": MODEL, "max_tokens": limit})
+        began = time.perf_counter()
+        replies = bot.reply_to_all([Prompt(turns, seed=seed) for seed, turns in enumerate(contexts)])
+        print(
+            f"max_tokens {bot.decoding.max_tokens}: {sum(reply.ending == 'length' for reply in replies)} of "
+            f"{len(replies)} replies cut off, {time.perf_counter() - began:.1f} s"
+        )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=["samples", "bulk", "chat"])
+    parser.add_argument("--only", choices=["samples", "bulk", "chat", "lengths"])
     parser.add_argument("--rounds", type=int, default=6)
     parser.add_argument(
         "--contexts", type=int, default=128, help="of the benchmark's 1,477, for the bulk run"
@@ -195,6 +206,8 @@ def main() -> None:
     if options.only in (None, "chat"):
         for samples in (1, SAMPLES):
             time_chat(spread, samples, options.rounds)
+    if options.only in (None, "lengths"):
+        count_cut_offs(spread)
 
 
 if __name__ == "__main__":
