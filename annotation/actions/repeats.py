@@ -1,16 +1,18 @@
-"""When a bot joins a study, new raters rate a few old items again. A change in their votes is drift."""
+"""When a bot joins a study, new raters rate a sample of old items again, to show how they differ."""
 
 import random
+from collections import Counter
 from collections.abc import Iterator, Mapping
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
+from annotation import rows
 from annotation.actions.material import item_key
-from annotation.models import Campaign, Item
+from annotation.models import Assignment, Bar, Campaign, Item
 from annotation.reports.activity import leases
-from annotation.reports.stopping import takes_every_label
+from annotation.reports.stopping import completed_runs, takes_every_label
 
-MOST_REPEATS = 50
+FEWEST_REPEATS, MOST_REPEATS = 5, 200
 NEW_ITEMS_PER_REPEAT = 5
 
 
@@ -30,16 +32,49 @@ def repeated_items(campaign: Campaign, items: Mapping[str, Item]) -> Iterator[It
             )
 
 
+def count_repeats(new_items: int) -> int:
+    """The size of the sample that so many new items call for."""
+    fewest = FEWEST_REPEATS if new_items >= 2 * FEWEST_REPEATS else 0
+    return min(MOST_REPEATS, max(fewest, new_items // NEW_ITEMS_PER_REPEAT))
+
+
+def keep_from_twin(assignment: Assignment) -> None:
+    """An original can still take labels beside its repeat, and whoever gets one never gets the other."""
+    item = assignment.item
+    if twin_id := item.repeats_id or getattr(rows.find(Item, repeats=item.pk), "pk", None):
+        Bar.objects.get_or_create(item_id=twin_id, person=assignment.rater.person)
+
+
 def _draw_originals(
     campaign: Campaign, items: Mapping[str, Item], repeated: Mapping[str, int]
 ) -> dict[str, int]:
-    """Draw from the items that have every label, as those that stopped early are not typical."""
-    stored = campaign.items.filter(kind=Item.Kind.WORK, repeats=None)
-    old_bots = set(stored.values_list("bot", flat=True).distinct())
-    size = sum(item.bot_id not in old_bots for item in items.values()) // NEW_ITEMS_PER_REPEAT
-    if not size:
+    work = campaign.items.filter(kind=Item.Kind.WORK)
+    old_bots = set(work.values_list("bot", flat=True).distinct())
+    if not (size := count_repeats(sum(item.bot_id not in old_bots for item in items.values()))):
         return {}
+    # Those that nobody has begun will be rated in the new round too.
+    size = min(size, MOST_REPEATS - work.filter(repeats__isnull=False, taken=0, is_retired=False).count())
     unfit = Q(pk__in=repeated.values()) | Q(pk__in=leases(campaign).values("item"))
-    rated = stored.filter(taken__gte=campaign.rules.raters_per_item).exclude(unfit).only("key", "order")
-    fit = [(item.key, item.pk) for item in rated if takes_every_label(campaign.rules, item)]
-    return dict(random.sample(fit, min(size, MOST_REPEATS, len(fit))))
+    rated = work.filter(repeats=None, is_retired=False, is_withheld=False).exclude(unfit)
+    return {item.key: item.pk for item in _best_first(campaign, _scored(campaign, rated))[: max(0, size)]}
+
+
+def _scored(campaign: Campaign, work: QuerySet[Item]) -> list[Item]:
+    """The items whose scores are mainly the earlier raters', chosen in a way that ignores their votes."""
+    work = work.only("key", "order", "bot", "other_bots", "taken")
+    if campaign.rules.stop == "never":
+        return list(work.filter(taken__gt=campaign.rules.raters_per_item // 2))
+    runs = completed_runs(campaign)
+    return [item for item in work.filter(was_complete=True) if item.order < runs[item.bot_ids[0]]]
+
+
+def _best_first(campaign: Campaign, items: list[Item]) -> list[Item]:
+    """At random, but one of each context before a second of any, and first those with every label."""
+    rules, drawn = campaign.rules, Counter[int]()
+
+    def rank(item: Item) -> tuple[int, bool]:
+        drawn[item.order] += 1
+        is_whole = takes_every_label(rules, item) and item.taken >= rules.raters_per_item
+        return drawn[item.order], not is_whole
+
+    return sorted(random.sample(items, len(items)), key=rank)

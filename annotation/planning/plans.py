@@ -75,7 +75,7 @@ class _Planner:
 
     def _price(self, share: float) -> Document:
         """What this share of the full protocol's work takes."""
-        assignments = max(1, round(share * self.size.items * self.raters_each))
+        assignments = max(1, round(share * (self.size.items + self.size.repeats) * self.raters_each))
         raters = max(estimate_cost(self.rules, assignments).raters, self.raters_each * self.size.versions)
         cost, pay = estimate_cost(self.rules, assignments, raters), self.rules.pay
         amounts = {
@@ -109,6 +109,8 @@ def _explain_cost(campaign: Campaign, size: Size) -> Iterator[str]:
         yield f"The cost includes the platform's fee of {float(fee):g}%."
     if size.identical:
         yield f"Replies that repeat another bot's need no labels of their own. There are {size.identical:,}."
+    if size.repeats:
+        yield f"The labels include {size.repeats:,} earlier items that are rated again, as a bot was added."
 
 
 def _explain_power(outlook: Outlook, options: list[Document], has_pilot: bool) -> Iterator[str]:

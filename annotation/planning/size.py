@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from math import comb
 
+from annotation.actions.repeats import count_repeats
 from annotation.models import Campaign, Item
 from annotation.tasktypes.rationale import RationaleOptions
 
@@ -19,6 +20,8 @@ class Size:
     """Replies that need no item of their own."""
     versions: int = 1
     """How many versions an item may come in, of which one rater sees only one."""
+    repeats: int = 0
+    """Further items, which are rated again because a bot was added."""
 
 
 def measure_size(campaign: Campaign) -> Size:
@@ -28,8 +31,8 @@ def measure_size(campaign: Campaign) -> Size:
         return Size(bots * rules.chats_per_bot, rules.chats_per_bot, "chats for each bot", replies)
 
     stored = campaign.items.filter(kind=Item.Kind.WORK).defer("facts")
-    by_key = {item.key: item for item in (*stored, *campaign.task.items(campaign)) if not item.repeats_id}
-    ready = list(by_key.values())
+    by_key = {item.key: item for item in (*stored, *campaign.task.items(campaign))}
+    ready = [item for item in by_key.values() if not item.repeats_id]
     # Whatever these bots reply is taken to differ from every other reply.
     unheard = sum(
         bot.generates and not bot.replies.exclude(context=None).exists() for bot in campaign.bots.all()
@@ -52,4 +55,6 @@ def measure_size(campaign: Campaign) -> Size:
         case "write":
             return Size(len(ready), len(ready), "contexts")
     items, identical = len(ready) + unheard * contexts, sum(len(item.other_bots) for item in ready)
-    return Size(items, (items + identical) / bots, "contexts", identical=identical)
+    to_draw = min(count_repeats(unheard * contexts), stored.filter(taken__gt=0).count())
+    repeats = len(by_key) - len(ready) + to_draw
+    return Size(items, (items + identical) / bots, "contexts", identical=identical, repeats=repeats)

@@ -24,6 +24,8 @@ class Methods:
     facts: Mapping[str, str] = field(default_factory=dict)  # recruitment, pay, dates, exclusions, …
     bots: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # each one's settings
     versions: Mapping[str, str] = field(default_factory=dict)  # beyond those of this analysis
+    name: str = ""  # the campaign's
+    joined: Sequence["Methods"] = ()  # of the further campaigns whose labels are in the figures
 
 
 def describe_analysis(results: Results) -> Iterator[str]:

@@ -101,7 +101,7 @@ def _conversation_rows(campaign: Campaign) -> Iterator[Sequence[Any]]:
 
 
 def turns_table(campaign: Campaign) -> "Table":
-    return (*TURN_COLUMNS, "at", "self_named", "settings"), _turn_rows(campaign)
+    return (*TURN_COLUMNS, "at", "self_named", "settings", "reasoning", "ending"), _turn_rows(campaign)
 
 
 def _turn_rows(campaign: Campaign) -> Iterator[Sequence[Any]]:
@@ -118,6 +118,8 @@ def _turn_rows(campaign: Campaign) -> Iterator[Sequence[Any]]:
             _stamp(turn.at),
             turn.self_named,
             settings,
+            turn.reasoning,
+            turn.ending if turn.is_reply else "",
         )
 
 
@@ -128,8 +130,8 @@ def _stamp(moment: Any) -> str:
 def transcripts_table(campaign: Campaign) -> "Table":
     """The turns of the conversations that were brought in. `bot` is empty where a turn is not judged."""
     rows = (
-        (transcript.name, position, turn["speaker"], turn["bot"], turn["text"])
+        (transcript.name, position, turn["speaker"], turn["bot"], turn["text"], turn.get("ending"))
         for transcript in campaign.transcripts.iterator()
         for position, turn in enumerate(transcript.turns)
     )
-    return TURN_COLUMNS, rows
+    return (*TURN_COLUMNS, "ending"), rows

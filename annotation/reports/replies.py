@@ -1,6 +1,7 @@
 """What each bot replied, and what it failed to."""
 
 import json
+from collections import Counter
 
 from django.db.models import Count
 
@@ -23,20 +24,32 @@ def missing_replies(campaign: Campaign) -> dict[str, int]:
 def cut_off_replies(campaign: Campaign) -> dict[str, int]:
     """Count, for each bot that has any, the replies that ended at its limit of tokens."""
     cut = {"ending": ReplyEnding.LENGTH}
-    if campaign.task.is_live:
-        names = Turn.objects.filter(conversation__bot__campaign=campaign, **cut).values_list(
-            "conversation__bot__name"
-        )
-    else:
-        names = Reply.objects.filter(bot__campaign=campaign, context__isnull=False, **cut).values_list(
-            "bot__name"
-        )
-    return dict(names.annotate(Count("pk")))
+    replies = Reply.objects.filter(bot__campaign=campaign, context__isnull=False, **cut)
+    turns = Turn.objects.filter(conversation__bot__campaign=campaign, **cut)
+    counts = Counter(replies.values_list("bot__name", flat=True))
+    counts.update(turns.values_list("conversation__bot__name", flat=True))
+    for chat in campaign.transcripts.values_list("turns", flat=True).iterator():
+        counts.update(turn["bot"] for turn in chat if turn.get("ending") == ReplyEnding.LENGTH)
+    return dict(counts)
+
+
+def describe_cut_off_replies(campaign: Campaign) -> list[str]:
+    if not (cut_off := cut_off_replies(campaign)):
+        return []
+    counts = ", ".join(f"{count:,} of {bot}" for bot, count in sorted(cut_off.items()))
+    return [
+        f"Replies were cut off at the limit of tokens, and raters see them so: {counts}. "
+        "For whole replies, raise `max_tokens` in a new campaign."
+    ]
 
 
 def campaign_notes(campaign: Campaign) -> list[str]:
-    """What the judgements cannot show: replies that are missing, and whatever the task type adds."""
-    return [*describe_missing_replies(campaign), *campaign.task.notes(campaign)]
+    """What the judgements cannot show: replies that are missing or cut off, and what the task type adds."""
+    return [
+        *describe_missing_replies(campaign),
+        *describe_cut_off_replies(campaign),
+        *campaign.task.notes(campaign),
+    ]
 
 
 def describe_missing_replies(campaign: Campaign) -> list[str]:
@@ -53,9 +66,10 @@ def describe_missing_replies(campaign: Campaign) -> list[str]:
 
 def replies_table(campaign: Campaign) -> Table:
     """Every reply, with the settings that made it."""
-    replies = usable_replies(campaign).values_list("context__key", "bot__name", "text", "settings")
+    fields = "context__key", "bot__name", "text", "settings", "reasoning", "ending"
+    replies = usable_replies(campaign).values_list(*fields)
     rows = (
-        (*reply, json.dumps(settings_without_folders(settings), ensure_ascii=False))
-        for *reply, settings in replies.iterator()
+        (*reply, json.dumps(settings_without_folders(settings), ensure_ascii=False), reasoning, ending)
+        for *reply, settings, reasoning, ending in replies.iterator()
     )
-    return ("id", "bot", "reply", "settings"), rows
+    return ("id", "bot", "reply", "settings", "reasoning", "ending"), rows

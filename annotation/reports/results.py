@@ -10,7 +10,7 @@ from annotation import stats
 from annotation.models import Campaign
 from annotation.questions import Question
 from annotation.reports.judgements import judgements_table
-from annotation.reports.replies import campaign_notes, missing_replies
+from annotation.reports.replies import campaign_notes, cut_off_replies, missing_replies
 from annotation.stats.results import Results
 from botrunner.errors import InputError
 
@@ -62,7 +62,13 @@ def with_gaps_noted(results: Results, campaign: Campaign) -> Results:
 
 def results_document(results: Results, campaign: Campaign) -> dict[str, Any]:
     """The JSON of `analyse`, and what only the campaign knows."""
-    about = {"name": campaign.name, "state": campaign.state, "missing_replies": missing_replies(campaign)}
+    none = dict.fromkeys(campaign.bots.values_list("name", flat=True), 0)
+    about = {
+        "name": campaign.name,
+        "state": campaign.state,
+        "missing_replies": missing_replies(campaign),
+        "cut_off_replies": none | cut_off_replies(campaign),
+    }
     return results.to_json() | {
         "simulated": campaign.rules.simulated,
         "campaign": about | campaign.task.counts(campaign),

@@ -46,7 +46,8 @@ def test_an_added_bot_is_interim_until_the_sample_is_rated_again_and_old_bots_st
     newcomer = rate(campaign, 10)
     assert (veteran.page, bool(newcomer.item.repeats_id)) == ("finished", True)
     assert bot_stages(campaign) == {"alpha": "final", "beta": "interim"}
-    newcomer.answer(YES).answer(YES)
+    while newcomer.item:
+        newcomer.answer(YES)
     assert bot_stages(campaign) == {"alpha": "final", "beta": "final"}
 
 
