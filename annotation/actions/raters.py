@@ -10,6 +10,7 @@ from annotation import rows
 from annotation.actions.leases import release
 from annotation.actions.ledger import settle
 from annotation.actions.locking import locked
+from annotation.actions.people import person_of
 from annotation.actions.places import recount_places
 from annotation.models import Assignment, Campaign, Rater
 from annotation.recruiting import load_platform
@@ -21,10 +22,6 @@ FREE_SKIPS = 3
 
 def digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()
-
-
-def person_of(platform: str, external_id: str) -> str:
-    return digest(f"{platform}:{external_id}")
 
 
 def find_rater(campaign: Campaign, secret: str) -> Rater | None:
@@ -54,7 +51,8 @@ def join(campaign: Campaign, arrival: Arrival) -> str:
         rater = find_by_id(campaign, arrival.external_id) or Rater(
             campaign=campaign, platform=platform, external_id=arrival.external_id, person=person
         )
-        if not (rater.consented_at or rater.erased_at or rater.exclusion_reason):
+        was_paid = rater.pk and rater.payments.exists()
+        if not (rater.consented_at or rater.erased_at or rater.exclusion_reason or was_paid):
             rater.submission_id = arrival.submission_id
             rater.submission_state = Rater.Submission.OPEN if load_platform(platform).pays_rewards else ""
             rater.stage, rater.outcome, rater.finished_at, rater.committed = Rater.Stage.CONSENT, "", None, 0

@@ -4,7 +4,7 @@ from annotation.models.campaigns import AuditEntry, Bot, Campaign, Context, Repl
 from annotation.models.conversations import Conversation, Transcript, Turn
 from annotation.models.jobs import Job, Preparation, Worker
 from annotation.models.payments import Payment, Study
-from annotation.models.raters import FlagReview, Rater, ScreeningAnswer
+from annotation.models.raters import FlagReview, PersonKey, Rater, ScreeningAnswer
 from annotation.models.researchers import ApiToken, Launch, RegisteredBot
 from annotation.models.snapshots import Snapshot, SnapshotFile
 from annotation.models.stopping import Ranking, StoredPlan
@@ -25,6 +25,7 @@ __all__ = [
     "Judgement",
     "Launch",
     "Payment",
+    "PersonKey",
     "Preparation",
     "Ranking",
     "Rater",

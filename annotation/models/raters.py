@@ -21,6 +21,16 @@ def new_code() -> str:
     return "".join(secrets.choice("ABCDEFGHJKMNPQRSTUVWXYZ23456789") for _ in range(8))
 
 
+def new_key() -> str:
+    return secrets.token_hex(32)
+
+
+class PersonKey(models.Model):
+    """The site's one key for `Rater.person`. It is stored so that a backup restores whole on any host."""
+
+    secret = models.CharField(max_length=64, default=new_key)
+
+
 class Rater(models.Model):
     """One person in one campaign."""
 
@@ -108,7 +118,7 @@ class Rater(models.Model):
 
     @property
     def may_cost_reward(self) -> bool:
-        return self.submission_state in (Rater.Submission.OPEN, Rater.Submission.PART_PAID)
+        return self.submission_state == Rater.Submission.OPEN
 
     @property
     def may_reconsider(self) -> bool:

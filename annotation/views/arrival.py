@@ -6,7 +6,8 @@ from typing import NamedTuple
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 
-from annotation.actions.raters import digest, find_rater, is_new_submission, join, person_of
+from annotation.actions.people import person_of
+from annotation.actions.raters import digest, find_rater, is_new_submission, join
 from annotation.models import Campaign, Rater
 from annotation.recruiting import load_platform
 from annotation.views.throttling import count_arrival
