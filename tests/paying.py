@@ -34,11 +34,27 @@ def let_everyone_vanish():
     settle_vanished()
 
 
+def let_an_hour_pass_in_the_ledger():
+    Payment.objects.update(changed_at=F("changed_at") - timedelta(hours=1))
+
+
 def publish(campaign, places=3):
     studies.allow_token(campaign, True)
-    studies.create_study(campaign, "Judge chatbots", "Read <b>and</b> rate.", places, "ann")
+    studies.create_study(campaign, "Judge chatbots", "Read <b>and</b> rate.\r\nThanks.", places, "ann")
     studies.buy_places(campaign, places, 0, Study.objects.get(campaign=campaign).reward, "ann")
     return campaign
+
+
+def take_part(prolific, items, returns=True, **enrolment):
+    """Two items complete the study, for 60 pence. One earns a bonus of 45, and a request to return."""
+    submission = prolific.enrol(**enrolment)
+    visitor = follow(submission["link"]).start().answer()
+    visitor = visitor.answer() if items == 2 else visitor.press("leave")
+    prolific.enter_code(submission, visitor.code)
+    if items == 1 and returns:
+        prolific.give_up(submission)
+        poll()
+    return submission
 
 
 def poll():

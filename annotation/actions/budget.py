@@ -95,7 +95,7 @@ def _lacks_places(campaign: Campaign) -> bool:
 def awaiting_return(campaign: Campaign) -> QuerySet[Rater]:
     """Those who are owed no reward, but would get it if the platform approved their submission."""
     rewarded = campaign.payments.filter(kind=Kind.REWARD).exclude(state=State.WAIVED).values("rater")
-    finished = campaign.raters.filter(stage=Rater.Stage.FINISHED, committed__gt=0)
+    finished = campaign.raters.filter(stage=Rater.Stage.FINISHED)
     return finished.filter(submission_state=Rater.Submission.OPEN).exclude(pk__in=rewarded)
 
 

@@ -1,6 +1,7 @@
 """What each rater is owed."""
 
 from collections.abc import Sequence
+from datetime import timedelta
 
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -13,6 +14,8 @@ Kind, State, Outcome = Payment.Kind, Payment.State, Rater.Outcome
 
 UNDER_WAY = (State.QUEUED, State.SENDING, State.SENT, State.IN_FILE, State.UNKNOWN)
 CLOSED = (State.PAID, State.WAIVED)
+LONGEST_WAIT = timedelta(minutes=30)
+"""For a platform to show a payment that it has taken."""
 
 
 def settle(rater: Rater) -> None:

@@ -11,7 +11,7 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from annotation.actions.budget import budget_of, committed_cost
-from annotation.actions.ledger import UNDER_WAY, balance, enter, move
+from annotation.actions.ledger import LONGEST_WAIT, UNDER_WAY, balance, enter, move
 from annotation.actions.locking import locked
 from annotation.models import Campaign, Payment, Rater, Study
 from annotation.models.campaigns import new_token
@@ -47,17 +47,18 @@ class Preview:
 def payable(campaign: Campaign) -> QuerySet[Payment]:
     """What is owed, but one bonus of a rater's at a time: on the platform, two could not be told apart.
 
-    No file gets a bonus that stands in for a reward until its submission can no longer be approved.
-    A worker asks the platform about that itself, just before it sends one.
+    A bonus that stands in for a reward waits until its submission can no longer be approved.
     """
     is_ahead = Q(state__in=UNDER_WAY) | Q(state=State.OWED, pk__lt=OuterRef("pk"))
     rivals = Payment.objects.filter(is_ahead, rater=OuterRef("rater"), kind=OuterRef("kind"))
     owed = campaign.payments.filter(~Exists(rivals), state=State.OWED).select_related("rater")
-    if load_platform(campaign.rules.recruit.platform).pays_by_api(campaign):
-        return owed
+    return owed.exclude(pk__in=held_for_return(campaign).values("pk"))
+
+
+def held_for_return(campaign: Campaign) -> QuerySet[Payment]:
     rewarded = campaign.payments.filter(kind=Kind.REWARD).values("rater")
     may_be_approved = Q(rater__submission_state__in=(Rater.Submission.OPEN, Rater.Submission.UNLISTED))
-    return owed.filter(Q(rater__in=rewarded) | ~may_be_approved)
+    return campaign.payments.filter(may_be_approved, state=State.OWED).exclude(rater__in=rewarded)
 
 
 def preview(campaign: Campaign, ids: Collection[int]) -> Preview:
@@ -100,10 +101,17 @@ def resolve(campaign: Campaign, ids: Collection[int], *, was_paid: bool, actor: 
         chosen, held = campaign.payments.filter(pk__in=ids), [State.IN_FILE, State.UNKNOWN]
         if was_paid:
             _audit(campaign, actor, "Marked as paid", move(chosen, held, State.PAID, marked_from=F("state")))
-        elif chosen.filter(is_shown=True).exists():
-            raise InputError("Prolific shows one of those bonuses, so nothing was done. Mark it as paid.")
-        else:
-            _audit(campaign, actor, "Marked as not paid", move(chosen, [*held, State.QUEUED], State.OWED))
+            return
+        lost = chosen.filter(state=State.UNKNOWN)
+        if lost.filter(is_shown=True).exists():
+            raise InputError("Prolific shows one of those as paid, so nothing was done. Mark it as paid.")
+        if lost.filter(kind=Kind.DIRECT, changed_at__gt=timezone.now() - LONGEST_WAIT).exists():
+            raise InputError(
+                f"A bonus can take {LONGEST_WAIT.seconds // 60} minutes to show on Prolific, "
+                "so nothing was done. Look again then."
+            )
+        lost.filter(kind=Kind.DIRECT).update(in_doubt=F("amount"))
+        _audit(campaign, actor, "Marked as not paid", move(chosen, [*held, State.QUEUED], State.OWED))
 
 
 def unmark(campaign: Campaign, ids: Collection[int], actor: str) -> None:

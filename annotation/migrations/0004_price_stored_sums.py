@@ -4,7 +4,7 @@ import json
 from decimal import ROUND_UP, Decimal
 from typing import Any
 
-from django.db import migrations, models
+from django.db import migrations
 
 from annotation.money import to_major, with_fee
 
@@ -24,8 +24,6 @@ def price_stored_sums(apps: Any, schema_editor: Any) -> None:
         campaign.payments.update(fee=fee)
         for rater in campaign.raters.prefetch_related("payments"):
             _price_rater(rater, fee)
-    payments = apps.get_model("annotation", "Payment").objects
-    payments.filter(kind="direct", state="unknown").update(in_doubt=models.F("amount"))
     studies = apps.get_model("annotation", "Study").objects
     studies.filter(status__in=("AWAITING REVIEW", "COMPLETED")).update(kept_stopped=True)
 

@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 from django.db.models import QuerySet
 
-from annotation.models import Campaign, Payment
+from annotation.actions.budget import awaiting_return
+from annotation.models import Campaign, Payment, Rater
 from annotation.money import to_major
 from annotation.recruiting.prolific.payments import bonus_lines
 from botrunner.tables import csv_chunks
@@ -54,13 +55,23 @@ def _describe(sums: QuerySet[Payment]) -> str:
 
 def participants(campaign: Campaign, batch: str) -> str:
     """Everyone who consented, for granting credit or matching completion codes."""
-    raters = campaign.raters.exclude(consented_at=None).filter(erased_at=None).order_by("pk")
-    rows = raters.values_list(
-        "platform", "external_id", "submission_id", "code", "pseudonym", "outcome", "submitted"
+    return _list(campaign.raters.exclude(consented_at=None))
+
+
+def unreturned(campaign: Campaign, batch: str) -> str:
+    """Those whom Prolific would pay the whole reward if nobody acted."""
+    return _list(awaiting_return(campaign))
+
+
+def _list(raters: QuerySet[Rater]) -> str:
+    rows = (
+        raters.filter(erased_at=None)
+        .order_by("pk")
+        .values_list("platform", "external_id", "submission_id", "code", "pseudonym", "outcome", "submitted")
     )
     return "".join(csv_chunks((*_PERSON, "outcome", "items"), rows))
 
 
 PAYMENT_FILES: dict[str, Callable[[Campaign, str], str]] = {
-    write.__name__: write for write in (bonuses, approvals, payments, ledger, participants)
+    write.__name__: write for write in (bonuses, approvals, payments, ledger, participants, unreturned)
 }

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -33,11 +35,14 @@ def test_a_researcher_publishes_pays_and_settles_a_lost_reply(site, prolific, br
     page.keyboard.press("Enter")
     for button in ("Allow the token", "Make a draft", "Review and publish", "Publish for £4.30"):
         page.get_by_text(button, exact=True).click()
-    expect(page.locator("#study-status")).to_have_text("Active")
+    expect(page.locator("#study-status")).to_have_text(re.compile("Publishing|Active"))
 
     finisher, leaver = prolific.enrol(), prolific.enrol()
     prolific.enter_code(finisher, Visitor(finisher["link"]).start().answer().answer().code)
     prolific.enter_code(leaver, Visitor(leaver["link"]).start().answer().press("leave").code)
+    prolific.give_up(leaver)
+    site.run("prolific", "pilot", "--token")  # brings the next poll forward
+    wait_for(lambda: site.query("SELECT 1 FROM annotation_rater WHERE submission_state = 'given_up'"))
     prolific.faults["/pay/"] = ["lost"]
     page.goto(f"{site.url}/c/pilot/pay/")
     page.get_by_text("Preview paying all").click()

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from functools import cache
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
 import httpx
 from django.conf import settings
@@ -19,9 +19,15 @@ FIRST_WAIT_SECONDS, LONGEST_WAIT_SECONDS = 1, 20
 
 # Statuses of a submission.
 UNDER_WAY = ("RESERVED", "ACTIVE")
-GIVEN_UP = ("RETURNED", "TIMED-OUT", "REJECTED")
+GIVEN_UP = ("RETURNED", "TIMED-OUT", "REJECTED", "SCREENED OUT")
 
 Json = dict[str, Any]
+
+
+class Submission(NamedTuple):
+    id: str
+    participant: str
+    status: str
 
 
 class ProlificError(InputError):
@@ -76,8 +82,8 @@ def _send(method: str, path: str, **request: Any) -> httpx.Response:
         )
     except (httpx.ConnectError, httpx.ConnectTimeout):
         raise ProlificError("Prolific could not be reached. Try again shortly.") from None
-    except httpx.RequestError as error:  # its text can hold the header
-        raise NoReply(f"Prolific's reply was lost ({type(error).__name__}).") from None
+    except httpx.RequestError:  # its text can hold the header
+        raise NoReply("Prolific's reply was lost.") from None
 
 
 def _why(response: httpx.Response) -> str:
@@ -103,18 +109,25 @@ def find_submission(study_id: str, participant: str, submission_id: str, **patie
     return found if found.get("participant") == participant and study_id in studies else None
 
 
-def submissions(study_id: str) -> Iterator[Json]:
-    """Yield a study's submissions. Pages are asked for by number: the token never follows a link."""
+def submissions(study_id: str) -> Iterator[Submission]:
+    """Without an ordering, pages can overlap and leave rows out."""
+    for row in listing("submissions", study=study_id, ordering="started_at"):
+        yield Submission(row["id"], row["participant_id"], row["status"])
+
+
+def listing(path: str, **query: str) -> Iterator[Json]:
+    """Yield the rows of every page. Pages are asked for by number: the token never follows a link."""
+    rows: list[Json] = []
     for page in count(1):
         try:
-            listing = call(
-                "GET", "submissions", params={"study": study_id, "page": page, "page_size": PAGE_SIZE}
-            )
+            found = call("GET", path, params=query | {"page": page, "page_size": PAGE_SIZE})
         except ProlificError as error:
             if error.status == httpx.codes.NOT_FOUND and page > 1:
                 return
             raise
-        yield from listing["results"]
-        following = listing.get("_links", {}).get("next")
-        if not listing["results"] or (following and not following.get("href")):
+        if found["results"] in ([], rows):  # a list without pages comes whole every time
+            return
+        yield from (rows := found["results"])
+        following = found.get("_links", {}).get("next")
+        if following and not following.get("href"):
             return

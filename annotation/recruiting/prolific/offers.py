@@ -5,7 +5,14 @@ from dataclasses import dataclass
 
 from django.db.models import Count, F, Q, QuerySet, Sum
 
-from annotation.actions.budget import awaiting_return, budget_left, budget_of, places_taken, whole_place
+from annotation.actions.budget import (
+    awaiting_return,
+    budget_left,
+    budget_of,
+    places_taken,
+    whole_place,
+    why_full,
+)
 from annotation.actions.looks import may_open_more
 from annotation.models import Campaign, Item, Rater
 from annotation.models.raters import COMPLETE
@@ -52,6 +59,8 @@ def _awaiting_with_their_reward(campaign: Campaign, terms: Terms) -> int:
 
 
 def checked_offer(campaign: Campaign, places: int) -> Offer:
+    if campaign.state == Campaign.State.CLOSED:
+        raise InputError(f"{campaign.name} is closed. Open it before you recruit.")
     if not (offer := offer_of(campaign)):
         raise InputError("A study needs a launched campaign with `pay`. Set the pay, and launch it.")
     if offer.most_places is not None and places > offer.most_places:
@@ -61,6 +70,15 @@ def checked_offer(campaign: Campaign, places: int) -> Offer:
             "Ask for fewer, or raise them."
         )
     return offer
+
+
+def why_not_recruit(campaign: Campaign) -> str:
+    """Empty if a newcomer would be let in."""
+    if campaign.state != Campaign.State.OPEN:
+        return f"The campaign is {campaign.state}."
+    if not open_items(campaign).exists():
+        return "No work is open."
+    return why_full(campaign)
 
 
 def _unfilled_places(campaign: Campaign) -> int:

@@ -8,6 +8,7 @@ from urllib.parse import quote, urlsplit
 
 from django.conf import settings
 
+from annotation.actions.locking import locked
 from annotation.models import Campaign, Rater, Study
 from annotation.models.raters import ENDINGS, new_code
 from annotation.pay import MINIMUM_HOURLY
@@ -78,16 +79,18 @@ class Prolific(Platform):
         submission = self.claimed_submission(query)
         if not ID.fullmatch(participant) or (submission and not ID.fullmatch(submission)):
             raise Refusal("This link lacks your Prolific ID", FROM_PROLIFIC)
-        if study.external_id and query.get("STUDY_ID") != study.external_id:
+        can_ask = study.uses_token and study.external_id
+        # A study with quotas is divided into child studies, and only Prolific can tell which they are.
+        is_known = not study.external_id or query.get("STUDY_ID") in (study.external_id, *study.child_ids)
+        if not (is_known or can_ask):
             raise Refusal("This link is for another study", FROM_PROLIFIC)
-        if campaign.rules.recruit.signed:
+        if is_signed := campaign.rules.recruit.signed:
             _check_signature(campaign, query)
-            # Anyone with a Prolific account can have links signed, but only for a study of their own.
-            return Arrival(participant, submission, proven=bool(study.external_id))
-        if study.uses_token and study.external_id:
+        if can_ask and not (is_signed and is_known):
             _check_submission(study, participant, submission)
-        # Even if it is genuine, the link can be rebuilt from a payment file, so it resumes nothing.
-        return Arrival(participant, submission)
+        # An unsigned link can be rebuilt from a payment file, so it resumes nothing. And anyone with
+        # a Prolific account can have links signed, though only for a study of their own.
+        return Arrival(participant, submission, proven=is_signed and bool(study.external_id))
 
     def exit_for(self, rater: Rater) -> Exit:
         if rater.outcome == Rater.Outcome.RETURNED:
@@ -126,6 +129,11 @@ def _check_submission(study: Study, participant: str, submission_id: str) -> Non
         raise Refusal(
             "Your submission has ended on Prolific", "If that is a mistake, message the researcher."
         )
+    if found["study_id"] not in (study.external_id, *study.child_ids):
+        with locked(pk=study.campaign_id):
+            study.refresh_from_db()
+            study.child_ids = sorted({*study.child_ids, found["study_id"]})
+            study.save(update_fields=("child_ids",))
 
 
 @cache

@@ -2,18 +2,19 @@
 
 from collections.abc import Sequence
 from datetime import timedelta
+from functools import partial
 
 from django.utils import timezone
 
-from annotation.actions.budget import why_full
-from annotation.actions.ledger import balance, enter, move
+from annotation.actions.budget import awaiting_return
+from annotation.actions.ledger import move
 from annotation.actions.locking import locked
-from annotation.actions.raters import finish
-from annotation.models import Campaign, Payment, Rater, Study
+from annotation.models import Campaign, Payment, Study
 from annotation.recruiting.prolific import api
-from annotation.recruiting.prolific.offers import open_items
+from annotation.recruiting.prolific.offers import why_not_recruit
 from annotation.recruiting.prolific.payments import check_bonuses, hold_overdue, send_confirmed
-from annotation.recruiting.prolific.studies import refresh_study, transition
+from annotation.recruiting.prolific.statuses import take_statuses
+from annotation.recruiting.prolific.studies import FILLED, refresh_study, transition
 from botrunner.errors import InputError
 
 Kind, State = Payment.Kind, Payment.State
@@ -39,7 +40,8 @@ def poll_studies() -> None:
 
 
 def _interval(study: Study) -> timedelta:
-    is_waiting = study.campaign.payments.filter(state__in=(State.QUEUED, State.SENT, State.UNKNOWN)).exists()
+    under_way = study.campaign.payments.filter(state__in=(State.QUEUED, State.SENT, State.UNKNOWN))
+    is_waiting = under_way.exists() or awaiting_return(study.campaign).exists()
     is_done = Study.objects.filter(pk=study.pk, status="COMPLETED").exists()
     return INTERVAL_WHEN_DONE if is_done and not is_waiting else INTERVAL
 
@@ -47,50 +49,21 @@ def _interval(study: Study) -> timedelta:
 def _poll(campaign: Campaign) -> str:
     """Return what went wrong, if anything did."""
     try:
-        study = refresh_study(campaign)
-        _take_statuses(study, list(api.submissions(study.external_id)))
+        study, listed_at = refresh_study(campaign), timezone.now()
+        parts = (study.external_id, *study.child_ids)
+        submissions = list({found.id: found for part in parts for found in api.submissions(part)}.values())
     except InputError as error:
         return str(error)
+    take_statuses(campaign, submissions, listed_at)
     _reprice_rewards(study)
     errors = []
-    for step in (_steer, send_confirmed, check_bonuses):  # one that fails does not hold up the others
+    # One that fails does not hold up the others.
+    for step in (partial(_steer, submissions=submissions), send_confirmed, check_bonuses):
         try:
             step(study)
         except InputError as error:
             errors.append(str(error))
     return " ".join(dict.fromkeys(errors))
-
-
-def _take_statuses(study: Study, submissions: Sequence[api.Json]) -> None:
-    statuses: dict[tuple[str, ...], str] = {
-        (found["participant_id"], found["id"]): found["status"] for found in submissions
-    }
-    with locked(pk=study.campaign_id) as campaign:
-        # An erased rater's ids are left only in their sums.
-        payees = {
-            pk: tuple(ids) for pk, *ids in campaign.payments.values_list("rater", "worker", "submission")
-        }
-        rewarded = campaign.payments.filter(kind=Kind.REWARD, state=State.PAID).values("rater")
-        for pk, outcome, *ids in campaign.raters.exclude(pk__in=rewarded).values_list(
-            "pk", "outcome", "external_id", "submission_id"
-        ):
-            status = statuses.get(payees.get(pk) or tuple(ids))
-            if status in api.GIVEN_UP:
-                campaign.raters.filter(pk=pk).update(submission_state=Rater.Submission.GIVEN_UP)
-                balance(campaign.raters.get(pk=pk))
-            if status in api.GIVEN_UP and outcome in ("", Rater.Outcome.VANISHED):
-                finish(campaign.raters.get(pk=pk), Rater.Outcome.RETURNED)
-            elif status == "APPROVED" and campaign.rules.pay:
-                _note_approval(campaign.raters.get(pk=pk), study.reward)
-
-
-def _note_approval(rater: Rater, reward: int) -> None:
-    """Whoever approved it, the reward is spent, and counts towards what the rater is owed."""
-    rewards = rater.payments.filter(kind=Kind.REWARD)
-    if not rewards.exists():
-        enter(rater, Kind.REWARD, reward)
-        move(rater.payments.all(), [State.QUEUED], State.OWED)  # a bonus that the reward may now cover
-    move(rewards, State.values, State.PAID, amount=reward)
 
 
 def _reprice_rewards(study: Study) -> None:
@@ -101,20 +74,28 @@ def _reprice_rewards(study: Study) -> None:
         move(stale, [State.OWED, State.QUEUED], State.OWED, amount=study.reward, note=note)
 
 
-def _steer(study: Study) -> None:
-    """Pause recruiting while a newcomer would be turned away. Resume only a pause that was made here."""
-    because = _why_not_recruit(study.campaign)
-    if because and study.status == "ACTIVE":
-        transition(study, "PAUSE", because=because)
-    elif not because and study.status == "PAUSED" and study.paused_because:
-        transition(study, "START")
-    elif study.paused_because and study.status != "PAUSED":
-        Study.objects.filter(pk=study.pk).update(paused_because="")
-
-
-def _why_not_recruit(campaign: Campaign) -> str:
-    if campaign.state != Campaign.State.OPEN:
-        return f"The campaign is {campaign.state}."
-    if not open_items(campaign).exists():
-        return "No work is open."
-    return why_full(campaign)
+def _steer(study: Study, submissions: Sequence[api.Submission]) -> None:
+    """Recruit just while a newcomer would be let in, but never undo a researcher's pause or stop."""
+    study.refresh_from_db()  # a researcher may have steered it while its submissions were read
+    stored, because = Study.objects.filter(pk=study.pk), why_not_recruit(study.campaign)
+    given_up = sum(found.status in api.GIVEN_UP for found in submissions)
+    if study.status == "ACTIVE":
+        # The reason goes in first: a pause whose reply is lost would else pass for a researcher's.
+        stored.filter(status="ACTIVE").update(paused_because=because, kept_stopped=False)
+        # It may have filled up, and lost a submission, since its status was read.
+        if given_up != study.given_up and refresh_study(study.campaign).status == "ACTIVE":
+            stored.update(given_up=given_up)
+        if because:
+            transition(study, "PAUSE", because=because)
+    elif study.status == "PAUSED":
+        if not study.paused_because:
+            stored.update(kept_stopped=True)
+        elif not because:
+            transition(study, "START")
+    else:
+        stored.update(paused_because="")
+        # One that ended short of its places was stopped by someone.
+        was_full = len(submissions) - study.given_up >= study.places
+        has_room = len(submissions) - given_up < study.places
+        if study.status == FILLED and was_full and has_room and not (because or study.kept_stopped):
+            transition(study, "START")

@@ -1,14 +1,15 @@
 """A campaign's study on Prolific: making it, and starting and stopping its recruiting."""
 
+from datetime import timedelta
 from typing import Any
 
 from django.utils import timezone
-from django.utils.html import linebreaks
+from django.utils.html import format_html_join
 
 from annotation.actions.locking import locked
 from annotation.models import Campaign, Study
 from annotation.recruiting.prolific import api
-from annotation.recruiting.prolific.offers import DRAFT, checked_offer
+from annotation.recruiting.prolific.offers import DRAFT, Offer, checked_offer, why_not_recruit
 from annotation.recruiting.prolific.platform import PLATFORM, all_codes, study_of
 from botrunner.errors import InputError
 
@@ -20,6 +21,8 @@ RETURN_REASONS = {
     "no_place": "There was no work left when you arrived.",
 }
 DEEDS = {"PUBLISH": "Published", "PAUSE": "Paused", "START": "Resumed", "STOP": "Stopped"}
+FILLED = "AWAITING REVIEW"
+LONGEST_DRAFTING = timedelta(minutes=5)
 
 
 def allow_token(campaign: Campaign, is_allowed: bool, actor: str = "") -> None:
@@ -43,14 +46,54 @@ def note_study(campaign: Campaign, study_id: str, code: str, reward: int, actor:
 
 def create_study(campaign: Campaign, title: str, description: str, places: int, actor: str) -> None:
     """Make a draft on Prolific, which costs nothing until it is published."""
-    study, offer = _allowed_study(campaign), checked_offer(campaign, places)
-    if study.external_id:
-        raise InputError("This campaign has a study already.")
-    codes = all_codes(study.codes)
-    draft = {
+    offer = checked_offer(campaign, places)
+    study = _begin_drafting(campaign)
+    was_asked_before = study.drafting_until is not None
+    try:
+        made = was_asked_before and find_draft(campaign)
+        draft = _describe_draft(campaign, offer, title, description, places)
+        made = made or api.call("POST", "studies", json=draft)
+    except api.ProlificError:
+        _update(campaign, drafting_until=timezone.now())
+        raise
+    facts = _facts(made) | {"external_id": made["id"], "drafting_until": None}
+    _update(campaign, actor, "Made a draft on Prolific", **facts)
+
+
+def _begin_drafting(campaign: Campaign) -> Study:
+    """Let one request at a time make the draft, and return the study as it was before."""
+    with locked(pk=campaign.pk) as campaign:
+        study = _allowed_study(campaign)
+        if study.external_id:
+            raise InputError("This campaign has its study already, so no other was made.")
+        if study.drafting_until and study.drafting_until > timezone.now():
+            raise InputError("The draft is being made. Reload this page in a moment.")
+        _update(campaign, drafting_until=timezone.now() + LONGEST_DRAFTING, codes=all_codes(study.codes))
+    return study
+
+
+def find_draft(campaign: Campaign) -> api.Json | None:
+    """The one that an earlier call made, if its reply was lost."""
+    for listed in api.listing("studies", state=DRAFT):
+        if listed.get("internal_name") == campaign.name:
+            found = api.call("GET", f"studies/{listed['id']}")
+            if _leads_to(campaign, found):
+                return found
+    return None
+
+
+def _leads_to(campaign: Campaign, study: api.Json) -> bool:
+    return (study.get("external_study_url") or "").startswith(campaign.rater_url)
+
+
+def _describe_draft(campaign: Campaign, offer: Offer, title: str, description: str, places: int) -> api.Json:
+    codes = study_of(campaign).codes
+    # Prolific takes <p>, but not <br>.
+    paragraphs = ((line.strip(),) for line in description.splitlines() if line.strip())
+    return {
         "name": title,
         "internal_name": campaign.name,
-        "description": linebreaks(description, autoescape=True),
+        "description": format_html_join("", "<p>{}</p>", paragraphs),
         "external_study_url": PLATFORM.entry_url(campaign),
         "prolific_id_option": "url_parameters",
         "completion_codes": [_describe_code(ending, code) for ending, code in codes.items()],
@@ -60,8 +103,6 @@ def create_study(campaign: Campaign, title: str, description: str, places: int, 
         "device_compatibility": ["desktop", "tablet", "mobile"],
         "filters": [],
     } | ({"is_external_study_url_secure": True} if campaign.rules.recruit.signed else {})
-    made = api.call("POST", "studies", json=draft)
-    _update(campaign, actor, "Made a draft on Prolific", external_id=made["id"], codes=codes, **_facts(made))
 
 
 def _describe_code(ending: str, code: str) -> api.Json:
@@ -78,14 +119,17 @@ def refresh_study(campaign: Campaign) -> Study:
     if not study.external_id:
         raise InputError("This campaign has no study on Prolific yet.")
     found = api.call("GET", f"studies/{study.external_id}")
-    if not (found.get("external_study_url") or "").startswith(campaign.rater_url):
+    if not _leads_to(campaign, found):
         raise InputError("That study on Prolific does not lead to this campaign. Check its id and its link.")
     pay, currency = campaign.rules.pay, found.get("currency_code")
     if pay and currency and currency != pay.currency:
         raise InputError(
             f"Prolific pays this study in {currency}, but the campaign's pay is in {pay.currency}."
         )
-    return _update(campaign, **_facts(found))
+    with locked(pk=campaign.pk):
+        # What was stored during the call, as by someone who published the study, is newer than its reply.
+        Study.objects.filter(pk=study.pk, status=study.status, places=study.places).update(**_facts(found))
+    return _reread(study)
 
 
 def buy_places(campaign: Campaign, places: int, shown_places: int, shown_reward: int, actor: str) -> None:
@@ -102,7 +146,9 @@ def buy_places(campaign: Campaign, places: int, shown_places: int, shown_reward:
     else:
         change = {"total_available_places": study.places + places}
         changed = api.call("PATCH", f"studies/{study.external_id}", json=change)
-        _update(campaign, actor, f"Added {places:,} places on Prolific", **_facts(changed))
+        _update(
+            campaign, actor, f"Added {places:,} places on Prolific", kept_stopped=False, **_facts(changed)
+        )
 
 
 def steer(campaign: Campaign, action: str, actor: str) -> None:
@@ -111,7 +157,11 @@ def steer(campaign: Campaign, action: str, actor: str) -> None:
     if study.status == DRAFT:
         raise InputError("The study is a draft. Publish it first.")
     if (action, study.status) == ("PAUSE", "PAUSED"):
-        _update(campaign, actor, "Kept the study paused on Prolific", paused_because="")
+        _update(campaign, actor, "Kept the study paused on Prolific", paused_because="", kept_stopped=True)
+    elif (action, study.status) == ("STOP", FILLED):
+        _update(campaign, actor, "Kept the study stopped on Prolific", kept_stopped=True)
+    elif action == "START" and (because := why_not_recruit(study.campaign)):
+        raise InputError(f"{because} Newcomers would be turned away, so recruiting was not resumed.")
     else:
         transition(study, action, actor)
 
@@ -120,7 +170,10 @@ def transition(study: Study, action: str, actor: str = "", because: str = "") ->
     """Publish, pause, start or stop a study that has just been refreshed."""
     changed = api.call("POST", f"studies/{study.external_id}/transition", json={"action": action})
     text = f"{DEEDS[action]} the study on Prolific. {because}".rstrip(". ")
-    _update(study.campaign, actor, text, status=changed["status"], paused_because=because)
+    is_kept = action in ("PAUSE", "STOP") and not because
+    _update(
+        study.campaign, actor, text, status=changed["status"], paused_because=because, kept_stopped=is_kept
+    )
 
 
 def _allowed_study(campaign: Campaign) -> Study:
@@ -142,4 +195,8 @@ def _update(campaign: Campaign, actor: str = "", deed: str = "", **fields: Any) 
         Study.objects.filter(pk=study.pk).update(**fields)
         if deed:
             campaign.audit_entries.create(actor=actor, text=deed)
+    return _reread(study)
+
+
+def _reread(study: Study) -> Study:
     return Study.objects.select_related("campaign").get(pk=study.pk)

@@ -16,6 +16,7 @@ urlpatterns = [
     path("pay/preview/", pay.preview, name="preview_pay"),
     path("pay/change/", pay.change, name="change_pay"),
     path("pay/top-up/", pay.top_up, name="top_up"),
+    path("pay/statuses/", pay.read_statuses, name="read_statuses"),
     path("pay/files/<slug:file>.csv", pay.download, name="payment_file"),
     path("raters/<slug:pseudonym>/resume-link/", raters.resume_link, name="resume_link"),
     path("raters/<slug:pseudonym>/erase/", raters.erase_rater, name="erase_rater"),

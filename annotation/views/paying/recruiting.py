@@ -32,6 +32,7 @@ def show(request: Request, campaign: Campaign) -> HttpResponse:
         "campaign": campaign,
         "recruit": campaign.rules.recruit,
         "entry_url": entry_url(campaign),
+        "is_closed": campaign.state == Campaign.State.CLOSED,
         "taken": places_taken(campaign),
         "why_full": why_full(campaign),
         "warnings": pay_warnings(campaign.rules),

@@ -19,10 +19,9 @@ def prolific(settings, monkeypatch):
 def study(launch):
     """Launch a campaign of two items and publish it on the stand-in, where its reward is 60 pence."""
 
-    def launch_and_publish(signed=False, **keys):
+    def launch_and_publish(signed=False, bought=None, **keys):
         recruit = {"platform": "prolific", "signed": signed}
-        return publish(
-            launch(**{"contexts": 1, "recruit": recruit, "pay": PAY} | keys), keys.get("places", 1)
-        )
+        campaign = launch(**{"contexts": 1, "recruit": recruit, "pay": PAY} | keys)
+        return publish(campaign, bought or keys.get("places", 1))
 
     return launch_and_publish

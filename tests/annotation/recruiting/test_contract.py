@@ -38,6 +38,7 @@ def new_link(campaign, prolific):
 
     def make():
         if prolific.studies:
+            prolific.study["total_available_places"] += 1  # as a researcher can on Prolific
             return prolific.enrol()["link"]
         number = next(numbers)
         return (

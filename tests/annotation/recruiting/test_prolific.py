@@ -21,8 +21,8 @@ def test_the_draft_has_the_link_the_reward_in_pence_and_a_code_for_each_outcome(
         f"{campaign.rater_url}?PROLIFIC_PID={{{{%PROLIFIC_PID%}}}}"
         "&STUDY_ID={{%STUDY_ID%}}&SESSION_ID={{%SESSION_ID%}}"
     )
-    assert (draft["reward"], draft["estimated_completion_time"], draft["status"]) == (60, 4, "ACTIVE")
-    assert draft["description"] == "<p>Read &lt;b&gt;and&lt;/b&gt; rate.</p>"
+    assert (draft["reward"], draft["estimated_completion_time"], prolific.is_recruiting) == (60, 4, True)
+    assert draft["description"] == "<p>Read &lt;b&gt;and&lt;/b&gt; rate.</p><p>Thanks.</p>"
     actions = [code["actions"][0]["action"] for code in draft["completion_codes"]]
     assert actions == ["MANUALLY_REVIEW"] + ["REQUEST_RETURN"] * 4
 

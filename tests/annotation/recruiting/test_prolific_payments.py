@@ -1,27 +1,17 @@
 import random
 from concurrent.futures import ThreadPoolExecutor
-from datetime import timedelta
 
 import pytest
 from django.db import connection
-from django.utils import timezone
 
 from annotation.actions import payouts
 from annotation.actions.erasure import erase
 from annotation.models import Payment, Rater, Study
 from annotation.recruiting.prolific import payments, studies
+from annotation.recruiting.prolific.statuses import take_export
 from annotation.reports.payment_files import PAYMENT_FILES
 from botrunner.errors import InputError
-from tests.paying import confirm_all, follow, ledger, poll
-
-
-def take_part(prolific, items):
-    """Two items complete the study, for 60 pence; one earns a bonus of 45."""
-    submission = prolific.enrol()
-    visitor = follow(submission["link"]).start().answer()
-    visitor = visitor.answer() if items == 2 else visitor.press("leave")
-    prolific.enter_code(submission, visitor.code)
-    return submission
+from tests.paying import PAY, confirm_all, ledger, let_an_hour_pass_in_the_ledger, poll, take_part
 
 
 def ids():
@@ -29,7 +19,7 @@ def ids():
 
 
 def test_money_moves_only_after_a_confirmation_and_is_paid_only_once_prolific_shows_it(study, prolific):
-    campaign = study()
+    campaign = study(bought=2)
     finisher, leaver = take_part(prolific, 2), take_part(prolific, 1)
     poll()
     assert not prolific.paid
@@ -58,11 +48,33 @@ def test_a_lost_reply_to_a_payment_waits_for_a_person(study, prolific, fault, wa
     assert (ledger(), prolific.count("/pay/")) == ([("direct", 45, "unknown")], 1)
     assert ("now shows" in Payment.objects.get().note) == was_paid
 
+    with pytest.raises(InputError, match="Prolific shows one" if was_paid else "can take 30 minutes"):
+        payouts.resolve(campaign, ids(), was_paid=False, actor="ann")
+    let_an_hour_pass_in_the_ledger()
     payouts.resolve(campaign, ids(), was_paid=was_paid, actor="ann")
     if not was_paid:
         confirm_all(campaign)
     poll()
     assert prolific.paid.total() == 45
+
+
+@pytest.mark.parametrize("is_confirmed_again", [False, True])
+def test_a_bonus_that_shows_after_it_was_given_up_for_lost_is_not_sent_again(
+    study, prolific, is_confirmed_again
+):
+    campaign = study()
+    take_part(prolific, 1)
+    prolific.faults["/pay/"] = ["lost"]
+    confirm_all(campaign)
+    poll()
+    let_an_hour_pass_in_the_ledger()
+    payouts.resolve(campaign, ids(), was_paid=False, actor="ann")
+    payouts.top_up(campaign, 2, 45, "ann")
+    if is_confirmed_again:
+        confirm_all(campaign)
+    prolific.let_bonuses_arrive()
+    poll()
+    assert (ledger(), prolific.paid.total()) == ([("direct", 45, "paid"), ("direct", 45, "owed")], 45)
 
 
 @pytest.mark.parametrize("faults", [{"/pay/": [429]}, {"/pay/": [400]}, {"/bonus-payments/": ["lost"]}])
@@ -84,7 +96,7 @@ def test_a_worker_that_dies_while_paying_leaves_the_sum_to_a_person(study, proli
     with monkeypatch.context() as patch, pytest.raises(SystemExit):
         patch.setattr(payments, "_pay_bonuses", lambda *arguments: exit())
         poll()
-    Payment.objects.update(changed_at=timezone.now() - timedelta(hours=1))
+    let_an_hour_pass_in_the_ledger()
     poll()
     assert (ledger(), prolific.count("/pay/")) == ([("direct", 45, "unknown")], 0)
 
@@ -97,14 +109,18 @@ def test_an_earlier_bonus_is_not_taken_for_this_one(study, prolific):
     assert ledger() == [("direct", 45, "sent")]
 
 
-def test_a_higher_fee_than_was_confirmed_stops_the_payment(study, prolific):
-    campaign = study()
+@pytest.mark.parametrize(("budget", "paid"), [("0.90", 45), ("0.89", 0)])
+def test_a_higher_fee_is_paid_only_once_confirmed_and_within_the_budget(study, prolific, budget, paid):
+    campaign = study(pay=PAY | {"budget": budget})
     take_part(prolific, 1)
     prolific.fee = 1
     confirm_all(campaign)
     poll()
     assert not prolific.paid
     assert "Prolific asks £0.90, not the £0.65 confirmed" in Payment.objects.get().note
+    assert confirm_all(campaign).total == (90 if paid else 65)
+    poll()
+    assert prolific.paid.total() == paid
 
 
 def test_a_finisher_whom_prolific_timed_out_stays_unpaid_and_can_get_a_bonus_instead(study, prolific):
@@ -159,7 +175,7 @@ def test_an_approval_of_an_erased_rater_keeps_their_id_just_while_more_is_owed(
     study, prolific, reward, bonus
 ):
     campaign = study()
-    submission = take_part(prolific, 1)
+    submission = take_part(prolific, 1, returns=False)
     erase(Rater.objects.get(), "ann")
     prolific.study["reward"], submission["status"] = reward, "APPROVED"
     poll()
@@ -169,8 +185,14 @@ def test_an_approval_of_an_erased_rater_keeps_their_id_just_while_more_is_owed(
 
 def test_no_bonus_stands_in_for_a_reward_that_prolific_may_still_pay(study, prolific):
     campaign = study()
-    submission = take_part(prolific, 1)
-    submission["status"] = "AWAITING REVIEW"  # asked to return it, they have not
+    submission = take_part(prolific, 1, returns=False)
+    poll()
+    assert not payouts.payable(campaign)
+
+    prolific.give_up(submission)
+    poll()
+    prolific.lag()
+    submission["status"] = "AWAITING REVIEW"  # the return was undone, which no list shows yet
     confirm_all(campaign)
     poll()
     assert (ledger(), prolific.paid.total()) == ([("direct", 45, "owed")], 0)
@@ -183,7 +205,7 @@ def test_no_bonus_stands_in_for_a_reward_that_prolific_may_still_pay(study, prol
 
 
 def test_a_study_that_cannot_be_paused_holds_up_no_payment(study, prolific):
-    campaign = study(places=2)
+    campaign = study(bought=3, raters_per_item=2)
     take_part(prolific, 2), take_part(prolific, 2)
     prolific.faults[f"{prolific.study['id']}/transition/"] = [400]
     confirm_all(campaign)
@@ -191,12 +213,13 @@ def test_a_study_that_cannot_be_paused_holds_up_no_payment(study, prolific):
     assert (prolific.paid.total(), "refused (400)" in Study.objects.get().error) == (120, True)
 
 
-def test_without_the_token_the_files_are_in_prolifics_form_and_serve_once(study, prolific):
-    campaign = study()
+def test_without_the_token_the_files_are_in_prolifics_form_and_serve_once(study, prolific, tmp_path):
+    campaign = study(bought=2)
     studies.allow_token(campaign, False)
     finisher, leaver = take_part(prolific, 2), take_part(prolific, 1)
     assert PAYMENT_FILES["bonuses"](campaign, "") == ""
-    Rater.objects.filter(outcome="left_early").update(submission_state="given_up")
+    (tmp_path / "export.csv").write_text(prolific.export())
+    take_export(campaign, tmp_path / "export.csv", "ann")
     confirm_all(campaign)
     poll()
     batch = Payment.objects.first().batch
@@ -213,7 +236,7 @@ def test_rival_workers_and_random_faults_pay_nobody_twice_and_mark_nobody_in_err
     study, prolific, monkeypatch
 ):
     monkeypatch.setattr(payments, "BONUSES_PER_CALL", 2)
-    campaign, chance = study(raters_per_item=12), random.Random(5)
+    campaign, chance = study(raters_per_item=12, bought=5), random.Random(5)
     prolific.largest_page = 5
     due = {take_part(prolific, items)["participant"]: 30 + 15 * items for items in [1, 1, 2] * 4}
     for end in ("/pay/", "/bonus-payments/", "/transition/", "/submissions/"):
@@ -233,11 +256,9 @@ def test_rival_workers_and_random_faults_pay_nobody_twice_and_mark_nobody_in_err
         assert all(prolific.paid[worker] in (0, amount) for worker, amount in due.items())
         assert all(prolific.paid[row.worker] == row.amount for row in Payment.objects.filter(state="paid"))
         prolific.let_bonuses_arrive()
+        let_an_hour_pass_in_the_ledger()
         for row in Payment.objects.filter(state="unknown"):
             payouts.resolve(campaign, [row.pk], was_paid=bool(prolific.paid[row.worker]), actor="ann")
-        Payment.objects.filter(kind="reward", state="sent").update(
-            changed_at=timezone.now() - timedelta(hours=1)
-        )
         if not Payment.objects.exclude(state="paid"):
             break
     assert (+prolific.paid, Study.objects.get().error) == (due, "")
