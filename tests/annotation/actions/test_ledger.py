@@ -219,3 +219,21 @@ def test_a_waived_sum_frees_the_budget_and_returns_only_if_there_is_room(launch)
     let_everyone_vanish()
     payouts.restore(campaign, waived, "ann")
     assert ledger() == [("direct", 120, "owed")]
+
+
+def test_each_sum_keeps_its_fee_and_the_budget_holds(launch):
+    campaign = launch(contexts=1, pay=PAY | {"budget": "2.10"})
+    Visitor(campaign.rater_path).start().answer_all()
+    payouts.resolve(campaign, [row.pk for row in confirm_all(campaign).payments], was_paid=True, actor="ann")
+    at_work = Visitor(campaign.rater_path).start()
+    change_caps(campaign, pay=PAY | {"budget": "2.10", "fee": 100})
+    at_work.answer_all()
+    assert len(Visitor(campaign.rater_path).start().answer_all()) == 1
+    spend = campaign_spend(Campaign.objects.get())
+    assert (spend.paid, spend.owed, spend.left) == (60, 60 + 2 * 45, 0)
+
+
+@pytest.mark.parametrize("key", ["budget", "hourly"])
+def test_less_than_a_penny_is_refused(launch, key):
+    with pytest.raises(InputError, match=r"smallest sum in GBP is 0\.01"):
+        launch(pay=PAY | {key: "0.001"})

@@ -5,8 +5,12 @@ import pytest
 from django.contrib.auth.models import User
 from django.test import Client
 
+from annotation.actions import campaigns
+from annotation.campaign_file import read_campaign
 from annotation.models import Judgement, Payment, Rater, Study
+from tests.campaigns import write_campaign
 from tests.paying import PAY, ledger
+from tests.researcher import Researcher, run_worker
 from tests.visitor import Visitor
 
 
@@ -67,7 +71,8 @@ def test_another_campaigns_sums_are_out_of_reach(launch, ann):
     Visitor(launch(name="other", pay=PAY).rater_path).start().answer_all()
     theirs = Payment.objects.get(campaign__name="other").pk
     assert "Nothing can be paid" in console(ann, f"pay/preview/?ids={theirs}").text
-    submit(console(ann, "pay/"), "#ledger button", action="waive", ids=f"{theirs},x,{'9' * 30}")
+    for sums in (Payment.objects.get(pk=theirs).stamp, f"x,{'9' * 30}"):
+        submit(console(ann, "pay/"), "#ledger button", action="waive", sums=sums)
     assert ledger() == [("direct", 120, "owed")] * 2
 
 
@@ -108,3 +113,44 @@ def test_a_rater_who_writes_in_is_found_given_a_link_and_erased(launch, ann):
         in submit(console(ann, f"raters/{pseudonym}/"), "#confirm-erasure", confirm=pseudonym).text
     )
     assert not Judgement.objects.exists()
+
+
+@pytest.fixture
+def payer(launch):
+    """A researcher whose one rater is owed £1.20."""
+    researcher = Researcher("ann")
+    Visitor(launch(researcher.user, pay=PAY).rater_path).start().answer_all()
+    return researcher
+
+
+def make_file(researcher):
+    return researcher.open("/c/pilot/pay/preview/").send(researcher.form("Make the payment file"))
+
+
+@pytest.mark.parametrize("button", ["None was paid", "The platform shows all as paid"])
+def test_a_stale_tab_cannot_settle_a_later_payment_file(payer, button):
+    stale = make_file(payer).form(button)
+    make_file(payer.send(payer.form("None was paid")))
+    assert "has changed since that page" in payer.send(stale).errors
+    assert ledger() == [("direct", 120, "in_file")]
+
+
+def test_marking_a_file_as_paid_asks_first_and_can_be_undone(payer):
+    assert make_file(payer).page.select_one("[data-batch] [value=paid]")["data-confirm"]
+    payer.send(payer.form("The platform shows all as paid")).open("/c/pilot/pay/?view=paid")
+    payer.send(payer.form("Undo marking as paid"), sums=payer.page.select_one("#ledger [name=sums]")["value"])
+    assert ledger() == [("direct", 120, "in_file")]
+
+
+@pytest.mark.parametrize(("budget", "items", "pay"), [(None, 8, "£0.60"), ("0.50", 5, "£0.49")])
+def test_the_preview_of_a_draft_gives_the_figures_that_raters_get(db, tmp_path, budget, items, pay):
+    researcher = Researcher("ann")
+    file = write_campaign(tmp_path, contexts=4, pay={"currency": "GBP", "hourly": 9, "budget": budget})
+    campaign = campaigns.create_draft(read_campaign(file), researcher.user)
+    previewed = researcher.open("/c/pilot/preview/").texts("#pay-terms")
+    assert f"of up to {items} " in researcher.open("/c/pilot/preview/?restart=task").text
+    assert (pay in previewed[0], f"for {items} items" in previewed[0]) == (True, True)
+
+    campaigns.launch(campaign)
+    run_worker()
+    assert previewed[0] in Visitor(campaign.rater_path).text
