@@ -53,6 +53,11 @@ class Chat:
         return Step.LABEL if self.length and not self.label else Step.WRITE
 
     @property
+    def next_message(self) -> int:
+        """The position of the turn that the rater writes next."""
+        return self.length + (1 if self.turns[-1].by_bot else 2)
+
+    @property
     def can_finish(self) -> bool:
         return self.step == Step.WRITE and self.length >= self.assignment.rater.campaign.rules.turns[0]
 

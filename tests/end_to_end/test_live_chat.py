@@ -48,8 +48,6 @@ def test_a_chat_in_chromium_outlives_a_reload_a_lost_connection_and_a_killed_wor
         page.keyboard.press("Enter")
         expect(reply).to_have_text("You said: 日本")
 
-        # Typing on does not label the reply.
-        page.keyboard.type("and then")
         page.click("[name=sensible][value=yes]")
         page.keyboard.press("y")
 

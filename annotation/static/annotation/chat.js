@@ -1,31 +1,25 @@
-// Writing: Enter sends, a draft outlives a reload, and a message shows before the server has answered.
+// Writing: Enter sends, a message shows before the server has answered, and the next can be begun at once.
 
-const page = document.getElementById("page");
-const BOX = "[name=message], [data-writing] ~ form [name=reply]";
-const DRAFT = `draft ${location.pathname}`;
+import { page } from "./page.js";
+import { askFor, firstOpenQuestion } from "./questions.js";
 
-function placeOf({ form }) {
-  return `${form.elements.assignment.value} ${form.elements.turn?.value}`;
-}
+const DUE_BOX = "[name=message], [data-writing] ~ form [name=reply]";
+const EARLY_BOX = ".composer textarea:not([name])";
 
 page.addEventListener("keydown", (event) => {
-  if (event.key !== "Enter" || event.shiftKey || !event.target.matches(BOX)) return;
+  const box = event.target;
+  if (event.key !== "Enter" || event.shiftKey || !box.matches(`${DUE_BOX}, ${EARLY_BOX}`)) return;
   // This Enter confirms a word in an input method. Safari shows that by the key code alone.
   if (event.isComposing || event.keyCode === 229) return;
   event.preventDefault();
-  if (event.target.value.trim()) event.target.form.requestSubmit();
-});
-
-page.addEventListener("input", ({ target }) => {
-  if (target.matches(BOX)) sessionStorage.setItem(DRAFT, JSON.stringify([placeOf(target), target.value]));
+  if (box.matches(DUE_BOX)) return box.value.trim() && box.form.requestSubmit();
+  const open = firstOpenQuestion(page);
+  if (open) askFor(open);
 });
 
 page.addEventListener("shown", () => {
-  const box = page.querySelector(BOX);
-  if (!box) return;
-  const [place, text] = JSON.parse(sessionStorage.getItem(DRAFT)) ?? [];
-  if (place === placeOf(box) && !box.value) box.value = text;
-  box.focus({ preventScroll: true });
+  page.querySelector(EARLY_BOX)?.removeAttribute("disabled");
+  page.querySelector(DUE_BOX)?.focus({ preventScroll: true });
 });
 
 page.addEventListener("sending", ({ target: form }) => {
@@ -33,10 +27,12 @@ page.addEventListener("sending", ({ target: form }) => {
   if (!box) return;
   const typing = page.querySelector(".typing");
   const bubble = Object.assign(document.createElement("li"), { className: "mine" });
-  bubble.append(Object.assign(document.createElement("p"), { dir: "auto", textContent: box.value.trim() }));
+  const text = { dir: "auto", translate: false, textContent: box.value.trim() };
+  bubble.append(Object.assign(document.createElement("p"), text));
   typing.before(bubble);
   typing.hidden = false;
   page.querySelector(".messenger").scrollTop = 0;
-  box.value = "";
-  box.disabled = true;
+  // From here on the box holds the message after the reply.
+  form.elements.turn.value = Number(form.elements.turn.value) + 2;
+  Object.assign(box, { value: "", readOnly: false }).removeAttribute("name");
 });

@@ -1,29 +1,28 @@
-// Sends one form at a time, and keeps it in the browser until the server has stored it.
+// Sends one form at a time, and keeps it in the browser until the server has answered.
 // A form names its assignment, so sending it twice counts once.
 
 const address = location.pathname;
 const status = document.getElementById("saving");
 const LONGEST_PAUSE = 8000;
 const LONGEST_WAIT = 20000;
+const TRYING_AGAIN = "Trying again; please keep this page open.";
 
 export function unsent() {
   return localStorage.getItem(address);
 }
 
+export function forgetUnsent() {
+  localStorage.removeItem(address);
+}
+
 export async function deliver(fields) {
   localStorage.setItem(address, fields);
   say("Saving…");
-  for (let pause = 500; ; pause = Math.min(2 * pause, LONGEST_PAUSE)) {
-    const response = await request({ method: "POST", body: withCurrentToken(fields) });
-    if (response) {
-      // Another tab may have put its own form there since.
-      if (unsent() === fields) localStorage.removeItem(address);
-      say(response.status === 200 ? "Saved" : "Not saved");
-      return response.html;
-    }
-    say("Not saved yet. Trying again; please keep this page open.", "error");
-    await new Promise((resolve) => setTimeout(resolve, pause));
-  }
+  const post = () => request("", { method: "POST", body: withCurrentToken(fields) });
+  const response = await insist(post, "Not saved yet.");
+  // Another tab may have put its own form there since.
+  if (unsent() === fields) forgetUnsent();
+  return { html: response.html, isSaved: response.status === 200 };
 }
 
 // Signing in to the console changes the token, and the form may be older than that.
@@ -33,20 +32,36 @@ function withCurrentToken(fields) {
   return body;
 }
 
+export async function fetchPage(query) {
+  const { html } = await insist(() => request(query), "No connection.");
+  say("");
+  return html;
+}
+
 // Empty while a bot is still writing, or the server cannot be reached.
-export async function fetchPage() {
-  const response = await request({});
-  if (!response) say("No connection. Trying again; please keep this page open.", "error");
+export async function pollPage() {
+  const response = await request("");
+  if (!response) say(`No connection. ${TRYING_AGAIN}`, "error");
   else if (status.className) say("");
   return response?.html;
 }
 
+async function insist(attempt, complaint) {
+  for (let pause = 500; ; pause = Math.min(2 * pause, LONGEST_PAUSE)) {
+    const response = await attempt();
+    if (response) return response;
+    say(`${complaint} ${TRYING_AGAIN}`, "error");
+    await new Promise((resolve) => setTimeout(resolve, pause));
+  }
+}
+
 // Null if it is worth trying again.
-async function request(options) {
+async function request(query, options = {}) {
   const giveUp = new AbortController();
   setTimeout(() => giveUp.abort(), LONGEST_WAIT);
   try {
-    const response = await fetch(address, { ...options, signal: giveUp.signal, headers: { "X-Fragment": "1" } });
+    const headers = { "X-Fragment": "1" };
+    const response = await fetch(address + query, { ...options, signal: giveUp.signal, headers });
     const isPassing = response.status >= 500 || [408, 429].includes(response.status);
     return isPassing ? null : { status: response.status, html: await response.text() };
   } catch {
@@ -54,7 +69,7 @@ async function request(options) {
   }
 }
 
-function say(text, kind = "") {
+export function say(text, kind = "") {
   status.textContent = text;
   status.className = kind;
 }

@@ -1,8 +1,8 @@
 // Which of a form's questions are due and which are answered. The server checks the same.
 
 function answerTo(question) {
-  const input = question.querySelector(":checked, textarea, [type=range]:not([data-untouched])");
-  return question.disabled ? "" : (input?.value.trim() ?? "");
+  if (!question || question.disabled) return "";
+  return question.querySelector(":checked, textarea, [type=number]")?.value.trim() ?? "";
 }
 
 export function showDueQuestions(form) {
@@ -22,6 +22,20 @@ export function firstOpenQuestion(form, filter = "") {
 // Whether the last tap can send the form. A correction starts full, so it waits for the button.
 export function isInstant(form) {
   return !form.querySelector(".text, .slider, [data-optional], [value=correct]");
+}
+
+export function choose(option) {
+  option.checked = true;
+  showDueQuestions(option.form);
+  firstOpenQuestion(option.form)?.scrollIntoView({ block: "nearest" });
+}
+
+export function sendIfDone(form) {
+  if (isInstant(form) && !firstOpenQuestion(form)) form.requestSubmit();
+}
+
+export function summarise(form) {
+  return [...form.querySelectorAll(".question:not(.text)")].map(answerTo).filter(Boolean).join(", ");
 }
 
 // The focus alone would show nothing to someone who taps.

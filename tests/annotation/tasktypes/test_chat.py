@@ -249,7 +249,8 @@ def test_labels_carry_their_chats_ending_and_count_if_it_was_broken_off(open_cha
         for subjects in subjects_in_chunks(campaign)
         for subject in subjects
     }
-    assert counts == dict(finished=False, rater_left=True, reported=False, abandoned=True, under_way=False)
+    assert set(counts) == {"finished", "rater_left", "reported", "abandoned", "under_way"}
+    assert {ending for ending in counts if counts[ending]} == {"rater_left", "abandoned"}
     assert {row["chat_ending"] for row in rows_of(judgements_table(campaign))} == set(counts)
 
 

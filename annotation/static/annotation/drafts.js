@@ -1,0 +1,66 @@
+// Unsent text outlives a reload, and a page that changes under the hands of whoever is typing.
+
+import { page } from "./page.js";
+
+const DRAFTS = `drafts ${location.pathname}`;
+const BOXES = "form textarea";
+
+let before = null; // how the boxes stood on the page that has gone
+
+// A form's hidden fields say whose it is, and for which step.
+function placeOf(fields) {
+  return ["_for", "assignment", "turn", "step", "action"].map((name) => fields.get(name)).join();
+}
+
+function keyOf(box) {
+  return `${placeOf(new FormData(box.form))} ${[...box.form.querySelectorAll("textarea")].indexOf(box)}`;
+}
+
+function readDrafts() {
+  return JSON.parse(sessionStorage.getItem(DRAFTS)) ?? {};
+}
+
+export function forgetDrafts() {
+  sessionStorage.removeItem(DRAFTS);
+}
+
+page.addEventListener("input", ({ target: box }) => {
+  if (box.matches(BOXES)) sessionStorage.setItem(DRAFTS, JSON.stringify({ ...readDrafts(), [keyOf(box)]: box.value }));
+});
+
+page.addEventListener("saved", ({ detail: fields }) => {
+  const place = `${placeOf(new URLSearchParams(fields))} `;
+  const others = Object.entries(readDrafts()).filter(([key]) => !key.startsWith(place));
+  sessionStorage.setItem(DRAFTS, JSON.stringify(Object.fromEntries(others)));
+});
+
+page.addEventListener("leaving", () => {
+  const states = [...page.querySelectorAll(BOXES)].map((box) => {
+    const isUnfolded = box.closest("details")?.open;
+    // An empty box gives the keyboard back to the shortcuts.
+    const isInUse = box === document.activeElement && (box.value || isUnfolded);
+    return [keyOf(box), { isUnfolded, caret: isInUse && [box.selectionStart, box.selectionEnd] }];
+  });
+  before = new Map(states);
+});
+
+page.addEventListener("shown", () => {
+  const drafts = readDrafts();
+  for (const box of page.querySelectorAll(BOXES)) {
+    const key = keyOf(box);
+    if (drafts[key]) box.value = drafts[key];
+    const { isUnfolded, caret } = before ? (before.get(key) ?? {}) : { isUnfolded: box.value };
+    box.closest("details")?.toggleAttribute("open", Boolean(isUnfolded));
+    if (caret) {
+      box.focus();
+      box.setSelectionRange(...caret);
+    }
+  }
+});
+
+// Whoever unfolds a box means to type in it.
+function focusUnfolded({ target: fold }) {
+  if (fold.open && fold.contains(document.activeElement)) fold.querySelector("textarea")?.focus();
+}
+
+page.addEventListener("toggle", focusUnfolded, { capture: true });

@@ -1,0 +1,21 @@
+// A count shows near a box's limit. Text past it is never cut: it stays, and holds the form back.
+
+import { page } from "./page.js";
+
+const NEAR = 0.9;
+
+function count(box) {
+  const [limit, length] = [Number(box.dataset.limit), [...box.value.trim()].length];
+  const excess = length > limit ? `Please shorten this by ${(length - limit).toLocaleString("en")}.` : "";
+  const note = box.parentElement.querySelector(".length");
+  box.setCustomValidity(excess);
+  note.hidden = length < NEAR * limit;
+  note.classList.toggle("over", Boolean(excess));
+  note.textContent = note.hidden ? "" : `${length.toLocaleString("en")} of ${limit.toLocaleString("en")} characters. ${excess}`;
+}
+
+function countAll() {
+  page.querySelectorAll("[data-limit]").forEach(count);
+}
+
+for (const type of ["shown", "input", "sending"]) page.addEventListener(type, countAll);
