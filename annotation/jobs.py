@@ -1,20 +1,22 @@
 """A worker's side of a job: claim it, run the bot, record the outcome."""
 
 import logging
+import threading
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import timedelta
 
 from django.db import InterfaceError, OperationalError, close_old_connections, connection
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from annotation.actions.campaigns import open_if_ready
-from annotation.actions.generation import wake
-from annotation.actions.locking import locked
-from annotation.loaded_bots import loaded, turn_at
-from annotation.models import Bot, Job, Worker
+from annotation.actions.downtime import resume_after_downtime
+from annotation.actions.generation import SMALL_TALK, wake
+from annotation.actions.locking import in_batches, locked
+from annotation.actions.preparations import prepare
+from annotation.loaded_bots import Inbox, inbox_of, loaded, turn_at
+from annotation.models import Bot, Campaign, Job, Worker
 from botrunner.errors import InputError
 from botrunner.protocol import BotError, Prompt, Reply
 
@@ -31,10 +33,14 @@ class Patience:
 # A local model serves the earliest deadline first, token by token, so a live turn interrupts a bulk batch.
 PATIENCE = {
     Job.Kind.LIVE.value: Patience(seconds=300, attempts=4),  # and no longer than the chat's own deadline
-    Job.Kind.TRIAL.value: Patience(seconds=120, attempts=3, loading_seconds=6 * 3600),
+    Job.Kind.TRIAL.value: Patience(seconds=300, attempts=3, loading_seconds=6 * 3600),
     Job.Kind.BULK.value: Patience(seconds=600, attempts=7),
 }
 GRACE = timedelta(seconds=10)
+LONGEST_SILENCE = timedelta(minutes=30)
+
+stopping = threading.Event()
+"""Set when the worker has been asked to end."""
 
 
 def due_jobs() -> QuerySet[Job]:
@@ -44,21 +50,36 @@ def due_jobs() -> QuerySet[Job]:
 
 
 def answer_batch(bot_id: int, kind: str, worker: str) -> None:
-    """Answer one batch of a bot's waiting jobs, and send for the next."""
+    """Answer one batch of a local bot's waiting jobs, or all of a hosted one's, and send for the next."""
     if not (bot := Bot.objects.select_related("campaign").filter(pk=bot_id).first()):
         return
     _free_connection()
-    with turn_at(bot, kind) as is_ours:
-        # Asked only now, so that whatever came during the wait joins the batch.
-        if not (is_ours and (due := due_jobs().filter(bot=bot, kind=kind)).exists()):
-            return
-        _answer(bot, due, PATIENCE[kind], worker)
-    if due.exists():
+    answer = (
+        _answer_as_they_come if bot.settings.outside_service and kind != Job.Kind.TRIAL else _answer_together
+    )
+    if not answer(bot, kind, worker):
+        return
+    if kind == Job.Kind.BULK and not bot.settings.outside_service:
+        _pass_processor_on(bot)
+    elif _due_of(bot, kind).exists():
         wake(bot, kind)
-    elif kind == Job.Kind.BULK:
-        open_if_ready(bot.campaign_id)
-        if following := due_jobs().filter(kind=kind, bot__queue=bot.queue).first():
-            wake(following.bot, kind)
+    if kind == Job.Kind.BULK and not _due_of(bot, kind).exists():
+        prepare(bot.campaign_id)
+
+
+def _due_of(bot: Bot, kind: str) -> QuerySet[Job]:
+    return due_jobs().filter(bot=bot, kind=kind)
+
+
+def _pass_processor_on(last: Bot) -> None:
+    """Campaigns take turns, batch by batch. Within one, the bots go one after another."""
+    waiting = due_jobs().filter(kind=Job.Kind.BULK, bot__queue=last.queue).values("bot")
+    local = [bot for bot in Bot.objects.filter(pk__in=waiting) if not bot.settings.outside_service]
+    if local:
+        following = min(
+            local, key=lambda bot: (bot.campaign_id <= last.campaign_id, bot.campaign_id, bot != last)
+        )
+        wake(following, Job.Kind.BULK)
 
 
 def _free_connection() -> None:
@@ -67,20 +88,70 @@ def _free_connection() -> None:
         connection.close()
 
 
-def _answer(bot: Bot, due: QuerySet[Job], patience: Patience, worker: str) -> None:
+def _answer_together(bot: Bot, kind: str, worker: str) -> bool:
+    """Return whether there was a batch for this thread."""
+    with turn_at(bot, kind) as is_ours:
+        # Asked only now, so that whatever came during the wait joins the batch.
+        if not (is_ours and _due_of(bot, kind).exists()):
+            return False
+        most = _batch_size(bot, kind, worker)
+        if most and (jobs := claim(bot, _due_of(bot, kind), most, PATIENCE[kind], worker)):
+            seconds = min(_seconds_for(job, PATIENCE[kind]) for job in jobs)
+            _free_connection()
+            _record_through_outages(bot, jobs, ask(bot, [job.turns for job in jobs], seconds))
+    return True
+
+
+def _answer_as_they_come(bot: Bot, kind: str, worker: str) -> bool:
+    """Keep a hosted bot's requests in flight, and store each answer at once. Return whether this thread did.
+
+    So a bot that hangs ties up one of the worker's threads, and nothing else that other bots need.
+    """
+    with inbox_of(bot, kind) as inbox:
+        if not inbox:
+            return False
+        room, in_flight = _batch_size(bot, kind, worker), 0
+        while True:
+            try:
+                for job in _claim_any(bot, kind, room - in_flight, worker):
+                    in_flight += 1
+                    threading.Thread(target=_ask_for, args=(job, inbox), daemon=True).start()
+            except (InterfaceError, OperationalError):
+                if not in_flight:
+                    raise
+                close_old_connections()
+            if not in_flight:
+                return True
+            _free_connection()
+            if answers := inbox.wait():
+                in_flight -= len(answers)
+                _record_through_outages(bot, *zip(*answers, strict=True))
+
+
+def _claim_any(bot: Bot, kind: str, most: int, worker: str) -> list[Job]:
+    has_work = most and not stopping.is_set() and _due_of(bot, kind).exists()
+    return claim(bot, _due_of(bot, kind), most, PATIENCE[kind], worker) if has_work else []
+
+
+def _ask_for(job: Job, inbox: Inbox) -> None:
+    (outcome,) = ask(job.bot, [job.turns], _seconds_for(job, PATIENCE[job.kind]))
+    inbox.put((job, outcome))
+
+
+def _batch_size(bot: Bot, kind: str, worker: str) -> int:
+    """A bot that cannot even be loaded fails all that waits for it, and takes none."""
+    # A trial is claimed before its bot is loaded, so a model that kills its worker uses up attempts.
+    if PATIENCE[kind].loading_seconds:
+        return 1
     _free_connection()
     try:
-        # A trial is claimed before its bot is loaded, so a model that kills its worker uses up attempts.
-        most = 1 if patience.loading_seconds else loaded(bot).batch_size
+        return loaded(bot).batch_size
     except Exception as error:
-        # A bot that cannot even be loaded fails all that waits for it.
-        jobs = claim(bot, due, None, patience, worker)
-        record(bot, jobs, [_as_bot_error(bot, error)] * len(jobs))
-        return
-    if jobs := claim(bot, due, most, patience, worker):
-        seconds = min(_seconds_for(job, patience) for job in jobs)
-        _free_connection()
-        _record_through_outages(bot, jobs, ask(bot, [job.turns for job in jobs], seconds))
+        failure = _as_bot_error(bot, error)
+    for ids in in_batches(_due_of(bot, kind).values_list("pk", flat=True)):
+        jobs = claim(bot, _due_of(bot, kind).filter(pk__in=ids), None, PATIENCE[kind], worker)
+        record(bot, jobs, [failure] * len(jobs))
+    return 0
 
 
 def _record_through_outages(bot: Bot, jobs: Sequence[Job], outcomes: Sequence[Reply | BotError]) -> None:
@@ -116,17 +187,19 @@ def _as_bot_error(bot: Bot, error: Exception) -> BotError:
     if isinstance(error, InputError):
         return BotError(str(error))
     logger.error("The bot %s failed", bot.name, exc_info=error)
-    return BotError(f"{type(error).__name__}; see the worker's log", retryable=True)
+    return BotError("It failed unexpectedly; see the worker's log.", retryable=True)
 
 
 def claim(bot: Bot, due: QuerySet[Job], most: int | None, patience: Patience, worker: str) -> list[Job]:
     with locked(pk=bot.campaign_id):
         jobs = list(due.select_related("conversation").order_by("pk")[:most])
         for job in jobs:
+            resume_after_downtime(job, bot.queue)
             job.bot, job.state, job.worker, job.attempt = bot, Job.State.RUNNING, worker, job.attempt + 1
             seconds = patience.loading_seconds + _seconds_for(job, patience)
-            job.due_at = timezone.now() + timedelta(seconds=seconds) + GRACE
-            job.save(update_fields=("state", "worker", "attempt", "due_at"))
+            job.started_at = timezone.now()
+            job.due_at = job.started_at + timedelta(seconds=seconds) + GRACE
+            job.save(update_fields=("state", "worker", "attempt", "started_at", "due_at"))
     return jobs
 
 
@@ -135,19 +208,55 @@ def record(bot: Bot, jobs: Sequence[Job], outcomes: Sequence[Reply | BotError]) 
         for job, outcome in zip(jobs, outcomes, strict=True):
             # A slow worker can come back after its job was handed to another.
             ours = Job.objects.filter(pk=job.pk, state=Job.State.RUNNING, attempt=job.attempt)
-            now = timezone.now()
-            if isinstance(outcome, Reply):
-                if ours.update(state=Job.State.DONE, ended_at=now, error=""):
-                    _pass_trial(bot, job, outcome)
-                    campaign.task.take_reply(job, _storable(outcome))
-            elif pause := _pause_before_retry(job, outcome):
-                due_at = now + timedelta(seconds=pause)
-                is_ours = ours.update(state=Job.State.WAITING, due_at=due_at, error=str(outcome))
-                if is_ours and job.kind == Job.Kind.LIVE:
-                    wake(bot, job.kind, after=pause)
-            elif ours.update(state=Job.State.FAILED, ended_at=now, error=str(outcome)):
-                logger.warning("%s gave no reply: %s", bot.name, outcome)
-                campaign.task.take_failure(job)
+            if isinstance(outcome, BotError):
+                if current := ours.select_related("conversation").first():
+                    current.bot = bot
+                    _take_error(campaign, current, outcome)
+            elif ours.update(state=Job.State.DONE, ended_at=timezone.now(), error=""):
+                _pass_trial(bot, job, outcome)
+                campaign.task.take_reply(job, outcome)
+
+
+def _take_error(campaign: Campaign, job: Job, error: BotError) -> None:
+    bot, job.error = job.bot, str(error)
+    if error.retryable:
+        resume_after_downtime(job, bot.queue)
+    if error.refused and job.kind == Job.Kind.TRIAL and _is_on_first_context(job):
+        # One context that a filter stops says nothing about the bot.
+        job.turns = list(SMALL_TALK)
+        _retry(job, 0)
+    elif pause := _pause_before_retry(job, error):
+        _retry(job, pause)
+    else:
+        job.state, job.ended_at, job.was_refused = Job.State.FAILED, timezone.now(), error.refused
+        job.save()
+        logger.warning("%s gave no reply: %s", bot.name, error.summary)
+        campaign.task.take_failure(job)
+        if job.kind == Job.Kind.BULK and error.retryable:
+            _give_up_if_silent(job)
+
+
+def _is_on_first_context(trial: Job) -> bool:
+    first = trial.bot.campaign.contexts.values_list("turns", flat=True).first()
+    return trial.turns == first != list(SMALL_TALK)
+
+
+def _retry(job: Job, pause: float) -> None:
+    job.state, job.due_at = Job.State.WAITING, timezone.now() + timedelta(seconds=pause)
+    job.save()
+    if job.kind == Job.Kind.LIVE:
+        wake(job.bot, job.kind, after=pause)
+
+
+def _give_up_if_silent(failed: Job) -> None:
+    """A bot that has stopped answering would take weeks to fail each of its contexts in turn."""
+    jobs, since = failed.bot.jobs.filter(kind=Job.Kind.BULK), timezone.now() - LONGEST_SILENCE
+    if (
+        failed.attempt == PATIENCE[failed.kind].attempts
+        and failed.created_at < since
+        and not jobs.filter(state=Job.State.DONE, ended_at__gt=since).exists()
+    ):
+        jobs.filter(ended_at=None).update(state=Job.State.FAILED, ended_at=timezone.now(), error=failed.error)
 
 
 def _pause_before_retry(job: Job, error: BotError) -> float | None:
@@ -156,15 +265,6 @@ def _pause_before_retry(job: Job, error: BotError) -> float | None:
     chat = job.conversation
     longest = (chat.wait_until - timezone.now()).total_seconds() if chat else patience.seconds
     return pause if error.retryable and job.attempt < patience.attempts and pause <= longest else None
-
-
-def _storable(reply: Reply) -> Reply:
-    """Databases take neither NUL nor half a surrogate pair, and a model can write both."""
-    return replace(reply, text=_storable_text(reply.text), reasoning=_storable_text(reply.reasoning))
-
-
-def _storable_text(text: str) -> str:
-    return text.encode(errors="replace").decode().replace("\0", "\ufffd")
 
 
 def _pass_trial(bot: Bot, job: Job, reply: Reply) -> None:
@@ -176,7 +276,9 @@ def _pass_trial(bot: Bot, job: Job, reply: Reply) -> None:
 
 
 def mark_warm(bot: Bot, worker: str) -> None:
-    bot.warm_on.add(*Worker.objects.filter(name=worker))
+    with locked(pk=bot.campaign_id):
+        bot.warm_on.add(*Worker.objects.filter(name=worker))
+        Bot.objects.filter(pk=bot.pk).update(warming_error="")
 
 
 def recover_lost_jobs() -> None:

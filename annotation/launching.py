@@ -8,10 +8,12 @@ from django.contrib.auth.models import User
 from django.db.models import Count
 from rich.console import Console
 from rich.markup import escape
-from rich.progress import MofNCompleteColumn, Progress
+from rich.progress import MofNCompleteColumn, Progress, TaskID
 
 from annotation.actions import campaigns
 from annotation.actions.generation import request_trial
+from annotation.actions.preparations import prepare
+from annotation.actions.storage import delete_bots, delete_campaign
 from annotation.campaign_file import CampaignFile
 from annotation.models import Bot, Campaign, Job, Worker
 from annotation.models.campaigns import DEFAULT_QUEUE
@@ -23,7 +25,8 @@ SECONDS_TO_FIND_A_WORKER = 15
 
 def launch_and_wait(file: CampaignFile, owner: User | None = None) -> Campaign:
     """Launch the campaign, or go on with it if it was launched before. A failed trial undoes the launch."""
-    Campaign.objects.filter(name=file.name, state=Campaign.State.DRAFT, owner=owner).delete()
+    for draft in Campaign.objects.filter(name=file.name, state=Campaign.State.DRAFT, owner=owner):
+        delete_campaign(draft)
     campaign = Campaign.objects.filter(name=file.name).first()
     earlier_bots = list(campaign.bots.values_list("pk", flat=True)) if campaign else []
     if campaign:
@@ -37,7 +40,10 @@ def launch_and_wait(file: CampaignFile, owner: User | None = None) -> Campaign:
         try:
             _try_bots([bot for bot in new_bots if bot.generates], watch, progress)
         except BaseException:
-            (new_bots if earlier_bots else campaign).delete()
+            if earlier_bots:
+                delete_bots(campaign, new_bots)
+            else:
+                delete_campaign(campaign)
             raise
         campaigns.launch(campaign)
         _follow_generation(campaign, watch, progress)
@@ -102,14 +108,17 @@ def _follow_generation(campaign: Campaign, watch: _Watch, progress: Progress) ->
     counts = jobs.annotate(total=Count("pk"), ended=Count("ended_at")).values_list(
         "bot__name", "total", "ended"
     )
-    bars = {name: progress.add_task(escape(name), total=total) for name, total, _ in counts.all()}
+    bars: dict[str, TaskID] = {}
 
-    def has_opened() -> bool:
-        now = list(counts.all())
-        for name, _, ended in now:
-            progress.update(bars[name], completed=ended)
-        if is_generated := all(ended == total for _, total, ended in now):
-            campaigns.open_if_ready(campaign.pk)
-        return is_generated
+    def is_prepared() -> bool:
+        prepare(campaign.pk)
+        left = list(campaign.preparations.values_list("error", flat=True))
+        for name, total, ended in counts.all():
+            if name not in bars:
+                bars[name] = progress.add_task(escape(name))
+            progress.update(bars[name], total=total, completed=ended)
+        if error := next(filter(None, left), ""):
+            raise InputError(f"The items of {campaign.name} could not be prepared. {error}")
+        return not left
 
-    watch.until(has_opened)
+    watch.until(is_prepared)

@@ -6,12 +6,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
+from queue import SimpleQueue
 
 from annotation.models import Bot, Job
 from botrunner import load_bot, protocol
 
 IDLE_SECONDS = 900
-HOSTED_CALLS_AT_ONCE = 16
 
 
 @dataclass
@@ -21,10 +21,21 @@ class _Slot:
     loading: threading.Lock = field(default_factory=threading.Lock)
 
 
+Answer = tuple[Job, protocol.Reply | protocol.BotError]
+
+
+class Inbox(SimpleQueue[Answer | None]):
+    """What a hosted bot has answered. None says that new jobs may be waiting."""
+
+    def wait(self) -> list[Answer]:
+        news = [self.get(), *(self.get() for _ in range(self.qsize()))]
+        return [answer for answer in news if answer]
+
+
 _slots: defaultdict[tuple[int, str], _Slot] = defaultdict(_Slot)
-_turns: dict[tuple[int, str], tuple[threading.Lock, threading.Semaphore]] = {}
-# One local batch already fills the processor.
-_local_bulk, _hosted_bulk = threading.Semaphore(1), threading.Semaphore(HOSTED_CALLS_AT_ONCE)
+_turns: dict[tuple[int, str], tuple[threading.Lock, threading.Lock]] = {}
+_inboxes: dict[tuple[int, str], Inbox] = {}
+_local_bulk = threading.Lock()  # one batch already fills the processor
 
 
 def loaded(bot: Bot) -> protocol.Bot:
@@ -46,39 +57,43 @@ def unload_idle(keep: set[int]) -> set[int]:
     return {bot_id for (bot_id, _), slot in list(_slots.items()) if slot.runner}
 
 
+@contextmanager
+def inbox_of(bot: Bot, kind: str) -> Iterator[Inbox | None]:
+    """Give an inbox if this thread is to answer the hosted bot's jobs. If another does, that one is told."""
+    ours = Inbox()
+    if (inbox := _inboxes.setdefault((bot.pk, kind), ours)) is not ours:
+        inbox.put(None)
+        yield None
+        return
+    try:
+        yield ours
+    finally:
+        del _inboxes[bot.pk, kind]
+
+
 def turn_at(bot: Bot, kind: str) -> AbstractContextManager[bool]:
-    """Give whether this thread is to answer the bot's jobs. If not, another will."""
-    is_hosted = bot.settings.outside_service
-    if kind == Job.Kind.BULK:
-        return _bulk_turn(bot, _hosted_bulk if is_hosted else _local_bulk)
-    return _queued_turn(bot, kind, HOSTED_CALLS_AT_ONCE if is_hosted else 1)
+    """Give whether this thread is to answer a batch of the bot's jobs. If not, another will."""
+    return _bulk_turn() if kind == Job.Kind.BULK else _queued_turn(bot, kind)
 
 
 @contextmanager
-def _bulk_turn(bot: Bot, room: threading.Semaphore) -> Iterator[bool]:
+def _bulk_turn() -> Iterator[bool]:
     """Bulk work never waits in a thread, which a live turn may need."""
-    alone, _ = _turns.setdefault((bot.pk, Job.Kind.BULK), (threading.Lock(), room))
-    with _if_free(alone) as is_alone, _if_free(room) as has_room:
-        yield is_alone and has_room
-
-
-@contextmanager
-def _if_free(lock: "threading.Lock | threading.Semaphore") -> Iterator[bool]:
-    is_ours = lock.acquire(blocking=False)
+    is_ours = _local_bulk.acquire(blocking=False)
     try:
         yield is_ours
     finally:
         if is_ours:
-            lock.release()
+            _local_bulk.release()
 
 
 @contextmanager
-def _queued_turn(bot: Bot, kind: str, at_once: int) -> Iterator[bool]:
+def _queued_turn(bot: Bot, kind: str) -> Iterator[bool]:
     """Wait until the bot is free, unless another thread is waiting: that one will take our jobs as well.
 
-    So jobs that arrive while a model is busy make up its next batch, and a slow bot ties up few threads.
+    So jobs that arrive while a model is busy make up its next batch, and a slow bot ties up two threads.
     """
-    waiting, running = _turns.setdefault((bot.pk, kind), (threading.Lock(), threading.Semaphore(at_once)))
+    waiting, running = _turns.setdefault((bot.pk, kind), (threading.Lock(), threading.Lock()))
     if not waiting.acquire(blocking=False):
         yield False
         return

@@ -2,6 +2,7 @@
 
 from celery import shared_task
 
+from annotation.actions import preparations
 from annotation.actions.looks import take_look
 from annotation.actions.plans import compute_plan
 from annotation.actions.snapshots import compute_snapshot
@@ -12,6 +13,11 @@ from annotation.upkeep import worker_name
 @shared_task
 def answer(bot_id: int, kind: str) -> None:
     answer_batch(bot_id, kind, worker_name())
+
+
+@shared_task
+def prepare(campaign_id: int) -> None:
+    preparations.prepare(campaign_id)
 
 
 @shared_task

@@ -12,16 +12,17 @@ from django.db import close_old_connections
 from django.utils import timezone
 
 from annotation.actions.absences import settle_vanished
-from annotation.actions.campaigns import open_if_ready
 from annotation.actions.flagging import review_due_flags
 from annotation.actions.generation import wake
 from annotation.actions.launches import continue_launches
 from annotation.actions.leases import expire_overdue
-from annotation.actions.locking import locked
+from annotation.actions.locking import locked, turn_to_write
 from annotation.actions.looks import wake_for_looks
+from annotation.actions.scrubbing import scrub_database
 from annotation.actions.snapshots import wake_for_snapshots
+from annotation.actions.storage import clear_leftovers
 from annotation.jobs import due_jobs, recover_lost_jobs
-from annotation.models import Assignment, Bot, Campaign, Worker
+from annotation.models import Assignment, Bot, Worker
 from annotation.models.campaigns import DEFAULT_QUEUE
 from annotation.recruiting.prolific.polling import poll_studies
 from annotation.warming import keep_warm
@@ -42,7 +43,7 @@ def worker_name() -> str:
 def keeping_up(queue: str) -> Iterator[None]:
     stopped = threading.Event()
     _report_alive(queue)
-    for chores in _rounds(queue):
+    for chores in rounds_of_chores(queue):
         threading.Thread(target=_repeat, args=(chores, stopped), daemon=True).start()
     try:
         yield
@@ -51,21 +52,21 @@ def keeping_up(queue: str) -> Iterator[None]:
         Worker.objects.filter(name=worker_name()).delete()
 
 
-def _rounds(queue: str) -> list[list[Chore]]:
+def rounds_of_chores(queue: str) -> list[list[Chore]]:
     """Each round has a thread, so that a slow one holds up neither the sweep nor the sign of life."""
     sweep: list[Chore] = [
         recover_lost_jobs,
         partial(wake_for_due_jobs, queue),
         partial(keep_warm, queue, worker_name()),
         expire_leases,
-        open_prepared,
         settle_vanished,
-        continue_launches,
         wake_for_snapshots,
         wake_for_looks,
     ]
-    rounds: list[list[Chore]] = [[partial(_report_alive, queue)], sweep, [poll_studies]]
-    return [*rounds, [review_due_flags]] if queue == DEFAULT_QUEUE else rounds
+    rounds: list[list[Chore]] = [[partial(_report_alive, queue)], sweep, [continue_launches], [poll_studies]]
+    return (
+        [*rounds, [review_due_flags, clear_leftovers, scrub_database]] if queue == DEFAULT_QUEUE else rounds
+    )
 
 
 def _repeat(chores: list[Chore], stopped: threading.Event) -> None:
@@ -80,7 +81,12 @@ def _repeat(chores: list[Chore], stopped: threading.Event) -> None:
 
 
 def _report_alive(queue: str) -> None:
-    Worker.objects.update_or_create(name=worker_name(), defaults={"queue": queue, "seen_at": timezone.now()})
+    with turn_to_write():
+        now = timezone.now()
+        if not Worker.objects.alive().filter(name=worker_name()).update(seen_at=now):
+            Worker.objects.update_or_create(
+                {"queue": queue, "seen_at": now, "since": now}, name=worker_name()
+            )
 
 
 def wake_for_due_jobs(queue: str) -> None:
@@ -93,8 +99,3 @@ def expire_leases() -> None:
     for campaign_id in set(overdue.values_list("rater__campaign", flat=True)):
         with locked(pk=campaign_id) as campaign:
             expire_overdue(campaign)
-
-
-def open_prepared() -> None:
-    for campaign_id in Campaign.objects.filter(state=Campaign.State.PREPARING).values_list("pk", flat=True):
-        open_if_ready(campaign_id)

@@ -5,8 +5,10 @@ import csv
 import yaml
 
 from annotation.actions import campaigns
+from annotation.actions.preparations import due_preparations, prepare
 from annotation.campaign_file import read_campaign
 from annotation.jobs import answer_batch, due_jobs
+from annotation.models import Job
 
 
 def write_table(path, header, rows):
@@ -17,7 +19,7 @@ def write_table(path, header, rows):
 
 def write_campaign(folder, contexts=3, ready=("alpha", "beta"), **keys):
     """Write a campaign file. Each bot in `ready` answers context `c0` with "<its initial> says 0"."""
-    ids = [f"c{number}" for number in range(contexts)]
+    ids = [f"c{number}" for number in range(contexts or 0)]
     write_table(folder / "contexts.csv", ["id", "turn1"], [(key, f"What about {key}?") for key in ids])
     for bot in ready:
         write_table(
@@ -25,6 +27,8 @@ def write_campaign(folder, contexts=3, ready=("alpha", "beta"), **keys):
         )
     bots = {bot: {"backend": "replies", "file": f"{bot}.csv"} for bot in ready} | keys.pop("bots", {})
     document = {"name": "pilot", "task": "static", "contexts": "contexts.csv", "bots": bots} | keys
+    if contexts is None or document["task"] in ("chat", "review"):
+        del document["contexts"]
     path = folder / f"{document['name']}.yaml"
     path.write_text(yaml.safe_dump({key: value for key, value in document.items() if value is not None}))
     return path
@@ -39,8 +43,11 @@ def add_bots(campaign, folder, **keys):
 
 def run_jobs():
     """Do here what a worker would, until no job is due."""
-    while job := due_jobs().order_by("-kind").first():
-        answer_batch(job.bot_id, job.kind, "test")
+    while due := due_preparations().first() or due_jobs().order_by("-kind").first():
+        if isinstance(due, Job):
+            answer_batch(due.bot_id, due.kind, "test")
+        else:
+            prepare(due.campaign_id)
 
 
 def launch_file(path, owner=None):

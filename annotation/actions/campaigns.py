@@ -4,15 +4,17 @@ import json
 from typing import Any
 
 from django.contrib.auth.models import User
-from django.db import IntegrityError, transaction
 
 from annotation.actions.budget import check_new_pay
-from annotation.actions.generation import request_replies
+from annotation.actions.items import has_examples, store_items
 from annotation.actions.locking import locked
-from annotation.actions.material import FROZEN, has_examples, store_items
-from annotation.actions.places import recount_places
+from annotation.actions.looks import allow_more_tries
+from annotation.actions.material import FROZEN
+from annotation.actions.preparations import LAUNCHING, Step, ask_for
+from annotation.actions.storage import adding_to, new_campaign
 from annotation.campaign_file import CampaignFile
-from annotation.models import Campaign, Item, Job
+from annotation.models import Campaign
+from annotation.models.campaigns import SET_ASIDE
 from annotation.recruiting import load_platform
 from annotation.rules import Rules
 from annotation.tasktypes import load_task_type
@@ -50,49 +52,38 @@ def rules_of(file: CampaignFile) -> Rules:
 def create_draft(file: CampaignFile, owner: User | None = None) -> Campaign:
     """Store the campaign with everything that its file points to, or nothing at all."""
     rules = rules_of(file)
-    with transaction.atomic():
-        campaign = store_campaign(rules, owner)
+    with new_campaign(rules, owner) as campaign:
         campaign.task.load(campaign, file)
         store_items(campaign, campaign.task.examples(file, rules))
         campaign.audit_entries.create(actor=owner.username if owner else "", text="Created")
     return campaign
 
 
-def store_campaign(rules: Rules, owner: User | None) -> Campaign:
-    try:
-        return Campaign.objects.create(name=rules.name, rules_json=rules.model_dump_json(), owner=owner)
-    except IntegrityError:
-        raise InputError(f"name: there is a campaign called {rules.name}. Choose another name.") from None
-
-
 def amend(campaign: Campaign, file: CampaignFile, actor: str = "") -> None:
     """Take further bots, further replies and changed caps from the file of a launched campaign."""
     rules = rules_of(file)
-    with locked(pk=campaign.pk) as campaign:
-        changed = {key: value for key, value in rules if value != getattr(campaign.rules, key)}
-        if fixed := [key for key in changed if key not in CAPS]:
-            raise InputError(f"{fixed[0]} differs from what the campaign {campaign.name} has. {FROZEN}")
+    campaign = Campaign.objects.get(pk=campaign.pk)
+    changed = {key: value for key, value in rules if value != getattr(campaign.rules, key)}
+    if fixed := [key for key in changed if key not in CAPS]:
+        raise InputError(f"{fixed[0]} differs from what the campaign {campaign.name} has. {FROZEN}")
+    if file.examples and not has_examples(campaign, campaign.task.examples(file, rules)):
+        raise InputError(f"The examples differ from those that {campaign.name} has. {FROZEN}")
+    with adding_to(campaign, campaign.bots.all()):
         campaign.task.load(campaign, file)
-        if file.examples and not has_examples(campaign, campaign.task.examples(file, rules)):
-            raise InputError(f"The examples differ from those that {campaign.name} has. {FROZEN}")
         change_caps(campaign, actor, **changed)
 
 
 def launch(campaign: Campaign, actor: str = "") -> None:
-    """Have every missing reply generated; the campaign opens when the last is in."""
+    """Have every missing reply generated and made an item, and whatever was given up tried again.
+
+    A draft opens when that is done. Any other campaign stays in its state, and its raters go on.
+    """
     with locked(pk=campaign.pk) as campaign:
-        if campaign.task.answers_contexts and request_replies(campaign):
-            _enter(campaign, State.PREPARING, actor)
-        elif _add_items(campaign) or campaign.state in (State.DRAFT, State.PREPARING):
-            _enter(campaign, State.OPEN, actor)
-
-
-def open_if_ready(campaign_id: int) -> None:
-    with locked(pk=campaign_id) as campaign:
-        unfinished = Job.objects.filter(bot__campaign=campaign, kind=Job.Kind.BULK, ended_at=None)
-        if campaign.state == State.PREPARING and not unfinished.exists():
-            _add_items(campaign)
-            _enter(campaign, State.OPEN)
+        if campaign.state == State.DRAFT:
+            campaign.enter(State.PREPARING, actor)
+        campaign.preparations.exclude(error="").update(error="", attempt=0)
+        allow_more_tries(campaign)
+        ask_for(campaign.pk, *(LAUNCHING if campaign.task.answers_contexts else [Step.ITEMS]))
 
 
 def change_state(campaign: Campaign, state: Campaign.State, actor: str = "") -> None:
@@ -100,7 +91,7 @@ def change_state(campaign: Campaign, state: Campaign.State, actor: str = "") -> 
     with locked(pk=campaign.pk) as campaign:
         if campaign.state not in (state, *STATES_BEFORE[state]):
             raise StateError(f"{campaign.name} is {campaign.state}, so it cannot become {state}.")
-        _enter(campaign, state, actor)
+        campaign.enter(state, actor)
 
 
 def change_caps(campaign: Campaign, actor: str = "", **caps: Any) -> None:
@@ -116,25 +107,15 @@ def change_caps(campaign: Campaign, actor: str = "", **caps: Any) -> None:
         for key, value in changed.items():
             text = f"Changed {key} from {json.dumps(before[key])} to {json.dumps(value)}"
             campaign.audit_entries.create(actor=actor, text=text)
-        if "chats_per_bot" in changed and campaign.items.filter(kind=Item.Kind.WORK).exists():
-            _add_items(campaign)
+        if "chats_per_bot" in changed and campaign.state != State.DRAFT:
+            ask_for(campaign.pk, Step.ITEMS)
         if changed.keys() & {"raters_per_item", "chats_per_bot"}:
-            recount_places(campaign, campaign.items.all())
-
-
-def _add_items(campaign: Campaign) -> int:
-    return store_items(campaign, campaign.task.items(campaign))
-
-
-def _enter(campaign: Campaign, state: Campaign.State, actor: str = "") -> None:
-    if campaign.state != state:
-        campaign.audit_entries.create(actor=actor, text=f"Went from {campaign.state} to {state}")
-        campaign.state = state
-        campaign.save(update_fields=("state",))
+            ask_for(campaign.pk, Step.PLACES)
 
 
 def find_campaign(name: str) -> Campaign:
     if campaign := Campaign.objects.filter(name=name).first():
         return campaign
-    known = ", ".join(Campaign.objects.values_list("name", flat=True)[:20]) or "none"
+    names = Campaign.objects.exclude(name__startswith=SET_ASIDE).values_list("name", flat=True)
+    known = ", ".join(names[:20]) or "none"
     raise InputError(f"No campaign is called {name}. This site has: {known}. Is EVALSITE_HOME right?")

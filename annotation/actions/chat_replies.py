@@ -6,7 +6,8 @@ from itertools import takewhile
 from django.utils import timezone
 
 from annotation.actions.campaigns import change_state
-from annotation.actions.chats import Ending, cancel_jobs, keep_waiting, record_ending
+from annotation.actions.chats import Ending, cancel_jobs, hand_back_message, keep_waiting, record_ending
+from annotation.actions.downtime import resume_after_downtime
 from annotation.actions.raters import finish
 from annotation.models import Bot, Campaign, Conversation, Job, Rater
 from botrunner.naming import names_itself
@@ -36,22 +37,23 @@ def _conversation_of(job: Job) -> Conversation:
     return Conversation.objects.select_related("assignment__rater__campaign").get(jobs=job)
 
 
-def give_up_on_bot(job: Job) -> None:
-    conversation = _conversation_of(job)
-    _fail(conversation, conversation.assignment.rater)
+def give_up_on_reply(job: Job) -> None:
+    if job.was_refused:
+        hand_back_message(job)
+    else:
+        conversation = _conversation_of(job)
+        _fail(conversation, conversation.assignment.rater)
 
 
 def enforce_deadline(rater: Rater) -> None:
     """End the rater's chat if its reply is overdue. This needs no worker, as there may be none."""
-    overdue = Conversation.objects.filter(
-        assignment__rater=rater,
-        assignment__number=rater.leased,
-        wait_until__lte=timezone.now(),
-        jobs__state__in=(Job.State.WAITING, Job.State.RUNNING),
+    chats = Conversation.objects.filter(
+        assignment__rater=rater, assignment__number=rater.leased, wait_until__lte=timezone.now()
     )
-    if conversation := overdue.first():
-        cancel_jobs(conversation, "No reply came before the deadline")
-        _fail(conversation, rater)
+    job = Job.objects.filter(conversation__in=chats, ended_at=None).first()
+    if job and job.conversation and not resume_after_downtime(job, job.bot.queue):
+        cancel_jobs(job.conversation, "No reply came before the deadline")
+        _fail(job.conversation, rater)
 
 
 def _fail(conversation: Conversation, rater: Rater) -> None:

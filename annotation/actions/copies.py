@@ -3,11 +3,11 @@
 from typing import Any, NamedTuple
 
 from django.contrib.auth.models import User
-from django.db import transaction
 from django.db.models import Q, QuerySet
 
-from annotation.actions.campaigns import store_campaign
-from annotation.actions.material import BATCH, store_items
+from annotation.actions.items import store_items
+from annotation.actions.locking import in_batches, locked
+from annotation.actions.storage import create_rows, new_campaign
 from annotation.models import Bot, Campaign, Context, Item, Reply, Transcript
 from annotation.rules import Rules
 from annotation.yaml_files import validate
@@ -29,8 +29,7 @@ def material_of(campaign: Campaign) -> Material:
 def clone(campaign: Campaign, name: str, owner: User) -> Campaign:
     """Return a new draft with the same rules, bots and replies."""
     rules = validate(Rules, campaign.rules.model_dump(mode="json") | {"name": name}, "The copy")
-    with transaction.atomic():
-        copy = store_campaign(rules, owner)
+    with new_campaign(rules, owner) as copy:
         copy_material(campaign, copy, material_of(campaign))
         copy.audit_entries.create(actor=owner.username, text=f"Cloned from {campaign.name}")
     return copy
@@ -42,12 +41,12 @@ def copy_material(campaign: Campaign, copy: Campaign, material: Material) -> Non
     context_ids = _copy_rows(Context, material.contexts, copy)
     _copy_rows(Transcript, material.transcripts, copy)
     replies = material.replies.values("bot", "context", "text", "settings", "author", "reasoning", "ending")
-    Reply.objects.bulk_create(
+    create_rows(
+        copy,
         (
             Reply(bot_id=bot_ids[reply.pop("bot")], context_id=context_ids[reply.pop("context")], **reply)
             for reply in replies
         ),
-        BATCH,
     )
     examples = campaign.items.filter(bot=None).values("key", "kind", "order", "content", "facts")
     store_items(copy, (Item(**example) for example in examples))
@@ -57,5 +56,8 @@ def _copy_rows(model: Any, rows: QuerySet[Any], copy: Campaign, **changes: Any) 
     """Return each copy's id by its original's."""
     originals = list(rows.values())
     copies = (model(**row | {"id": None, "campaign_id": copy.pk} | changes) for row in originals)
-    made = model.objects.bulk_create(copies, BATCH)
+    made = []
+    for batch in in_batches(copies):
+        with locked(pk=copy.pk):
+            made += model.objects.bulk_create(batch)
     return {original["id"]: row.pk for original, row in zip(originals, made, strict=True)}

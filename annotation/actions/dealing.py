@@ -4,10 +4,10 @@ import random
 from typing import NamedTuple
 
 from django.db import connection
-from django.db.models import Count, Q
+from django.db.models import Count, Exists, OuterRef, Q
 
 from annotation.actions.looks import may_open_more
-from annotation.models import Assignment, Item, Rater
+from annotation.models import Alias, Assignment, Bar, Item, Rater
 
 # Every label runs this, and the ORM would take longer to build it than the database takes to run it.
 _NEXT_OF_EACH_BOT = """
@@ -17,7 +17,10 @@ _NEXT_OF_EACH_BOT = """
         SELECT item.id FROM annotation_item item
         WHERE item.bot_id = bot.id AND item.taken < item.allowed
           AND NOT EXISTS (SELECT 1 FROM annotation_assignment WHERE item_id = item.id AND rater_id = %s)
-          AND NOT EXISTS (SELECT 1 FROM annotation_bar WHERE item_id = item.id AND person = %s)
+          AND NOT EXISTS (
+              SELECT 1 FROM annotation_bar bar WHERE bar.item_id = item.id
+              AND (bar.person = %s OR bar.person IN (SELECT other FROM annotation_alias WHERE person = %s))
+          )
           {}
         ORDER BY item."order" LIMIT 1
     )
@@ -55,7 +58,9 @@ def choose_work(rater: Rater) -> int | None:
 
 def _next_of_each_bot(rater: Rater, condition: str = "") -> list[Candidate]:
     with connection.cursor() as cursor:
-        cursor.execute(_NEXT_OF_EACH_BOT.format(condition), [rater.pk, rater.person, rater.campaign_id])
+        cursor.execute(
+            _NEXT_OF_EACH_BOT.format(condition), [rater.pk, rater.person, rater.person, rater.campaign_id]
+        )
         return [Candidate(*row) for row in cursor.fetchall()]
 
 
@@ -116,4 +121,6 @@ def work_may_return(rater: Rater) -> bool:
     if may_open_more(rater.campaign):
         return True
     held = Assignment.objects.filter(ended_at=None, item__campaign=rater.campaign, item__allowed__gt=0)
-    return held.exclude(item__assignments__rater=rater).exclude(item__bars__person=rater.person).exists()
+    aliases = Alias.objects.filter(person=rater.person).values("other")
+    bars = Bar.objects.filter(Q(person=rater.person) | Q(person__in=aliases), item=OuterRef("item"))
+    return held.exclude(item__assignments__rater=rater).exclude(Exists(bars)).exists()

@@ -7,6 +7,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from annotation.actions.aliases import forget_aliases
 from annotation.actions.ledger import balance
 from annotation.actions.locking import locked
 from annotation.actions.places import recount_places
@@ -95,4 +96,5 @@ def _drop_ids(rater: Rater) -> None:
     rater.external_id, rater.submission_id, rater.erased_at = rater.person, "", timezone.now()
     rater.submitted, rater.dealt, rater.flags, rater.resume_until = 0, {}, {}, None
     rater.save()
+    forget_aliases(rater)
     balance(rater)

@@ -1,14 +1,15 @@
 """Asking workers for replies."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from celery import current_app
 from django.db import transaction
 from kombu.exceptions import KombuError
 
-from annotation.actions.material import BATCH
+from annotation.actions.locking import in_batches, locked, when_unlocked
+from annotation.actions.storage import delete_rows
 from annotation.models import Bot, Campaign, Job, Reply
 
 SMALL_TALK = ("Hi!", "How are you?")
@@ -17,8 +18,8 @@ logger = logging.getLogger(__name__)
 
 
 def send(task: str, *ids: int | str, queue: str | None = None, after: float | None = None) -> None:
-    """Wake a worker once the transaction commits. If the message is lost, the sweep finds the work."""
-    transaction.on_commit(partial(_publish, task, ids, queue, after))
+    """Wake a worker after the commit, with the lock free. The sweep makes up for a lost message."""
+    transaction.on_commit(partial(when_unlocked, partial(_publish, task, ids, queue, after)))
 
 
 def _publish(task: str, ids: Sequence[int | str], queue: str | None, after: float | None) -> None:
@@ -34,29 +35,24 @@ def wake(bot: Bot, kind: str, after: float | None = None) -> None:
     send("answer", bot.pk, kind, queue=bot.queue, after=after)
 
 
-def request_replies(campaign: Campaign) -> bool:
-    """Make a job for each reply that is missing, failed ones included. Return whether any is under way."""
-    jobs = Job.objects.filter(bot__campaign=campaign, kind=Job.Kind.BULK)
-    jobs.filter(state=Job.State.FAILED).delete()
-    for bot in campaign.bots.all():
-        if bot.generates:
-            unasked = campaign.contexts.exclude(pk__in=jobs.filter(bot=bot).values("context"))
-            missing = unasked.exclude(replies__bot=bot).order_by("order")
-            Job.objects.bulk_create(
-                (
-                    Job(bot=bot, kind=Job.Kind.BULK, context=context, turns=context.turns)
-                    for context in missing
-                ),
-                batch_size=BATCH,
-            )
-            wake(bot, Job.Kind.BULK)
-    return jobs.filter(ended_at=None).exists()
+def request_replies(campaign: Campaign) -> Iterator[None]:
+    """Make a job for each reply that is missing, failed ones included. Yields after each batch."""
+    for bot in (bot for bot in campaign.bots.all() if bot.generates):
+        jobs = bot.jobs.filter(kind=Job.Kind.BULK)
+        delete_rows(campaign, jobs.filter(state=Job.State.FAILED))
+        missing = campaign.contexts.exclude(pk__in=jobs.values("context")).exclude(replies__bot=bot)
+        for contexts in in_batches(missing.order_by("order")):
+            with locked(pk=campaign.pk):
+                new = (Job(bot=bot, kind=Job.Kind.BULK, context=each, turns=each.turns) for each in contexts)
+                Job.objects.bulk_create(new, ignore_conflicts=True)
+                wake(bot, Job.Kind.BULK)
+            yield
 
 
 def request_trial(bot: Bot, turns: Sequence[str] = ()) -> Job:
     """Have the bot answer once on its own worker: by default, one of the campaign's contexts."""
     turns = turns or bot.campaign.contexts.values_list("turns", flat=True).first() or SMALL_TALK
-    with transaction.atomic():
+    with locked(pk=bot.campaign_id):
         bot.replies.filter(context=None).delete()
         job = bot.jobs.create(kind=Job.Kind.TRIAL, turns=list(turns))
         wake(bot, Job.Kind.TRIAL)

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 from annotation.actions import campaigns
 from annotation.actions.generation import request_trial
 from annotation.actions.locking import locked
+from annotation.actions.preparations import BATCHES_IN_PASSING, due_preparations, prepare
+from annotation.actions.storage import delete_bots
 from annotation.models import Bot, Campaign, Job, Launch
 from botrunner.errors import InputError
 
@@ -25,9 +27,10 @@ def launch_after_trials(campaign: Campaign, bots: Iterable[Bot], actor: str) -> 
         campaigns.launch(campaign, actor)
 
 
-def retry_failed_replies(campaign: Campaign, actor: str) -> None:
+def retry_failed(campaign: Campaign, actor: str) -> None:
+    """Try again the replies, and any other work, that a worker has given up."""
     with locked(pk=campaign.pk) as campaign:
-        if campaign.state not in (Campaign.State.OPEN, Campaign.State.PREPARING):
+        if campaign.state in (Campaign.State.DRAFT, Campaign.State.CLOSED):
             raise campaigns.StateError(f"{campaign.name} is {campaign.state}. Open it first.")
         campaigns.launch(campaign, actor)
 
@@ -45,29 +48,23 @@ def try_bot(bot: Bot, turns: Sequence[str]) -> None:
 
 
 def continue_launches() -> None:
-    for launch_id, campaign_id in Launch.objects.filter(error="").values_list("pk", "campaign"):
-        with locked(pk=campaign_id) as campaign:
-            if launch := campaign.launches.filter(pk=launch_id, error="").first():
-                _continue(launch)
+    """Go on with those whose trials have ended, and with any work that nobody is doing."""
+    for launch in Launch.objects.filter(error=""):
+        trials = Job.objects.filter(pk__in=launch.trials)
+        failed = trials.filter(state=Job.State.FAILED).first()
+        if failed or not trials.filter(ended_at=None).exists():
+            _conclude(launch, failed)
+    for campaign_id in set(due_preparations().values_list("campaign", flat=True)):
+        prepare(campaign_id, BATCHES_IN_PASSING)
 
 
-def _continue(launch: Launch) -> None:
-    trials = Job.objects.filter(pk__in=launch.trials)
-    if failed := trials.filter(state=Job.State.FAILED).first():
-        _give_up(launch, f"{failed.bot.name} gave no reply, so it was not launched: {failed.error}")
-    # Going ahead would open a campaign that was paused meanwhile.
-    elif not trials.filter(ended_at=None).exists() and launch.campaign.state != Campaign.State.PAUSED:
-        try:
-            campaigns.launch(launch.campaign, launch.actor)
-        except InputError as error:
-            _give_up(launch, str(error))
-        else:
-            launch.delete()
-
-
-def _give_up(launch: Launch, error: str) -> None:
-    """A draft stays as it was. A bot that was being added to a running campaign is taken out again."""
-    launch.error = error
-    launch.save(update_fields=("error",))
-    if launch.campaign.state != Campaign.State.DRAFT:
-        Bot.objects.filter(jobs__in=launch.trials, items=None).delete()
+def _conclude(launch: Launch, failed: Job | None) -> None:
+    """After a failure a draft stays as it was, and a bot that was being added is taken out again."""
+    with locked(pk=launch.campaign_id) as campaign:
+        ours = campaign.launches.filter(pk=launch.pk, error="")
+        if not failed:
+            if ours.delete()[0]:
+                campaigns.launch(campaign, launch.actor)
+        elif ours.update(error=f"{failed.bot.name} gave no reply, so it was not launched: {failed.error}"):
+            added = () if campaign.state == Campaign.State.DRAFT else launch.trials
+            delete_bots(campaign, campaign.bots.filter(jobs__in=added))

@@ -3,19 +3,19 @@
 import hashlib
 import json
 import random
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from annotation.actions.places import recount_places
-from annotation.models import Assignment, Bar, Bot, Campaign, Context, Item, Reply
+from annotation.actions.locking import locked
+from annotation.actions.storage import create_rows
+from annotation.models import Assignment, Bot, Campaign, Context, Item, Preparation, Reply
 from annotation.models.campaigns import DEFAULT_QUEUE
 from botrunner.errors import InputError
 from botrunner.reasoning import split_reasoning
 from botrunner.registry import BotSettings
 
 FROZEN = "That is fixed once a campaign is launched; change it back, or give the campaign a new name."
-BATCH = 2_000
 
 
 @dataclass(frozen=True)
@@ -32,81 +32,86 @@ def item_key(*identity: Any) -> str:
     return hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:16]
 
 
-def store_contexts(campaign: Campaign, contexts: Mapping[str, Sequence[str]]) -> None:
+def store_contexts(
+    campaign: Campaign,
+    contexts: Mapping[str, Sequence[str]],
+    facts: Mapping[str, dict[str, Any]] | None = None,
+) -> None:
     if stored := dict(campaign.contexts.values_list("key", "turns")):
         if stored != {key: list(turns) for key, turns in contexts.items()}:
             raise InputError(f"The contexts differ from those that {campaign.name} has. {FROZEN}")
         return
     shuffled = enumerate(random.sample(list(contexts), len(contexts)))
-    Context.objects.bulk_create(
-        (Context(campaign=campaign, key=key, order=order, turns=contexts[key]) for order, key in shuffled),
-        batch_size=BATCH,
+    create_rows(
+        campaign,
+        (
+            Context(
+                campaign=campaign,
+                key=key,
+                order=order,
+                turns=contexts[key],
+                facts=facts[key] if facts else {},
+            )
+            for order, key in shuffled
+        ),
     )
 
 
 def store_bot(campaign: Campaign, name: str, settings: BotSettings | None = None) -> Bot:
-    values = settings.model_dump(mode="json") if settings else None
-    queue = (settings and settings.queue) or DEFAULT_QUEUE
-    bot, _ = campaign.bots.get_or_create(name=name, defaults={"stored_settings": values, "queue": queue})
-    if (values is None) != (bot.stored_settings is None):
+    values = settings.model_dump(mode="json") if settings else {}
+    fields = {
+        "stored_settings": values or None,
+        "queue": (settings and settings.queue) or DEFAULT_QUEUE,
+        "left_open": [key for key, value in values.items() if value is None],
+    }
+    with locked(pk=campaign.pk):
+        bot, _ = campaign.bots.get_or_create(name=name, defaults=fields)
+    if bool(values) != bool(bot.stored_settings):
         raise InputError(f"bots.{name}: the source has a bot of this name too. Rename this one.")
-    # What the file leaves open was filled in by the bot's trial; ready replies are compared one by one.
-    for key, value in (values or {}).items():
-        if value is not None and key != "file" and value != (bot.stored_settings or {}).get(key):
+    for key, value in values.items():
+        # Ready replies are compared one by one.
+        if key != "file" and not _is_as_stored(bot, key, value):
             raise InputError(f"bots.{name}.{key} differs from what {campaign.name} has. {FROZEN}")
     return bot
 
 
+def _is_as_stored(bot: Bot, key: str, value: Any) -> bool:
+    """What a file leaves open, as it did at first, keeps the value that the bot's trial gave it."""
+    if value is None and key in bot.left_open:
+        return True
+    return value == (bot.settings.model_dump(mode="json") | (bot.stored_settings or {})).get(key)
+
+
 def store_replies(bot: Bot, replies: Mapping[str, ReadyReply], context_ids: Mapping[str, int]) -> None:
     """Store replies, by their context's key."""
-    stored = dict(bot.replies.values_list("context__key", "text"))
-    differing = (key for key, reply in replies.items() if stored.get(key, reply.text) != reply.text)
-    # Release 0.1.0 stored a reply with its reasoning in it.
-    if changed := [key for key in differing if split_reasoning(stored[key])[1] != replies[key].text]:
-        raise InputError(f"The reply of {bot.name} to {changed[0]} differs from the stored one. {FROZEN}")
-    Reply.objects.bulk_create(
-        (
-            Reply(bot_id=bot.pk, context_id=context_ids[key], **vars(reply))
-            for key, reply in replies.items()
-            if key not in stored
-        ),
-        batch_size=BATCH,
+    stored = {key: rest for key, *rest in bot.replies.values_list("context__key", "text", "author")}
+    for key in filter(stored.__contains__, replies):
+        (text, author), reply = stored[key], replies[key]
+        if author and reply.author and (text, author) != (reply.text, reply.author):
+            _take_rewritten(bot, key, reply)
+        # Release 0.1.0 stored a reply with its reasoning in it.
+        elif text != reply.text and split_reasoning(text)[1] != reply.text:
+            raise InputError(f"The reply of {bot.name} to {key} differs from the stored one. {FROZEN}")
+    new = ((key, reply) for key, reply in replies.items() if key not in stored)
+    create_rows(
+        bot.campaign, (Reply(bot_id=bot.pk, context_id=context_ids[key], **vars(reply)) for key, reply in new)
     )
 
 
-def store_items(campaign: Campaign, items: Iterable[Item]) -> int:
-    """Store the items that are new, and return how many. People in `facts["authors"]` are barred."""
-    stored = dict(campaign.items.values_list("key", "other_bots"))
-    wanted = campaign.task.labels_per_item(campaign.rules)
-    new, is_reshared = [], False
-    for item in items:
-        if item.key not in stored:
-            item.campaign_id = campaign.pk
-            item.target = item.allowed = wanted if item.kind == Item.Kind.WORK else 0
-            new.append(item)
-        elif item.other_bots != stored[item.key]:
-            campaign.items.filter(key=item.key).update(bot=item.bot_id, other_bots=item.other_bots)
-            is_reshared = True
-    Item.objects.bulk_create(new, batch_size=BATCH)
-    _bar_people(new)
-    if campaign.rules.stop != "never" and (is_reshared or any(item.bot_id for item in new)):
-        recount_places(campaign, campaign.items.filter(was_complete=False))
-    return len(new)
+def _take_rewritten(bot: Bot, key: str, reply: ReadyReply) -> None:
+    """A rater has corrected their reply, or has written one in place of an excluded rater's.
 
-
-def has_examples(campaign: Campaign, examples: Iterable[Item]) -> bool:
-    """Whether these are exactly the items with known answers that the campaign has."""
-
-    def as_json(items: Iterable[Item]) -> str:
-        return json.dumps({item.key: (item.content, item.facts) for item in items}, sort_keys=True)
-
-    return as_json(examples) == as_json(campaign.items.filter(bot=None))
-
-
-def _bar_people(items: Sequence[Item]) -> None:
-    """Nobody rates their own words, or rates again what they rated before."""
-    barred = {(item.pk, person) for item in items for person in item.facts.get("authors", ())}
-    repeats = {item.repeats_id: item.pk for item in items if item.repeats_id}
-    earlier = Assignment.objects.filter(item__in=repeats).values_list("item", "rater__person")
-    barred |= {(repeats[item_id], person) for item_id, person in earlier}
-    Bar.objects.bulk_create((Bar(item_id=pk, person=person) for pk, person in barred), batch_size=BATCH)
+    A text that raters have been dealt stays while its author counts, as their labels are about it.
+    """
+    with locked(pk=bot.campaign_id) as campaign:
+        if not (old := bot.replies.filter(context__key=key).first()):
+            return
+        authored = campaign.items.filter(bars__person=old.author, facts__context=key)
+        items = [item for item in authored if bot.pk in item.bot_ids]
+        dealt = set(Assignment.objects.filter(item__in=items).values_list("item", flat=True))
+        if any(item.pk in dealt and bot.pk not in item.facts.get("left_out", ()) for item in items):
+            return
+        bot.replies.filter(pk=old.pk).update(**vars(reply))
+        if items:
+            Item.objects.filter(pk__in={item.pk for item in items} - dealt).delete()
+            campaign.preparations.create(step=Preparation.Step.ITEMS)

@@ -13,8 +13,8 @@ from django.db import transaction
 from annotation.actions import flow
 from annotation.actions.budget import place_on_offer, whole_place
 from annotation.actions.copies import Material, copy_material, material_of
+from annotation.actions.items import store_items
 from annotation.actions.locking import locked
-from annotation.actions.material import store_items
 from annotation.actions.raters import advance
 from annotation.jobs import PATIENCE, claim, record
 from annotation.models import Campaign, Item, Job, Rater, Reply, Worker

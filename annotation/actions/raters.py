@@ -7,11 +7,13 @@ from datetime import timedelta
 from django.utils import timezone
 
 from annotation import rows
+from annotation.actions.authors import campaigns_rating
 from annotation.actions.leases import release
 from annotation.actions.ledger import settle
 from annotation.actions.locking import locked
 from annotation.actions.people import person_of
 from annotation.actions.places import recount_places
+from annotation.actions.preparations import Step, ask_for
 from annotation.models import Assignment, Campaign, Rater
 from annotation.recruiting import load_platform
 from annotation.recruiting.base import Arrival, Refusal
@@ -169,5 +171,7 @@ def _set_exclusion(rater: Rater, reason: str, actor: str) -> None:
         if reason and rater.stage != Rater.Stage.FINISHED:
             end_work(rater)
         recount_places(campaign, campaign.items.filter(assignments__rater=rater))
+        for campaign_id in campaigns_rating(rater):
+            ask_for(campaign_id, Step.AUTHORS)
         text = f"Excluded {rater.pseudonym}: {reason}" if reason else f"Reinstated {rater.pseudonym}"
         campaign.audit_entries.create(actor=actor, text=text)

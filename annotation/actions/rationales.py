@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from annotation.actions.material import BATCH, FROZEN, ReadyReply, store_bot, store_contexts, store_replies
+from annotation.actions.material import FROZEN, ReadyReply, store_bot, store_contexts, store_replies
 from annotation.actions.sources import source_campaign
 from annotation.campaign_file import CampaignFile
-from annotation.models import Bot, Campaign, Context
+from annotation.models import Bot, Campaign
 from botrunner.corpora.circa import SEEDS, SPLITS, Dialogue, is_whole_circa, read_circa, split_circa, subset
 from botrunner.errors import InputError
 from botrunner.rationales.files import Guesses, Rationale, read_rationales, read_rationales_by_bot
@@ -101,16 +101,14 @@ def _held_out(circa: list[Dialogue], file: CampaignFile) -> list[Dialogue]:
 
 
 def _store_dialogues(campaign: Campaign, dialogues: Mapping[str, Dialogue]) -> None:
-    store_contexts(campaign, {key: [write_request(dialogue)] for key, dialogue in dialogues.items()})
-    contexts = list(campaign.contexts.all())
-    for context in contexts:
-        if context.facts.get("gold", dialogues[context.key].gold) != dialogues[context.key].gold:
-            raise InputError(f"The gold label of id {context.key} differs from the stored one. {FROZEN}")
-        context.facts = asdict(dialogues[context.key])
-    # An upsert, because `bulk_update` takes seconds over thousands of rows.
-    Context.objects.bulk_create(
-        contexts, BATCH, update_conflicts=True, update_fields=["facts"], unique_fields=["id"]
+    store_contexts(
+        campaign,
+        {key: [write_request(dialogue)] for key, dialogue in dialogues.items()},
+        {key: asdict(dialogue) for key, dialogue in dialogues.items()},
     )
+    for key, facts in campaign.contexts.values_list("key", "facts"):
+        if facts["gold"] != dialogues[key].gold:
+            raise InputError(f"The gold label of id {key} differs from the stored one. {FROZEN}")
 
 
 def _as_replies(

@@ -9,11 +9,12 @@ from django.core.files.uploadedfile import UploadedFile
 from pydantic import PrivateAttr
 
 from annotation.actions.campaigns import StateError, rules_of
+from annotation.actions.items import store_items
 from annotation.actions.launches import is_launching, launch_after_trials
 from annotation.actions.locking import locked
-from annotation.actions.material import store_items
 from annotation.actions.places import recount_places
 from annotation.actions.researchers import require_owner
+from annotation.actions.storage import adding_to, delete_campaign
 from annotation.actions.uploads import confine_bot, received
 from annotation.campaign_file import MAX_BOTS, CampaignFile
 from annotation.models import Campaign, Item
@@ -37,21 +38,20 @@ class _FurtherBot(CampaignFile):
 
 
 def add_bot(campaign: Campaign, name: str, settings: Any, files: Iterable[UploadedFile], actor: str) -> None:
-    """A launched campaign goes on to have the bot's replies rated, also if it was finished or closed."""
-    with received(files) as uploads, locked(pk=campaign.pk) as campaign:
+    """A launched campaign goes on to have the bot's replies rated, and stays in its state."""
+    with received(files) as uploads, adding_to(campaign, campaign.bots.filter(name=name)):
+        campaign.refresh_from_db()
         _check_room(campaign, name)
-        bots = {name: confine_bot(name, settings, uploads)}
-        file = validate(
-            _FurtherBot,
-            campaign.rules.model_dump(mode="json") | {"bots": bots},
-            campaign.name,
-            uploads.folder,
-        )
+        document = campaign.rules.model_dump(mode="json") | {
+            "bots": {name: confine_bot(name, settings, uploads)}
+        }
+        file = validate(_FurtherBot, document, campaign.name, uploads.folder)
         file._campaign = campaign
         _check(campaign, file)
         campaign.task.load(campaign, file)
+    with locked(pk=campaign.pk) as campaign:
         campaign.audit_entries.create(actor=actor, text=f"Added the bot {name}")
-        if campaign.state != State.DRAFT:
+        if campaign.state != State.DRAFT or is_launching(campaign):
             launch_after_trials(campaign, campaign.bots.filter(name=name), actor)
 
 
@@ -63,8 +63,6 @@ def _check_room(campaign: Campaign, name: str) -> None:
         raise InputError(f"{campaign.name} has a bot called {name}. Choose another name.")
     if len(names) >= MAX_BOTS:
         raise InputError(f"{campaign.name} has {MAX_BOTS} bots, which is the limit. Start another campaign.")
-    if campaign.state == State.PAUSED:
-        raise StateError(f"{campaign.name} is paused, and a new bot would open it. Resume it first.")
     if campaign.state == State.DRAFT and is_launching(campaign):
         raise StateError(f"{campaign.name} is being launched. Add the bot when it has opened.")
 
@@ -84,7 +82,7 @@ def discard_draft(campaign: Campaign, user: User) -> None:
     with locked(pk=campaign.pk) as campaign:
         if campaign.state != State.DRAFT:
             raise StateError(f"{campaign.name} has been launched, so it is kept. You can close it.")
-        campaign.delete()
+        delete_campaign(campaign)
 
 
 def revise_draft(

@@ -7,6 +7,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 
+from annotation.actions.authors import excluded_writers
 from annotation.actions.material import ReadyReply, store_bot, store_contexts, store_replies
 from annotation.campaign_file import CampaignFile
 from annotation.models import Campaign, Reply
@@ -98,7 +99,11 @@ def _ready(reply: protocol.Reply, settings: dict[str, Any]) -> ReadyReply:
 
 def _replies_of_campaign(earlier: Campaign, contexts: dict[str, tuple[str, ...]]) -> RepliesByBot:
     replies: RepliesByBot = defaultdict(dict)
-    for reply in usable_replies(earlier).select_related("bot", "context").order_by("bot"):
+    usable = usable_replies(earlier).select_related("bot", "context").order_by("bot")
+    excluded = excluded_writers({reply.author for reply in usable})
+    for reply in usable:
+        if (reply.author, reply.settings.get("written_in")) in excluded:
+            continue
         if reply.context and list(contexts.get(reply.context.key, ())) == reply.context.turns:
             replies[reply.bot.name][reply.context.key] = ReadyReply(
                 reply.text, reply.settings, reply.author, reply.reasoning, reply.ending

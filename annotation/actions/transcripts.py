@@ -4,15 +4,19 @@ import random
 from collections.abc import Iterator
 from pathlib import Path
 
-from annotation.actions.material import BATCH, FROZEN, item_key, store_bot
+from annotation.actions.authors import keys_of_excluded_chats
+from annotation.actions.material import FROZEN, item_key, store_bot
+from annotation.actions.rounds import assign_rounds
 from annotation.actions.sources import source_campaign
+from annotation.actions.storage import create_rows
 from annotation.campaign_file import MAX_BOTS, CampaignFile
 from annotation.models import Campaign, Transcript
-from annotation.reports.chats import conversations_of, why_incomplete
+from annotation.reports.chats import conversations_of, is_scored
 from botrunner.errors import InputError
 from botrunner.readers import read_transcripts
 from botrunner.tables import read_lines
 
+CHATS_AT_ONCE = 2_000
 MAX_TURNS = 1_000
 MAX_BOT_NAME = 200
 
@@ -29,7 +33,8 @@ def source_has_chats(file: CampaignFile) -> bool:
     return not suffixes & {".csv", ".tsv", ".xlsx"}
 
 
-def load_transcripts(campaign: Campaign, file: CampaignFile) -> None:
+def load_transcripts(campaign: Campaign, file: CampaignFile, *, in_rounds: bool = False) -> None:
+    """`in_rounds` is for chats that are to be compared."""
     if file.source_file:
         found = list(_from_file(file.source_file))
     elif earlier := source_campaign(file):
@@ -42,6 +47,8 @@ def load_transcripts(campaign: Campaign, file: CampaignFile) -> None:
             f"source: {file.source} may name {MAX_BOTS} bots, of up to {MAX_BOT_NAME} characters each. "
             "Check the names of its speakers."
         )
+    if in_rounds and (mixed := [chat.name for chat in found if len(chat.bot_names) > 1]):
+        raise InputError(f"source: {mixed[0]!r} is between two bots, so it speaks for neither. Remove it.")
     for name in names:
         store_bot(campaign, name)
 
@@ -51,8 +58,10 @@ def load_transcripts(campaign: Campaign, file: CampaignFile) -> None:
     new = [transcript for transcript in found if transcript.name not in stored]
     random.shuffle(new)  # they are dealt in this order
     for transcript in new:
-        transcript.pk, transcript.campaign = None, campaign
-    Transcript.objects.bulk_create(new, batch_size=BATCH)
+        transcript.pk, transcript.campaign, transcript.round = None, campaign, None
+    if in_rounds:
+        assign_rounds(campaign.transcripts.all(), new)
+    create_rows(campaign, new)
 
 
 def _from_file(path: Path) -> Iterator[Transcript]:
@@ -66,11 +75,18 @@ def _from_file(path: Path) -> Iterator[Transcript]:
 
 
 def transcripts_of(earlier: Campaign) -> Iterator[Transcript]:
-    yield from earlier.transcripts.all()
-    for chat in conversations_of(earlier).prefetch_related("turns").iterator(BATCH):
-        if not why_incomplete(chat):
+    taken = list(earlier.transcripts.all())
+    left_out = keys_of_excluded_chats({chat.author for chat in taken})
+    yield from (chat for chat in taken if chat.key not in left_out)
+    for chat in conversations_of(earlier).prefetch_related("turns").iterator(CHATS_AT_ONCE):
+        if is_scored(chat):
             turns = [
-                {"speaker": turn.speaker, "text": turn.text, "bot": chat.bot.name if turn.is_reply else None}
+                {
+                    "speaker": turn.speaker,
+                    "text": turn.text,
+                    "bot": chat.bot.name if turn.is_reply else None,
+                    "ending": turn.ending if turn.is_reply else "",
+                }
                 for turn in chat.turns.all()
             ]
             named = any(turn.self_named for turn in chat.turns.all())

@@ -4,6 +4,8 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 
+from django.db.models import Exists, OuterRef
+
 from annotation.actions.launches import try_bot
 from annotation.doctor.findings import Finding
 from annotation.models import Bot, Campaign, Job, Worker
@@ -53,10 +55,10 @@ def _await_reply(name: str, bot: Bot, deadline: float) -> Finding:
 
 def _bots_in_use() -> list[Bot]:
     """Those that hold chats, or still have replies to write."""
-    states = (Campaign.State.PREPARING, Campaign.State.OPEN, Campaign.State.PAUSED)
-    bots = Bot.objects.filter(campaign__state__in=states).select_related("campaign")
+    bots = Bot.objects.select_related("campaign").annotate(
+        has_jobs=Exists(Job.objects.filter(bot=OuterRef("pk"), kind=Job.Kind.BULK, ended_at=None))
+    )
+    running = (Campaign.State.PREPARING, Campaign.State.OPEN, Campaign.State.PAUSED)
     return [
-        bot
-        for bot in bots
-        if bot.generates and (bot.campaign.task.is_live or bot.campaign.state == Campaign.State.PREPARING)
+        bot for bot in bots if bot.has_jobs or (bot.campaign.state in running and bot.campaign.task.is_live)
     ]

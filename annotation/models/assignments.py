@@ -1,6 +1,6 @@
 """What is to be rated, who holds it, and what they answered."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from django.db import models
 from django.db.models import F, Q
@@ -47,6 +47,9 @@ class Item(models.Model):
         related_name="+",
         help_text="The item rated again, to measure drift",
     )
+
+    also_barred: Sequence[str] = ()
+    """On an unsaved item: people besides its authors who have written its very words."""
 
     class Meta:
         constraints = (

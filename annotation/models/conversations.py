@@ -1,6 +1,7 @@
 """Live chats, and finished ones that are brought in to be judged."""
 
 import secrets
+from itertools import takewhile
 
 from django.db import models
 from django.utils import timezone
@@ -92,6 +93,20 @@ class Transcript(models.Model):
     @property
     def bot_names(self) -> list[str]:
         return list(dict.fromkeys(turn["bot"] for turn in self.turns if turn["bot"]))
+
+    @property
+    def context(self) -> str:
+        """The id of its cluster in exports."""
+        return self.name if self.round is None else f"round-{self.round + 1}"
+
+    @property
+    def prompt(self) -> tuple[str, ...]:
+        """What it was given to begin from. A rater who chats is given nothing."""
+        return (
+            ()
+            if self.author
+            else tuple(turn["text"] for turn in takewhile(lambda turn: not turn["bot"], self.turns))
+        )
 
     @property
     def bubbles(self) -> list[tuple[str, bool]]:

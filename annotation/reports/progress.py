@@ -9,9 +9,11 @@ from django.db.models.functions import Greatest
 
 from annotation.actions.launches import is_launching
 from annotation.actions.looks import may_open_more
-from annotation.models import Assignment, Bot, Campaign, Item, Job, Reply, Worker
+from annotation.models import Assignment, Bot, Campaign, Item, Job, Preparation, Reply, Worker
 from annotation.models.campaigns import DEFAULT_QUEUE
 from annotation.reports.activity import Pace, leases, measure_pace
+from annotation.reports.replies import cut_off_replies
+from annotation.reports.stopping import retired_items
 
 JOBS_TIMED = 200
 
@@ -40,6 +42,8 @@ class BotProgress:
     replies: int
     replies_due: int
     replies_failed: int
+    replies_cut_off: int
+    items_retired: int
     reply_seconds: float | None
     """In a chat, the median wait; otherwise the time that generation takes for each reply."""
     slow_reply_seconds: float | None
@@ -66,6 +70,7 @@ class Progress:
     leases: list[Assignment]
     is_finished: bool
     is_launching: bool
+    """Bots are being tried, or a running campaign waits for their replies and items."""
 
     @property
     def seconds_left(self) -> float | None:
@@ -76,15 +81,17 @@ class Progress:
 
 def campaign_progress(campaign: Campaign) -> Progress:
     # Asked before the counting, so that work which is added meanwhile is never missed.
-    launching = is_launching(campaign)
+    is_trying, steps = is_launching(campaign), set(campaign.preparations.values_list("step", "error"))
     campaign.refresh_from_db(fields=["state"])
-    may_grow = launching or campaign.state == Campaign.State.PREPARING or may_open_more(campaign)
+    may_grow = is_trying or bool(steps) or may_open_more(campaign)
+    is_adding = campaign.state != Campaign.State.PREPARING and (Preparation.Step.ITEMS, "") in steps
     held = list(leases(campaign).select_related("rater", "item__bot").defer("item__content", "item__facts"))
     total, by_bot, most_missing = count_places(Item.objects.filter(bot__in=campaign.bots.all()), held)
     bots = list(campaign.bots.all())
     jobs = _count_jobs(campaign)
     replies = _count_replies(campaign) if campaign.task.answers_contexts else {}
     due = {bot: jobs[bot.pk, Job.State.WAITING] + jobs[bot.pk, Job.State.RUNNING] for bot in bots}
+    cut_off, retired = cut_off_replies(campaign), retired_items(campaign)
     return Progress(
         places=total,
         most_missing=most_missing,
@@ -95,6 +102,8 @@ def campaign_progress(campaign: Campaign) -> Progress:
                 replies.get(bot.pk, 0),
                 due[bot],
                 jobs[bot.pk, Job.State.FAILED],
+                cut_off.get(bot.name, 0),
+                retired.get(bot.name, 0),
                 *_time_replies(bot),
             )
             for bot in bots
@@ -105,7 +114,7 @@ def campaign_progress(campaign: Campaign) -> Progress:
         raters=campaign.raters.exclude(consented_at=None).count(),
         leases=held,
         is_finished=total.wanted > 0 and not (total.left or may_grow),
-        is_launching=launching,
+        is_launching=is_trying or is_adding,
     )
 
 

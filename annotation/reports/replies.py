@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from collections.abc import Iterator
 
 from django.db.models import Count
 
@@ -9,6 +10,7 @@ from annotation.actions.sources import usable_replies
 from annotation.models import Campaign, Job, Reply, Turn
 from annotation.models.campaigns import ReplyEnding
 from annotation.redaction import settings_without_folders, without_folders
+from annotation.reports.stopping import describe_retired
 from annotation.tasktypes.base import Table
 
 
@@ -18,7 +20,7 @@ def missing_replies(campaign: Campaign) -> dict[str, int]:
         return {}
     contexts = campaign.contexts.count()
     counts = campaign.bots.annotate(answered=Count("replies__context")).order_by("pk")
-    return {bot.name: contexts - bot.answered for bot in counts}
+    return {bot.name: contexts - bot.answered for bot in counts if bot.name != campaign.task.raters_write_as}
 
 
 def cut_off_replies(campaign: Campaign) -> dict[str, int]:
@@ -28,7 +30,8 @@ def cut_off_replies(campaign: Campaign) -> dict[str, int]:
     turns = Turn.objects.filter(conversation__bot__campaign=campaign, **cut)
     counts = Counter(replies.values_list("bot__name", flat=True))
     counts.update(turns.values_list("conversation__bot__name", flat=True))
-    for chat in campaign.transcripts.values_list("turns", flat=True).iterator():
+    chats = campaign.transcripts.filter(turns__icontains=f'"{ReplyEnding.LENGTH}"')
+    for chat in chats.values_list("turns", flat=True).iterator():
         counts.update(turn["bot"] for turn in chat if turn.get("ending") == ReplyEnding.LENGTH)
     return dict(counts)
 
@@ -48,20 +51,28 @@ def campaign_notes(campaign: Campaign) -> list[str]:
     return [
         *describe_missing_replies(campaign),
         *describe_cut_off_replies(campaign),
+        *describe_retired(campaign),
         *campaign.task.notes(campaign),
     ]
 
 
 def describe_missing_replies(campaign: Campaign) -> list[str]:
     contexts = campaign.contexts.count()
-    failures = Job.objects.filter(bot__campaign=campaign, kind=Job.Kind.BULK, state=Job.State.FAILED)
-    errors = dict(failures.values_list("bot__name", "error"))
     return [
-        f"{bot} has no reply to {count:,} of {contexts:,} contexts."
-        + (f" The last error: {without_folders(errors[bot])}" if bot in errors else "")
+        " ".join([f"{bot} has no reply to {count:,} of {contexts:,} contexts.", *why_missing(campaign, bot)])
         for bot, count in missing_replies(campaign).items()
         if count
     ]
+
+
+def why_missing(campaign: Campaign, bot: str) -> Iterator[str]:
+    jobs = Job.objects.filter(bot__campaign=campaign, bot__name=bot, kind=Job.Kind.BULK)
+    if due := jobs.filter(ended_at=None).count():
+        yield f"Still to come: {due:,}."
+    if refused := jobs.filter(was_refused=True).count():
+        yield f"Its provider's filter stopped {refused:,}."
+    if last := jobs.filter(state=Job.State.FAILED, was_refused=False).last():
+        yield f"The last error: {without_folders(last.error)}"
 
 
 def replies_table(campaign: Campaign) -> Table:

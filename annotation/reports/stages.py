@@ -4,7 +4,7 @@ from django.db.models import Sum
 
 from annotation.actions.launches import is_launching
 from annotation.actions.looks import may_open_more
-from annotation.models import Campaign, Item, Job, Ranking
+from annotation.models import Campaign, Item, Job, Preparation, Ranking
 from annotation.reports.activity import leases
 from annotation.reports.progress import Places, count_places
 from annotation.reports.rounds import round_starts
@@ -30,7 +30,10 @@ def bot_stages(campaign: Campaign) -> dict[str, str]:
 def _awaited_bots(campaign: Campaign, state: str) -> set[int]:
     """The bots that have items still to come."""
     due = campaign.bots.filter(jobs__kind=Job.Kind.BULK, jobs__ended_at=None)
-    if is_launching(campaign) or state in (Campaign.State.DRAFT, Campaign.State.PREPARING):
+    if campaign.preparations.filter(step=Preparation.Step.ITEMS).exclude(held_until=None).exists():
+        return set(campaign.bots.values_list("pk", flat=True))  # some of any bot's may be stored
+    is_growing = is_launching(campaign) or campaign.preparations.exists()
+    if is_growing or state in (Campaign.State.DRAFT, Campaign.State.PREPARING):
         due = campaign.bots.filter(pk__in=due.values("pk")) | campaign.bots.filter(items=None)
     return set(due.values_list("pk", flat=True))
 

@@ -67,6 +67,12 @@ class TaskType(ABC):
     """Whether the bots reply to every context before the campaign opens."""
     is_live = False
     """Whether the bots reply while a rater waits. Workers then keep them loaded."""
+    raters_write_as = ""
+    """The bot whose replies are the raters' work, if any."""
+    shares_items = False
+    """Whether an item's labels count for each of its bots apart."""
+    draws_samples = False
+    """Whether a bot's items are drawn once, and so must be stored all together."""
 
     # Launch
 

@@ -37,7 +37,7 @@ class LiveChat(TaskType):
     instructions = "annotation/tasktypes/chat_instructions.html"
     noun = "chat"
     defaults = {"items_per_rater": 3, "raters_per_item": 1}
-    unused = ("source", "stop")
+    unused = ("source", "contexts", "stop")
     Options = ChatOptions
     columns = (*TURN_COLUMNS, "chat_ending")
     correctable = answers_contexts = False
@@ -93,7 +93,7 @@ class LiveChat(TaskType):
 
     def take_failure(self, job: Job) -> None:
         if job.kind == Job.Kind.LIVE:
-            chat_replies.give_up_on_bot(job)
+            chat_replies.give_up_on_reply(job)
 
     def notices(self, campaign: Campaign) -> list[str]:
         """These are the same whichever bot a rater gets, so they give none away."""

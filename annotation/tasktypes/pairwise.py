@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import combinations, groupby
 from math import comb
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 from typing import Any, NamedTuple
 
 from pydantic import Field
@@ -16,7 +16,7 @@ from annotation.campaign_file import CampaignFile
 from annotation.models import Assignment, Campaign, Item, Reply
 from annotation.questions import BUILT_IN, Question
 from annotation.rules import Rules, Section
-from annotation.tasktypes.base import Subject, TaskType
+from annotation.tasktypes.base import Subject, TaskType, why_left_out
 from botrunner.errors import InputError
 
 SIDES = ("left", "tie", "right")
@@ -40,6 +40,7 @@ class Entry(NamedTuple):
     bubbles: list[tuple[str, bool]]
     author: str
     self_named: bool = False
+    chat: str = ""  # its id in the source
 
 
 class PairwiseOptions(Section):
@@ -52,7 +53,7 @@ class Pairwise(TaskType):
     noun = "pair"
     unused = (*TaskType.unused, "stop", "examples")
     Options = PairwiseOptions
-    columns = ("opponent", "self_named")
+    columns = ("opponent", "self_named", "conversation", "opponent_conversation")
 
     def check(self, file: CampaignFile) -> None:
         super().check(file)
@@ -65,6 +66,8 @@ class Pairwise(TaskType):
             raise InputError("questions: none of them compares the two sides. Add one, or leave them out.")
         questions = [_as_comparison(question).model_dump() for question in asked]
         whole_chats = source_has_chats(file)
+        if whole_chats and file.contexts:
+            raise InputError("contexts: the source's chats are compared whole, as they began. Remove it.")
         usual = {"items_per_rater": PAIRS_OF_CHATS_PER_RATER} if whole_chats else {}
         settled = {"questions": questions, "options": {"whole_chats": whole_chats}}
         return usual | super().settle_rules(file, given) | settled
@@ -88,11 +91,12 @@ class Pairwise(TaskType):
         """Identical replies are paired too: without their ties, win rates would be too far from a half."""
         names = dict(campaign.bots.values_list("pk", "name"))
         for context, order, turns, entries in (*_reply_rounds(campaign), *_chat_rounds(campaign)):
+            writers = [entry for entry in entries if entry.author]
             for pair in combinations(entries, 2):
                 key = item_key(context, turns, sorted((names[side.bot_id], side.bubbles) for side in pair))
                 # Items are dealt by their first bot, so the two take turns at being that.
                 first, second = pair if (order + pair[0].bot_id + pair[1].bot_id) % 2 else pair[::-1]
-                yield Item(
+                item = Item(
                     key=key,
                     bot_id=first.bot_id,
                     other_bots=[second.bot_id],
@@ -104,6 +108,12 @@ class Pairwise(TaskType):
                         "self_named": first.self_named or second.self_named,
                     },
                 )
+                if first.chat:
+                    item.facts["chats"] = {str(side.bot_id): side.chat for side in pair}
+                item.also_barred = [
+                    own.author for own in writers if own.bubbles in (first.bubbles, second.bubbles)
+                ]
+                yield item
 
     def begin(self, assignment: Assignment) -> None:
         """On the left goes the bot that has been there least: in this item, and then for this rater."""
@@ -131,6 +141,7 @@ class Pairwise(TaskType):
             # Both sides belong in items.csv, whichever of them raters have had on the left.
             for assignment_id, left in [(NO_ASSIGNMENT, bot) for bot in item.bot_ids] + shown[item.pk]:
                 (right,) = set(item.bot_ids) - {left}
+                chats = item.facts.get("chats", {})
                 yield Subject(
                     item,
                     item.key,
@@ -139,7 +150,13 @@ class Pairwise(TaskType):
                     item.content["turns"],
                     "\n".join(text for text, _ in item.content["sides"][str(left)]),
                     assignment_id=assignment_id,
-                    columns={"opponent": bot_names[right], "self_named": item.facts["self_named"]},
+                    columns={
+                        "opponent": bot_names[right],
+                        "self_named": item.facts["self_named"],
+                        "conversation": chats.get(str(left), ""),
+                        "opponent_conversation": chats.get(str(right), ""),
+                    },
+                    left_out=why_left_out(item),
                 )
 
 
@@ -162,12 +179,7 @@ def _as_comparison(question: Question) -> Question:
 def _load_chats(campaign: Campaign, file: CampaignFile) -> None:
     if file.bots:
         raise InputError("bots: the source's chats are compared with each other. Remove `bots`.")
-    load_transcripts(campaign, file)
-    for transcript in campaign.transcripts.iterator():
-        if len(transcript.bot_names) > 1:
-            raise InputError(
-                f"source: {transcript.name!r} is between two bots, so it speaks for neither. Remove it."
-            )
+    load_transcripts(campaign, file, in_rounds=True)
 
 
 Round = tuple[str, int, list[str], list[Entry]]
@@ -184,14 +196,14 @@ def _reply_rounds(campaign: Campaign) -> Iterator[Round]:
 def _chat_rounds(campaign: Campaign) -> Iterator[Round]:
     """Each chat meets one chat of every other bot. A round is a cluster, so intervals allow for that."""
     bot_ids = dict(campaign.bots.values_list("name", "pk"))
-    rounds: defaultdict[int, list[Entry]] = defaultdict(list)
-    played: Counter[str] = Counter()
-    for chat in campaign.transcripts.all():
-        (bot,) = chat.bot_names
-        rounds[played[bot]].append(Entry(bot_ids[bot], chat.bubbles, chat.author, chat.self_named))
-        played[bot] += 1
-    for number, entries in rounds.items():
-        yield f"round-{number + 1}", number, [], entries
+    for (context, number), chats in groupby(
+        campaign.transcripts.order_by("round", "pk"), attrgetter("context", "round")
+    ):
+        entries = [
+            Entry(bot_ids[chat.bot_names[0]], chat.bubbles, chat.author, chat.self_named, chat.name)
+            for chat in chats
+        ]
+        yield context, number, [], entries
 
 
 def _lean(assignments: Any) -> Counter[int]:

@@ -50,6 +50,7 @@ class RationaleTask(TaskType):
     Options = RationaleOptions
     columns = ("shown", "leaked", "correct", "cell_share", "simulated_xe", "simulated_x")
     pass_mark = 2 / 3
+    draws_samples = True
 
     def check(self, file: CampaignFile) -> None:
         super().check(file)

@@ -21,7 +21,7 @@ from annotation.campaign_file import CampaignFile
 from annotation.models import Assignment, Campaign, Item, Rater
 from annotation.questions import Question, clean_answers
 from annotation.reports.chats import transcripts_table
-from annotation.tasktypes.base import LIVE_KEYS, Subject, Table, TaskType
+from annotation.tasktypes.base import LIVE_KEYS, Subject, Table, TaskType, why_left_out
 from annotation.tasktypes.transcripts import TURN_COLUMNS, chat_subjects, require_an_answer
 from botrunner.errors import InputError
 
@@ -31,7 +31,7 @@ class Review(TaskType):
     instructions = "annotation/tasktypes/review_instructions.html"
     noun = "chat"
     defaults = {"items_per_rater": 10}
-    unused = (*LIVE_KEYS, "bots", "stop")
+    unused = (*LIVE_KEYS, "bots", "contexts", "stop")
     columns = TURN_COLUMNS
     answers_contexts = False
 
@@ -45,7 +45,7 @@ class Review(TaskType):
 
     def items(self, campaign: Campaign) -> Iterator[Item]:
         bot_ids = dict(campaign.bots.values_list("name", "pk"))
-        for order, transcript in enumerate(campaign.transcripts.iterator()):
+        for order, transcript in enumerate(campaign.transcripts.all()):
             judged = [
                 (position, turn["bot"]) for position, turn in enumerate(transcript.turns) if turn["bot"]
             ]
@@ -109,7 +109,14 @@ class Review(TaskType):
                 {"self_named": item.facts["self_named"]},
             )
             whole = Subject(
-                item, item.key, item.facts["context"], "", texts, turn=WHOLE_CHAT, columns=columns
+                item,
+                item.key,
+                item.facts["context"],
+                "",
+                texts,
+                turn=WHOLE_CHAT,
+                columns=columns,
+                left_out=why_left_out(item),
             )
             yield from chat_subjects(
                 whole, dict(zip(item.content["judged"], item.facts["bots"], strict=True))

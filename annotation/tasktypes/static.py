@@ -2,20 +2,21 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
+from operator import attrgetter
 from typing import Any
 
 from annotation.actions.material import item_key
 from annotation.actions.places import weigh_label
-from annotation.actions.repeats import repeated_items
+from annotation.actions.repeats import keep_from_twin, repeated_items
 from annotation.models import Assignment, Campaign, Item, Reply
 from annotation.reports.stopping import describe_stopping, read_stopping
-from annotation.tasktypes.base import Subject, TaskType
+from annotation.tasktypes.base import Subject, TaskType, why_left_out
 
 
 class Static(TaskType):
     template = "annotation/tasktypes/static.html"
     columns = ("context_turns",)
-    takes_checks = True
+    takes_checks = shares_items = True
 
     def items(self, campaign: Campaign) -> Iterable[Item]:
         """Bots that gave the same reply to a context share one item, so its labels are bought once."""
@@ -36,7 +37,12 @@ class Static(TaskType):
                 )
             if author:
                 item.facts.setdefault("authors", []).append(author)
-        return [*items.values(), *repeated_items(campaign, {item.key: item for item in items.values()})]
+        # Repeats are drawn only while a bot has no items, so they are stored with its first.
+        work = sorted(items.values(), key=attrgetter("order"))
+        return [*repeated_items(campaign, {item.key: item for item in work}), *work]
+
+    def begin(self, assignment: Assignment) -> None:
+        keep_from_twin(assignment)
 
     def submit(self, assignment: Assignment, form: Mapping[str, str]) -> None:
         super().submit(assignment, form)
@@ -52,7 +58,8 @@ class Static(TaskType):
             key, context = item.facts.get("first_key", item.key), item.facts["context"]
             columns = {"context_turns": len(turns)}
             for bot_id in item.bot_ids:
-                yield Subject(item, key, context, bot_names[bot_id], turns, reply, columns=columns)
+                bot, left_out = bot_names[bot_id], why_left_out(item, bot_id)
+                yield Subject(item, key, context, bot, turns, reply, columns=columns, left_out=left_out)
 
     def notes(self, campaign: Campaign) -> Iterable[str]:
         return () if campaign.rules.stop == "never" else describe_stopping(campaign)

@@ -24,6 +24,7 @@ class Write(TaskType):
     instructions = "annotation/tasktypes/write_instructions.html"
     defaults = {"questions": [REPLY.model_dump()], "items_per_rater": 30, "raters_per_item": 1}
     unused = (*TaskType.unused, "stop", "examples")
+    raters_write_as = HUMAN_BASELINE
 
     def check(self, file: CampaignFile) -> None:
         asked = file.questions if "questions" in file.model_fields_set else (REPLY,)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 
+from annotation.actions.aliases import link_to_browser
 from annotation.actions.people import person_of
 from annotation.actions.raters import digest, find_rater, is_new_submission, join
 from annotation.models import Campaign, Rater
@@ -32,7 +33,15 @@ def arrive(request: HttpRequest, campaign: Campaign) -> tuple[str, list[Cookie]]
     count_arrival(request)
     # This cookie spans campaigns, so that nobody is asked to rate what they wrote in another.
     browser = request.COOKIES.get("browser") or secrets.token_urlsafe(24)
-    secret = join(campaign, platform.admit(campaign, query, browser_id=digest(browser)[:24]))
+    browser_id = digest(browser)[:24]
+    arrival = platform.admit(campaign, query, browser_id=browser_id)
+    secret = join(campaign, arrival)
+    if arrival.external_id != browser_id:
+        link_to_browser(
+            campaign,
+            person_of(campaign.rules.recruit.platform, arrival.external_id),
+            person_of("link", browser_id),
+        )
     return secret, [Cookie("browser", browser, "/r/"), rater_cookie(campaign, secret)]
 
 

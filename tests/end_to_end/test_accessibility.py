@@ -133,7 +133,7 @@ def test_a_task(launch, enter, task, heading):
 
 def test_a_pair_of_whole_chats(site, launch, enter):
     source = write_transcripts(site.folder / "pairs.jsonl")
-    audit(start(enter(launch("pairwise", ready=[], source=source))), "Two conversations")
+    audit(start(enter(launch("pairwise", contexts=None, ready=[], source=source))), "Two conversations")
 
 
 def test_each_step_of_a_chat(launch, enter):

@@ -7,8 +7,10 @@ from typing import Any
 
 from celery import current_app
 from celery.exceptions import SecurityWarning
+from celery.signals import worker_shutting_down
 from django.core.management.base import CommandParser
 
+from annotation.jobs import stopping
 from annotation.management.base import SiteCommand
 from annotation.models.campaigns import DEFAULT_QUEUE
 from annotation.processes import end_with_parent
@@ -16,7 +18,7 @@ from annotation.upkeep import keeping_up, worker_name
 from botrunner.errors import InputError
 from botrunner.registry import QUEUE_NAME
 
-THREADS = 128  # started on demand; most only wait on a hosted bot
+THREADS = 1024  # started on demand; a hosted bot that is slow to answer holds one
 
 logger = logging.getLogger("annotation.worker")
 
@@ -48,6 +50,7 @@ class Command(SiteCommand):
             without_heartbeat=True,
             redirect_stdouts=False,
         )
+        worker_shutting_down.connect(lambda **_: stopping.set(), weak=False)
         with keeping_up(queue):
             logger.info("The worker %s serves the queue %s", worker_name(), queue)
             worker.start()

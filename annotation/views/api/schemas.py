@@ -45,6 +45,8 @@ class BotStatus(Schema):
     replies: int
     replies_due: int
     replies_failed: int
+    replies_cut_off: int = Field(description="At the limit of tokens")
+    items_retired: int = Field(description="Raters kept skipping them")
     reply_seconds: float | None
 
 
@@ -64,7 +66,7 @@ class Status(Schema):
     state: Campaign.State
     simulated: bool
     rater_url: str
-    launching: bool = Field(description="Bots are being tried; the campaign goes on by itself if they answer")
+    launching: bool = Field(description="Bots are being tried, or their items added to a running campaign")
     finished: bool = Field(description="Every label that is wanted is in")
     places: Places
     raters: int

@@ -87,8 +87,8 @@ def launch(request: Request, campaign: Campaign) -> HttpResponse:
 @campaign_view
 @require_POST
 def retry_replies(request: Request, campaign: Campaign) -> HttpResponse:
-    launches.retry_failed_replies(campaign, request.user.username)
-    messages.success(request, "The missing replies are being generated again.")
+    launches.retry_failed(campaign, request.user.username)
+    messages.success(request, "What failed is being tried again.")
     return redirect("overview", campaign.name)
 
 

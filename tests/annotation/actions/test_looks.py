@@ -7,7 +7,9 @@ from annotation.actions import campaigns
 from annotation.actions.looks import take_look
 from annotation.actions.raters import exclude
 from annotation.campaign_file import read_campaign
-from annotation.models import Assignment
+from annotation.models import Assignment, Ranking
+from annotation.reports.progress import campaign_progress
+from annotation.reports.stalls import find_stalls
 from annotation.reports.stopping import read_stopping
 from annotation.stats import looks
 from tests.campaigns import launch_file, write_campaign, write_table
@@ -162,3 +164,22 @@ def test_a_look_at_a_draft_leaves_its_first_contexts_open(db, tmp_path):
     take_look(campaign.pk)
     campaigns.launch(campaign)
     assert campaign.items.filter(allowed__gt=0).count() == 2 * 22
+
+
+def test_an_analysis_that_keeps_failing_is_given_up_and_shown(launch, monkeypatch):
+    campaign, tries = launch(**RANKING), []
+    Ranking.objects.update(changes=F("changes") + 1, revision=F("revision") + 1)
+
+    def causes():
+        return dict(find_stalls(campaign, campaign_progress(campaign)))
+
+    with monkeypatch.context() as patch:
+        patch.setattr("annotation.actions.looks.REST", timedelta())
+        patch.setattr("annotation.actions.looks._assess", lambda *_: tries.append(1) or 1 / 0)
+        for _ in range(6):
+            take_look(campaign.pk)
+    assert (len(tries), "analysis_failed" in causes()) == (3, True)
+    campaigns.launch(campaign)
+    take_look(campaign.pk)
+    ranking = Ranking.objects.get()
+    assert (ranking.seen, ranking.tries, "analysis_failed" in causes()) == (ranking.changes, 0, False)

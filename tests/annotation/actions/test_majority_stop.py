@@ -128,6 +128,7 @@ def test_a_bot_joins_a_finished_study_and_new_raters_reveal_drift(launch, tmp_pa
     campaigns.change_state(campaign, "closed")
 
     add_bot(campaign, tmp_path, **keys)
+    campaigns.change_state(campaign, "open")
     rate_to_the_end(campaign, lambda item: NO)
 
     judgements = judgements_frame(campaign).drop_duplicates("judgement")

@@ -55,7 +55,7 @@ def test_a_bot_whose_replies_are_still_to_come_is_interim(launch, tmp_path):
     campaign = launch(ready=["alpha"], **ONCE)
     rate(campaign, 10)
     add_bots(campaign, tmp_path, ready=["alpha"], bots={"plain": {"backend": "generic"}}, **ONCE)
-    assert (campaign.state, bot_stages(campaign)) == ("preparing", {"alpha": "final", "plain": "interim"})
+    assert (campaign.state, bot_stages(campaign)) == ("open", {"alpha": "final", "plain": "interim"})
 
 
 def test_a_pair_has_the_stage_of_its_less_finished_bot(launch, tmp_path):

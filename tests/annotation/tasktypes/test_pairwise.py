@@ -70,7 +70,7 @@ def test_yes_no_questions_become_comparisons(launch):
 
 def test_whole_chats_from_a_file_are_compared(launch, tmp_path):
     source = write_transcripts(tmp_path / "chats.jsonl", chats=3)
-    campaign = launch(task="pairwise", ready=[], source=source)
+    campaign = launch(task="pairwise", contexts=None, ready=[], source=source)
     change_caps(campaign, pay={"currency": "GBP", "hourly": 9})
     assert "pair counts as 180 seconds" in Visitor(campaign.rater_path).text
     assert "Q0" in Visitor(campaign.rater_path).start().text
@@ -81,7 +81,7 @@ def test_whole_chats_from_a_file_are_compared(launch, tmp_path):
 def test_nobody_compares_their_own_chat(launch):
     chats = warm(launch(**chat_keys(bots={"one": GENERIC, "two": GENERIC}, turns=[2, 2])))
     author, _ = (Chatter(chats.rater_path).start().chat(1) for _ in range(2))
-    campaign = launch(name="pairs", task="pairwise", ready=[], source="pilot")
+    campaign = launch(name="pairs", task="pairwise", contexts=None, ready=[], source="pilot")
     assert "finished" in Visitor(campaign.rater_path, author.client).text
     assert len(prefer_the_alphabet(campaign)) == 1
 

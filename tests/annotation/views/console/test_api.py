@@ -93,14 +93,13 @@ def test_a_bot_that_cannot_be_added_changes_nothing(ada):
     assert "launch_failed" in [stall["cause"] for stall in now["stalls"]]
 
 
-def test_a_bot_whose_trial_ends_during_a_pause_waits_for_the_campaign(ada):
+def test_a_bot_whose_trial_ends_during_a_pause_leaves_the_campaign_paused(ada):
     create(ada)
     run_worker()
     ada.api.post("/api/campaigns/run/bots", {"bot": "second", "settings": "backend: generic"})
-    for state, replies_made in [("paused", 0), ("open", 3)]:
-        ada.post("/c/run/state/", state=state)
-        run_worker()
-        assert (status(ada)["state"], status(ada)["bots"][1]["replies"]) == (state, replies_made)
+    ada.post("/c/run/state/", state="paused")
+    run_worker()
+    assert (status(ada)["state"], status(ada)["bots"][1]["replies"]) == ("paused", 3)
 
 
 def test_a_draft_is_launched_steered_or_discarded(ada):
