@@ -72,13 +72,18 @@ def checked_offer(campaign: Campaign, places: int) -> Offer:
     return offer
 
 
-def why_not_recruit(campaign: Campaign) -> str:
-    """Empty if a newcomer would be let in."""
+def why_not_recruit(campaign: Campaign, arriving: int = 0) -> str:
+    """Empty if a newcomer would be let in, after those who have taken a place and have yet to consent."""
     if campaign.state != Campaign.State.OPEN:
         return f"The campaign is {campaign.state}."
     if not open_items(campaign).exists():
         return "No work is open."
-    return why_full(campaign)
+    if why := why_full(campaign):
+        return why
+    place = whole_place(campaign)
+    if place.terms and arriving * place.terms.cost(place.items) + place.terms.cost(1) > budget_left(campaign):
+        return "What is left of the budget is needed for those who are arriving."
+    return ""
 
 
 def _unfilled_places(campaign: Campaign) -> int:

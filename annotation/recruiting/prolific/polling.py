@@ -74,10 +74,18 @@ def _reprice_rewards(study: Study) -> None:
         move(stale, [State.OWED, State.QUEUED], State.OWED, amount=study.reward, note=note)
 
 
+def _count_arriving(study: Study, submissions: Sequence[api.Submission]) -> int:
+    """Those who hold a place on Prolific, and for whom nothing is set aside here."""
+    under_way = {found.id for found in submissions if found.status in api.UNDER_WAY}
+    provided_for = study.campaign.raters.filter(committed__gt=0).values_list("submission_id", flat=True)
+    return len(under_way - set(provided_for))
+
+
 def _steer(study: Study, submissions: Sequence[api.Submission]) -> None:
     """Recruit just while a newcomer would be let in, but never undo a researcher's pause or stop."""
     study.refresh_from_db()  # a researcher may have steered it while its submissions were read
-    stored, because = Study.objects.filter(pk=study.pk), why_not_recruit(study.campaign)
+    stored = Study.objects.filter(pk=study.pk)
+    because = why_not_recruit(study.campaign, _count_arriving(study, submissions))
     given_up = sum(found.status in api.GIVEN_UP for found in submissions)
     if study.status == "ACTIVE":
         # The reason goes in first: a pause whose reply is lost would else pass for a researcher's.

@@ -70,6 +70,15 @@ def test_a_full_study_waits_for_the_budget_before_it_is_started_again(study, pro
     assert prolific.is_recruiting
 
 
+def test_recruiting_pauses_as_soon_as_the_last_place_that_the_budget_covers_is_taken(study, prolific):
+    study(bought=2, pay=PAY | {"budget": "2.00"})
+    take_part(prolific, 1)  # their bonus leaves enough for one of the two places
+    assert prolific.is_recruiting
+    prolific.enrol()
+    poll()
+    assert (prolific.is_recruiting, "who are arriving" in Study.objects.get().paused_because) == (False, True)
+
+
 def test_a_study_that_fills_and_loses_a_place_within_one_poll_is_started_again(study, prolific):
     study()
     submission = prolific.enrol()
