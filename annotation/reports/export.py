@@ -9,9 +9,10 @@ from annotation.models import Campaign
 from annotation.presentation.files import write_result_tables
 from annotation.presentation.plots import write_plots
 from annotation.presentation.report import ItemText, items_to_quote, render_report
+from annotation.reports.joining import Study
 from annotation.reports.judgements import subjects_in_chunks
-from annotation.reports.methods import campaign_methods
-from annotation.reports.results import campaign_results, judgements_frame, with_gaps_noted
+from annotation.reports.methods import study_methods
+from annotation.reports.results import judgements_frame, read_study, study_results, with_gaps_noted
 from annotation.reports.tables import raw_tables, write_tables
 from annotation.stats.results import Results
 
@@ -21,21 +22,22 @@ def export_campaign(
 ) -> None:
     # One reading serves the file and the figures, so they agree also while raters work.
     judgements = judgements_frame(campaign)
-    results = with_gaps_noted(campaign_results(campaign, others, metrics, judgements), campaign)
+    study = read_study(campaign, others, judgements)
+    results = with_gaps_noted(study_results(study, metrics), campaign)
     tables = raw_tables(campaign)
     tables["judgements"] = lambda: (list(judgements.columns), judgements.itertuples(index=False, name=None))
     write_tables(tables, folder)
     write_result_tables(results, folder)
     write_plots(results, folder / "plots")
-    (folder / "report.html").write_text(campaign_report(campaign, results), encoding="utf-8")
+    (folder / "report.html").write_text(study_report(study, results), encoding="utf-8")
 
 
-def campaign_report(campaign: Campaign, results: Results) -> str:
+def study_report(study: Study, results: Results) -> str:
     quoted = items_to_quote(results)
     texts = {
         (subject.key, subject.bot): ItemText(tuple(subject.turns), subject.reply)
-        for subjects in subjects_in_chunks(campaign)
+        for subjects in subjects_in_chunks(study.campaign)
         for subject in subjects
         if (subject.key, subject.bot) in quoted
     }
-    return render_report(results, campaign.name, texts, campaign_methods(campaign))
+    return render_report(results, study.campaign.name, texts, study_methods(study))

@@ -1,75 +1,153 @@
-"""The report's methods section, from what really happened."""
+"""The report's methods section. Rules can change midway, so it is written from what really happened."""
 
 from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
 
+import pandas as pd
 from django.db.models import Max, Min
 
-from annotation.models import Assignment, Campaign, Item, Rater, Reply
-from annotation.money import format_money
-from annotation.pay import describe_item_time
+from annotation.models import Assignment, Bot, Campaign, Item
 from annotation.presentation.methods import Methods
+from annotation.presentation.wording import counted
 from annotation.redaction import settings_without_folders
-from annotation.reports.spend import campaign_spend
+from annotation.reports.joining import Part, Study
+from annotation.reports.rater_methods import describe_raters
+from annotation.reports.replies import cut_off_replies, missing_replies
+from annotation.reports.rounds import given_at, round_starts
+from annotation.reports.stopping import retired_items
+from annotation.stats.majority import IN_FULL_EVERY, RERATED, can_stop_early
+
+TASKS = {
+    "static": "Raters judged single replies, each in its context.",
+    "chat": "Raters chatted with a bot, and judged each of its replies before they wrote again.",
+    "review": "Raters read conversations that they had no part in, and judged the replies in turn.",
+    "pairwise": "Raters compared what two bots said, side by side.",
+    "rationale": "Raters judged explanations of how an indirect answer is to be understood.",
+    "write": "Raters wrote replies of their own to the contexts.",
+}
+MOST_SIZES_LISTED = 3
 
 
-def campaign_methods(campaign: Campaign) -> Methods:
-    facts = _protocol(campaign) | _raters(campaign) | _pay(campaign)
+def study_methods(study: Study) -> Methods:
+    first, *others = (_methods_of(part, study.rows_of(part)) for part in study.parts)
+    bots = {bot.name: _settings_of(bot) for bot in study.campaign.bots.all()}
+    return replace(first, bots={name: settings for name, settings in bots.items() if settings}, joined=others)
+
+
+def _methods_of(part: Part, rows: pd.DataFrame) -> Methods:
+    campaign = part.campaign
+    labels = _one_row_for_each_label_and_bot(rows[rows["left_out"] == ""])
+    facts = {
+        "Dates": _dates(campaign),
+        "Joined": " ".join(part.notes),
+        **_coverage(campaign, labels),
+        "Raters per item": _votes(labels),
+        "Stopping rule": _stopping_rule(campaign),
+        "Added bots": _added_bots(campaign, rows),
+        **describe_raters(campaign, rows),
+    }
     return Methods(
-        task=campaign.rules.task,
-        questions=campaign.rules.all_questions,
+        name=campaign.name,
+        task=TASKS.get(campaign.rules.task, f"The task was “{campaign.rules.task}”."),
+        questions=list(part.questions.values()),
         facts={label: text for label, text in facts.items() if text},
-        bots={
-            bot.name: settings_without_folders(bot.stored_settings or _settings_of_replies(bot.pk))
-            for bot in campaign.bots.all()
-        },
     )
 
 
-def _settings_of_replies(bot_id: int) -> dict[str, object]:
-    """For a bot that came with a source: the settings that made its replies there."""
-    settings = Reply.objects.filter(bot=bot_id).values_list("settings", flat=True).first() or {}
-    return {key: value for key, value in settings.items() if key != "seed"}
+def _one_row_for_each_label_and_bot(rows: pd.DataFrame) -> pd.DataFrame:
+    sides = [rows.assign(bot=rows[side]) for side in rows.columns.intersection(["bot", "opponent"])]
+    return pd.concat(sides)[["bot", "item", "context", "judgement"]].dropna().drop_duplicates()
 
 
-def _protocol(campaign: Campaign) -> dict[str, str]:
-    rules = campaign.rules
-    examples = Counter(campaign.items.filter(bot=None).values_list("kind", flat=True))
-    done = Assignment.objects.filter(rater__campaign=campaign, state=Assignment.State.SUBMITTED)
-    first, last = done.aggregate(Min("ended_at"), Max("ended_at")).values()
-    screening = [kind for kind in (Item.Kind.TUTORIAL, Item.Kind.QUALIFICATION) if examples[kind]]
-    checks = rules.checks
-    return {
-        "Dates": f"{first:%Y-%m-%d} to {last:%Y-%m-%d}" if first else "",
-        "Contexts": f"{contexts:,}" if (contexts := campaign.contexts.count()) else "",
-        "Raters per item": str(campaign.task.labels_per_item(rules)),
-        "Items per rater": f"at most {rules.items_per_rater:,}",
-        "Stopping rule": rules.stop + (f", with a margin of {rules.margin:g} points" if rules.margin else ""),
-        "Screening": " and ".join(screening) or "none",
-        "Checks": f"{checks.gold:.0%} gold items and {checks.attention} attention checks per rater"
-        if checks.gold or checks.attention
-        else "none",
-        "Consent": f"version {rules.consent_version}",
+def _settings_of(bot: Bot) -> dict[str, Any]:
+    """A bot that came with a source has the settings that made its replies there."""
+    of_reply = bot.replies.values_list("settings", flat=True).first() or {}
+    settings = bot.stored_settings or {key: value for key, value in of_reply.items() if key != "seed"}
+    return settings_without_folders(settings)
+
+
+def _dates(campaign: Campaign) -> str:
+    labelled = Assignment.objects.filter(
+        rater__campaign=campaign,
+        rater__exclusion_reason="",
+        item__kind=Item.Kind.WORK,
+        judgements__isnull=False,
+    )
+    moments = labelled.aggregate(first=Min(given_at()), last=Max(given_at())).values()
+    return " to ".join(dict.fromkeys(_day(moment) for moment in moments if moment))
+
+
+def _coverage(campaign: Campaign, labels: pd.DataFrame) -> dict[str, str]:
+    """How much of each bot's work was scored, and what kept any from it."""
+    scored = labels.groupby("bot")["context"].nunique()
+    sizes = _by_bot({str(bot): f"{count:,}" for bot, count in scored.items()}) or "none"
+    if contexts := campaign.contexts.count():
+        facts = {"Contexts": f"{contexts:,}. With labels that count: {sizes}"}
+    else:
+        facts = {"Chats": f"With labels that count: {sizes}"}
+    return facts | {
+        "Missing replies": _counts(missing_replies(campaign)),
+        "Cut-off replies": _counts(cut_off_replies(campaign)),
+        "Retired after skips": _counts(retired_items(campaign)),
     }
 
 
-def _raters(campaign: Campaign) -> dict[str, str]:
-    raters = list(campaign.raters.exclude(consented_at=None))
-    failed = sum(rater.outcome == Rater.Outcome.SCREENED_OUT for rater in raters)
-    reasons = Counter(rater.exclusion_reason for rater in raters if rater.exclusion_reason)
-    who = "simulated raters" if campaign.rules.simulated else "people"
-    return {
-        "Recruitment": f"{len(raters):,} {who} consented, through {campaign.rules.recruit.platform}; "
-        f"{sum(bool(rater.submitted) for rater in raters):,} gave labels and {failed:,} failed the test",
-        "Excluded raters": "; ".join(f"{count} ({reason})" for reason, count in reasons.items()) or "none",
-        "Erased raters": f"{erased:,}" if (erased := sum(bool(rater.erased_at) for rater in raters)) else "",
-    }
+def _votes(labels: pd.DataFrame) -> str:
+    votes = labels.groupby(["bot", "item"]).size()
+    sizes = {str(bot): Counter(own) for bot, own in votes.groupby("bot")}
+    return _by_bot({bot: _describe_sizes(counts) for bot, counts in sizes.items()})
 
 
-def _pay(campaign: Campaign) -> dict[str, str]:
-    if not (spend := campaign_spend(campaign)):
-        return {"Pay": "none recorded"}
-    hourly = format_money(spend.hourly, spend.currency)
-    text = f"{hourly} an hour; {describe_item_time(campaign.rules, campaign.task.noun)}"
-    if spend.effective_hourly is not None:
-        text += f"; the median rater earned {format_money(spend.effective_hourly, spend.currency)} an hour"
-    return {"Pay": text}
+def _describe_sizes(items: Counter[int]) -> str:
+    """`items` counts the items that have each number of votes."""
+    if len(items) == 1:
+        return str(min(items))
+    if len(items) > MOST_SIZES_LISTED:
+        return f"{min(items)} to {max(items)} (mean {sum(items.elements()) / items.total():.1f})"
+    return ", ".join(f"{size} on {counted(count, 'item')}" for size, count in sorted(items.items()))
+
+
+def _stopping_rule(campaign: Campaign) -> str:
+    rules, sentences = campaign.rules, []
+    if rules.stop != "never" and all(map(can_stop_early, rules.questions)):
+        sentences.append(
+            "An item took no more labels once its majorities were decided, "
+            f"except in one context in {IN_FULL_EVERY}."
+        )
+    if rules.stop == "ranking":
+        within = f", or within {rules.margin:g} points of," if rules.margin else ""
+        sentences.append(
+            "Contexts were rated in a random order, and a bot could stop at a planned look once it was "
+            f"known to be different from{within} each other bot."
+        )
+    return "" if "stop" in campaign.task.unused else " ".join(sentences) or "none"
+
+
+def _added_bots(campaign: Campaign, rows: pd.DataFrame) -> str:
+    if not (starts := round_starts(campaign)):
+        return ""
+    added = [f"{bot.name} on {_day(bot.added_at)}" for bot in campaign.bots.filter(added_at__gte=starts[0])]
+    again = rows["item"][rows["left_out"] == RERATED].nunique()
+    return f"After rating had begun: {', '.join(added)}. Earlier items rated again: {again:,}"
+
+
+def _by_bot(texts: Mapping[str, str]) -> str:
+    if len(texts) > 1 and len(set(texts.values())) == 1:
+        return f"{min(texts.values())} for each of {_listed(texts)}"
+    return "; ".join(f"{text} for {bot}" for bot, text in texts.items())
+
+
+def _listed(names: Iterable[str]) -> str:
+    *most, last = names
+    return f"{', '.join(most)} and {last}"
+
+
+def _counts(by_bot: Mapping[str, int]) -> str:
+    return ", ".join(f"{count:,} of {bot}" for bot, count in by_bot.items() if count)
+
+
+def _day(moment: datetime) -> str:
+    return f"{moment:%Y-%m-%d}"

@@ -16,20 +16,21 @@ from annotation.presentation.files import write_result_tables
 from annotation.presentation.plots import charts, write_plots
 from annotation.presentation.tables import Display, leaderboard, result_tables, summarise_counts
 from annotation.reports.downloads import DOCUMENT, PAGE, RATER_FIGURES, REPORT
-from annotation.reports.export import campaign_report
-from annotation.reports.results import campaign_results, results_document, with_gaps_noted
+from annotation.reports.export import study_report
+from annotation.reports.results import read_study, results_document, study_results, with_gaps_noted
 from annotation.stats.results import Results
 
 LEADING_PLOTS = ("leaderboard", "sensible-specific")
 
 
 def result_files(campaign: Campaign, others: Sequence[Campaign]) -> dict[str, bytes]:
-    figures = campaign_results(campaign, others)
+    study = read_study(campaign, others)
+    figures = study_results(study)
     document = results_document(figures, campaign)
     results = with_gaps_noted(figures, campaign)
     texts = {
         DOCUMENT: json.dumps(document, ensure_ascii=False, allow_nan=False),
-        REPORT: campaign_report(campaign, results),
+        REPORT: study_report(study, results),
         PAGE: _render_page(campaign, results, others),
         RATER_FIGURES: json.dumps(_by_rater(document["raters"])),
     }

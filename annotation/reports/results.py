@@ -8,11 +8,10 @@ import pandas as pd
 
 from annotation import stats
 from annotation.models import Campaign
-from annotation.questions import Question
+from annotation.reports.joining import Study
 from annotation.reports.judgements import judgements_table
 from annotation.reports.replies import campaign_notes, cut_off_replies, missing_replies
 from annotation.stats.results import Results
-from botrunner.errors import InputError
 
 
 def judgements_frame(campaign: Campaign) -> pd.DataFrame:
@@ -20,40 +19,25 @@ def judgements_frame(campaign: Campaign) -> pd.DataFrame:
     return pd.DataFrame(list(rows), columns=list(header), dtype=object)
 
 
-def campaign_results(
-    campaign: Campaign,
-    others: Sequence[Campaign] = (),
-    metrics: pd.DataFrame | None = None,
-    judgements: pd.DataFrame | None = None,
-) -> Results:
-    """Analyse the judgements so far, with those of other campaigns on the same replies."""
-    frame = judgements_frame(campaign) if judgements is None else judgements
-    questions = {question.name: question for question in campaign.rules.all_questions}
+def read_study(
+    campaign: Campaign, others: Sequence[Campaign] = (), judgements: pd.DataFrame | None = None
+) -> Study:
+    """Read the judgements so far, with those of other campaigns on the same replies."""
+    study = Study(campaign, judgements_frame(campaign) if judgements is None else judgements)
     for other in dict.fromkeys(other for other in others if other != campaign):
-        if other.rules.simulated != campaign.rules.simulated:
-            raise InputError(f"Only one of {campaign.name} and {other.name} is simulated. Read them apart.")
-        for question in other.rules.all_questions:
-            if questions.setdefault(question.name, question) != question:
-                raise InputError(f"{campaign.name} and {other.name} ask {question.name} differently.")
-        frame = pd.concat([frame, _joinable(other, frame)], ignore_index=True)
-    asked = [_as_joined(question, (campaign, *others)) for question in questions.values()]
-    return stats.analyse(frame, asked, metrics=metrics)
+        study.join(other, judgements_frame(other))
+    return study
 
 
-def _as_joined(question: Question, campaigns: Sequence[Campaign]) -> Question:
-    """An earlier answer implies no "no" from raters whose campaign never asks the question.
-
-    The campaigns that do ask it have stored theirs.
-    """
-    is_common = all(question in campaign.rules.all_questions for campaign in campaigns)
-    return question if is_common else question.model_copy(update={"requires": None})
+def study_results(study: Study, metrics: pd.DataFrame | None = None) -> Results:
+    results = stats.analyse(study.judgements, study.questions, metrics=metrics)
+    return replace(results, notes=(*results.notes, *study.notes))
 
 
-def _joinable(other: Campaign, own: pd.DataFrame) -> pd.DataFrame:
-    frame = judgements_frame(other)
-    if len(own) and len(frame) and not frame["item"].isin(own["item"]).any():
-        raise InputError(f"{other.name} has rated none of the same replies. Launch it with `source:` set.")
-    return frame
+def campaign_results(
+    campaign: Campaign, others: Sequence[Campaign] = (), metrics: pd.DataFrame | None = None
+) -> Results:
+    return study_results(read_study(campaign, others), metrics)
 
 
 def with_gaps_noted(results: Results, campaign: Campaign) -> Results:
