@@ -274,7 +274,7 @@ def test_typing_on_in_a_chat_writes_the_next_message_and_labels_nothing(enter, c
     assert (box.input_value(), page.locator(":checked").count(), stored()) == ("no I meant", 0, [])
 
     page.keyboard.type("yn, this")
-    expect(page.locator(".verdict:visible")).to_have_text("You answered: Sensible: yes Specific: no")
+    expect(page.locator(".verdict:visible")).to_have_text("Your label: Sensible: yes Specific: no")
     expect(box).to_have_value("no I meant, this")
     page.keyboard.press("Enter")
     expect(page.locator("#page .judged p")).to_have_text("You said: no I meant, this", **PATIENTLY)
@@ -309,6 +309,18 @@ def test_an_older_tabs_message_stays_in_view_when_the_reply_comes(enter, chat, h
     hold_reply.set()
     expect(older.locator("#page .judged p")).to_have_text("You said: First", **PATIENTLY)
     expect(older.locator("#notice textarea")).to_have_value("Second")
+
+
+def test_plain_forms_store_no_untouched_slider_and_can_clear_a_choice(enter, mixed, stored):
+    page = enter(mixed, java_script_enabled=False)
+    for option in ("[name=sensible][value=no]", "[name=tone][value=warm]", ".no-answer"):
+        page.click(option)
+    page.get_by_role("button", name="Save").click()
+    expect(page.get_by_role("alert")).to_have_text("Please answer “How polite?”")
+    page.fill("[name=polite]", "0")
+    page.get_by_role("button", name="Save").click()
+    await_heading(page, "Reply 2")
+    assert stored() == ["no", "no", "0"]
 
 
 def test_a_long_reply_opens_at_its_start(enter, chat):

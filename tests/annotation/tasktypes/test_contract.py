@@ -132,7 +132,9 @@ def test_a_new_task_type_is_one_module_and_one_template(
     stop, launch, tmp_path, settings, monkeypatch, request
 ):
     (tmp_path / "fluency.py").write_text(textwrap.dedent(NEW_TASK))
-    (tmp_path / "fluency.html").write_text('<div class="judged"><p>{{ content.reply }}</p></div>')
+    (tmp_path / "fluency.html").write_text(
+        '{% load rating %}<div class="judged">{{ content.reply|paragraph }}</div>'
+    )
     monkeypatch.setattr(tasktypes, "__path__", [*tasktypes.__path__, str(tmp_path)])
     settings.TEMPLATES = [settings.TEMPLATES[0] | {"DIRS": [tmp_path]}]
     request.addfinalizer(tasktypes.load_task_type.cache_clear)

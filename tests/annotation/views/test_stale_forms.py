@@ -62,6 +62,15 @@ def test_an_answer_after_stopping_in_another_tab_is_refused(rater):
     assert stored() == {}
 
 
+@pytest.mark.parametrize("has_lapsed", [False, True])
+def test_an_answer_that_was_in_hand_at_the_close_is_stored(rater, has_lapsed):
+    change_state(Campaign.objects.get(), Campaign.State.CLOSED)
+    if has_lapsed:
+        let_leases_lapse()
+    assert rater.answer(sensible="no", remark="Odd").code
+    assert stored() == {"sensible": "no", "remark": "Odd"}
+
+
 def test_a_correction_after_the_close_is_refused(rater):
     rater.answer(sensible="yes").open("?correct")
     change_state(Campaign.objects.get(), Campaign.State.CLOSED)
