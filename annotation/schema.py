@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import Any
 
 from django.conf import settings
@@ -48,9 +48,12 @@ def schema_locked() -> Iterator[None]:
         with FileLock(settings.HOME / "migrate.lock"):
             yield
     else:
-        with _direct_connection() as holder:
+        with closing(_direct_connection()) as holder:
             with connection.wrap_database_errors:
-                holder.execute("SELECT pg_advisory_lock(%s)", [ADVISORY_LOCK])
+                connection.set_timeouts(holder)  # type: ignore[attr-defined]
+                # Held by a transaction: behind PgBouncer, a session outlives its client.
+                holder.execute("BEGIN; SET LOCAL idle_in_transaction_session_timeout = 0")
+                holder.execute("SELECT pg_advisory_xact_lock(%s)", [ADVISORY_LOCK])
             yield
 
 

@@ -5,7 +5,9 @@ import sys
 
 from tests.shared_data import DATA
 
-BENCHMARKS = {name: [] for name in ("labelling", "commands", "chat", "console", "statistics", "decoding")}
+BENCHMARKS = {
+    name: [] for name in ("labelling", "commands", "chat", "isolation", "console", "statistics", "decoding")
+}
 BENCHMARKS["precision"] = []
 if DATA.exists():  # training is timed on the real corpora
     BENCHMARKS["training"] = [

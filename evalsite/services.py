@@ -21,14 +21,15 @@ SQLITE = {
 # locked. A process that is merely stopped keeps its lock for five minutes at most.
 _TCP = {"keepalives_idle": 10, "keepalives_interval": 5, "keepalives_count": 3}
 _BOTH_ENDS = {"tcp_user_timeout": 30_000}
-_SERVER = {f"tcp_{name}": value for name, value in _TCP.items()} | {
-    "idle_in_transaction_session_timeout": 300_000
+SERVER_TIMEOUTS = {
+    **{f"tcp_{name}": value for name, value in _TCP.items()},
+    **_BOTH_ENDS,
+    "idle_in_transaction_session_timeout": 300_000,
 }
 POSTGRESQL_OPTIONS = {
     # The pool gives up early, so that the next request tries afresh and need not wait out a long back-off.
     "pool": {"min_size": 1, "max_size": 12, "timeout": 15, "reconnect_timeout": 5},
     "connect_timeout": 5,
-    "options": " ".join(f"-c {name}={value}" for name, value in (_SERVER | _BOTH_ENDS).items()),
     **_TCP,
     **_BOTH_ENDS,
 }

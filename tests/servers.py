@@ -11,6 +11,7 @@ import sys
 import tempfile
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import psutil
 import psycopg
@@ -20,6 +21,7 @@ from tests.site import free_port, wait_for
 
 POSTGRES = shutil.which("postgres") or max(Path("/usr/lib/postgresql").glob("*/bin/postgres"), default=None)
 INSTALLED = bool(POSTGRES and shutil.which("redis-server"))
+PGBOUNCER = shutil.which("pgbouncer") or shutil.which("pgbouncer", path="/usr/sbin")
 
 
 class Program:
@@ -92,6 +94,23 @@ class Postgres(Server):
         """Unlike a kill, this frees its shared memory."""
         self.process.send_signal(signal.SIGQUIT)
         self.process.wait()
+
+
+class PgBouncer(Server):
+    """It lends a session for one transaction at a time, and a different one wherever it can."""
+
+    def __init__(self, folder, postgres):
+        port, config = free_port(), folder / "pgbouncer.ini"
+        self.url = f"postgres://postgres@127.0.0.1:{port}/postgres"
+        config.write_text(
+            f"[databases]\n* = host=127.0.0.1 port={urlsplit(postgres.url).port} user=postgres\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+            "auth_type = any\npool_mode = transaction\nserver_round_robin = 1\n"
+        )
+        config.chmod(0o644)
+        super().__init__([PGBOUNCER, config], folder / "pgbouncer.log", **postgres.options)
+
+    ping = Postgres.ping
 
 
 class Redis(Server):

@@ -2,11 +2,12 @@
 
 from datetime import timedelta
 
+from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
-from annotation.actions.locking import locked
+from annotation.actions.locking import locked, turn_to_write
 from annotation.models import Campaign, FlagReview, Rater
-from annotation.reports.flags import progress_mark, read_flags
+from annotation.reports.flags import progress_mark, progress_marks, read_flags
 
 State = Campaign.State
 
@@ -16,16 +17,28 @@ REST_PER_SECOND_OF_WORK = 30
 
 
 def review_due_flags() -> None:
+    """Campaigns in which nothing has happened cost a few queries between them."""
     resting = FlagReview.objects.filter(due_at__gt=timezone.now()).values("campaign")
-    for campaign in Campaign.objects.exclude(state=State.DRAFT).exclude(pk__in=resting):
-        review, _ = FlagReview.objects.get_or_create(campaign=campaign)
-        ours, began = FlagReview.objects.filter(pk=review.pk), timezone.now()
-        if review.mark != progress_mark(campaign) and campaign.raters.filter(submitted__gt=0).exists():
-            if not ours.filter(due_at__lte=began).update(due_at=began + LONGEST_REVIEW):
-                continue  # another worker has it
-            review_flags(campaign)
+    has_labels = Exists(Rater.objects.filter(campaign=OuterRef("pk"), submitted__gt=0))
+    due = Campaign.objects.filter(has_labels).exclude(pk__in=resting)
+    if not (reviewed := dict(due.values_list("pk", "flag_review__mark"))):
+        return
+    unchanged = [pk for pk, mark in progress_marks(list(reviewed)).items() if mark == reviewed[pk]]
+    with turn_to_write():
+        quiet = FlagReview.objects.filter(campaign__in=unchanged)
+        quiet.update(due_at=timezone.now() + SHORTEST_REST)
+        quiet.filter(campaign__state=State.CLOSED).update(due_at=timezone.now() + REST_ONCE_CLOSED)
+    for campaign in Campaign.objects.filter(pk__in=reviewed.keys() - unchanged):
+        _review_and_rest(campaign)
+
+
+def _review_and_rest(campaign: Campaign) -> None:
+    review, _ = FlagReview.objects.get_or_create(campaign=campaign)
+    ours, began = FlagReview.objects.filter(pk=review.pk), timezone.now()
+    if ours.filter(due_at__lte=began).update(due_at=began + LONGEST_REVIEW):  # or another worker has it
+        review_flags(campaign)
         rest = max(SHORTEST_REST, (timezone.now() - began) * REST_PER_SECOND_OF_WORK)
-        ours.update(due_at=timezone.now() + (REST_ONCE_CLOSED if campaign.state == State.CLOSED else rest))
+        ours.update(due_at=timezone.now() + rest)
 
 
 def review_flags(campaign: Campaign) -> None:

@@ -1,6 +1,7 @@
 """Raters whose work deserves a look. Pages read `Rater.flags`, which a worker keeps up to date."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from django.db.models import Count, Max, QuerySet, Sum
@@ -36,9 +37,14 @@ def last_flagged_rater_ids(campaign: Campaign) -> set[int]:
 
 
 def progress_mark(campaign: Campaign) -> str:
-    """Changes whenever a rater hands in an item, finishes or is erased."""
-    figures = campaign.raters.aggregate(Sum("submitted"), Max("finished_at"), Count("erased_at"))
-    return " ".join(map(str, figures.values()))
+    return progress_marks([campaign.pk]).get(campaign.pk, "")
+
+
+def progress_marks(campaign_ids: Sequence[int]) -> dict[int, str]:
+    """For each that has raters: a text that changes when a rater hands in an item, finishes or is erased."""
+    raters = Rater.objects.filter(campaign__in=campaign_ids).values_list("campaign")
+    figures = raters.annotate(Sum("submitted"), Max("finished_at"), Count("erased_at"))
+    return {campaign_id: " ".join(map(str, own)) for campaign_id, *own in figures}
 
 
 def read_flags(campaign: Campaign) -> dict[Any, dict[str, str]]:
