@@ -10,8 +10,9 @@ from annotation.actions.rounds import assign_rounds
 from annotation.actions.sources import source_campaign
 from annotation.actions.storage import create_rows
 from annotation.campaign_file import MAX_BOTS, CampaignFile
-from annotation.models import Campaign, Transcript
-from annotation.reports.chats import conversations_of, is_scored
+from annotation.models import Assignment, Campaign, Conversation, Transcript
+from annotation.reports.chats import conversations_of, why_incomplete
+from annotation.stats.endings import BROKEN_OFF
 from botrunner.errors import InputError
 from botrunner.readers import read_transcripts
 from botrunner.tables import read_lines
@@ -34,14 +35,15 @@ def source_has_chats(file: CampaignFile) -> bool:
 
 
 def load_transcripts(campaign: Campaign, file: CampaignFile, *, in_rounds: bool = False) -> None:
-    """`in_rounds` is for chats that are to be compared."""
+    """`in_rounds` is for chats that are to be compared. Those that broke off get no round."""
     if file.source_file:
         found = list(_from_file(file.source_file))
     elif earlier := source_campaign(file):
         found = list(transcripts_of(earlier))
-    if not found:
+    usable = [chat for chat in found if not (in_rounds and chat.ending in BROKEN_OFF)]
+    if not usable:
         raise InputError(f"source: {file.source} has no finished chats yet. Launch this when it has.")
-    names = list(dict.fromkeys(name for transcript in found for name in transcript.bot_names))
+    names = list(dict.fromkeys(name for transcript in usable for name in transcript.bot_names))
     if len(names) > MAX_BOTS or max(map(len, names)) > MAX_BOT_NAME:
         raise InputError(
             f"source: {file.source} may name {MAX_BOTS} bots, of up to {MAX_BOT_NAME} characters each. "
@@ -60,7 +62,8 @@ def load_transcripts(campaign: Campaign, file: CampaignFile, *, in_rounds: bool 
     for transcript in new:
         transcript.pk, transcript.campaign, transcript.round = None, campaign, None
     if in_rounds:
-        assign_rounds(campaign.transcripts.all(), new)
+        whole = [chat for chat in new if chat.ending not in BROKEN_OFF]
+        assign_rounds(campaign.transcripts.exclude(ending__in=BROKEN_OFF), whole)
     create_rows(campaign, new)
 
 
@@ -78,8 +81,9 @@ def transcripts_of(earlier: Campaign) -> Iterator[Transcript]:
     taken = list(earlier.transcripts.all())
     left_out = keys_of_excluded_chats({chat.author for chat in taken})
     yield from (chat for chat in taken if chat.key not in left_out)
-    for chat in conversations_of(earlier).prefetch_related("turns").iterator(CHATS_AT_ONCE):
-        if is_scored(chat):
+    chats = conversations_of(earlier).select_related("assignment__item").prefetch_related("turns")
+    for chat in chats.iterator(CHATS_AT_ONCE):
+        if _can_be_judged(chat, earlier):
             turns = [
                 {
                     "speaker": turn.speaker,
@@ -89,6 +93,23 @@ def transcripts_of(earlier: Campaign) -> Iterator[Transcript]:
                 }
                 for turn in chat.turns.all()
             ]
-            named = any(turn.self_named for turn in chat.turns.all())
-            author = chat.assignment.rater.person
-            yield Transcript(name=chat.key, key=chat.key, turns=turns, author=author, self_named=named)
+            yield Transcript(
+                name=chat.key,
+                key=chat.key,
+                turns=turns,
+                author=chat.assignment.rater.person,
+                self_named=any(turn.self_named for turn in chat.turns.all()),
+                ending=chat.why_ended,
+            )
+
+
+def _can_be_judged(chat: Conversation, campaign: Campaign) -> bool:
+    """Raters leave bad chats, so one that broke off after a reply is taken too, once it cannot be resumed."""
+    if (reason := why_incomplete(chat)) not in BROKEN_OFF:
+        return not reason
+    held, rater = chat.assignment, chat.assignment.rater
+    is_lapsed = (
+        held.state == Assignment.State.EXPIRED and held.number == rater.leased and not rater.finished_at
+    )
+    may_resume = is_lapsed and campaign.state != Campaign.State.CLOSED and held.item.taken < held.item.allowed
+    return any(turn.is_reply for turn in chat.turns.all()) and not (may_resume or rater.exclusion_reason)

@@ -82,6 +82,7 @@ class Transcript(models.Model):
         max_length=64, default="", db_index=True, help_text="The `Rater.person` who chatted, if any"
     )
     self_named = models.BooleanField(default=False)
+    ending = models.CharField(max_length=16, default="", help_text="Its `chat_ending`, if it was live")
     round = models.PositiveIntegerField(
         null=True, help_text="Where chats are compared, it meets those of its round"
     )

@@ -1,7 +1,7 @@
 """The report's methods section. Rules can change midway, so it is written from what really happened."""
 
-from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Mapping
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
@@ -107,7 +107,7 @@ def _describe_sizes(items: Counter[int]) -> str:
         return str(min(items))
     if len(items) > MOST_SIZES_LISTED:
         return f"{min(items)} to {max(items)} (mean {sum(items.elements()) / items.total():.1f})"
-    return ", ".join(f"{size} on {counted(count, 'item')}" for size, count in sorted(items.items()))
+    return " or ".join(f"{size} ({counted(count, 'item')})" for size, count in sorted(items.items()))
 
 
 def _stopping_rule(campaign: Campaign) -> str:
@@ -135,14 +135,14 @@ def _added_bots(campaign: Campaign, rows: pd.DataFrame) -> str:
 
 
 def _by_bot(texts: Mapping[str, str]) -> str:
-    if len(texts) > 1 and len(set(texts.values())) == 1:
-        return f"{min(texts.values())} for each of {_listed(texts)}"
-    return "; ".join(f"{text} for {bot}" for bot, text in texts.items())
+    alike = defaultdict(list)
+    for bot, text in texts.items():
+        alike[text].append(bot)
+    return "; ".join(f"{text} for {_each_of(*bots)}" for text, bots in alike.items())
 
 
-def _listed(names: Iterable[str]) -> str:
-    *most, last = names
-    return f"{', '.join(most)} and {last}"
+def _each_of(*names: str) -> str:
+    return f"each of {', '.join(names[:-1])} and {names[-1]}" if names[1:] else names[0]
 
 
 def _counts(by_bot: Mapping[str, int]) -> str:

@@ -39,7 +39,7 @@ class LiveChat(TaskType):
     defaults = {"items_per_rater": 3, "raters_per_item": 1}
     unused = ("source", "contexts", "stop")
     Options = ChatOptions
-    columns = (*TURN_COLUMNS, "chat_ending")
+    columns = TURN_COLUMNS
     correctable = answers_contexts = False
     is_live = True
 

@@ -16,6 +16,7 @@ from annotation.campaign_file import CampaignFile
 from annotation.models import Assignment, Campaign, Item, Reply
 from annotation.questions import BUILT_IN, Question
 from annotation.rules import Rules, Section
+from annotation.stats.endings import BROKEN_OFF
 from annotation.tasktypes.base import Subject, TaskType, why_left_out
 from botrunner.errors import InputError
 
@@ -159,6 +160,15 @@ class Pairwise(TaskType):
                     left_out=why_left_out(item),
                 )
 
+    def notes(self, campaign: Campaign) -> Iterator[str]:
+        broken = Counter(chat.bot_names[0] for chat in campaign.transcripts.filter(ending__in=BROKEN_OFF))
+        if broken:
+            counts = ", ".join(f"{count:,} of {bot}" for bot, count in sorted(broken.items()))
+            yield (
+                f"Chats that broke off are not compared: {counts}. "
+                "That flatters a bot whose worst chats were left; `task: review` takes them too."
+            )
+
 
 def _as_comparison(question: Question) -> Question:
     """Turn a yes/no question into a choice of side, which is asked whatever the earlier answers were."""
@@ -196,9 +206,8 @@ def _reply_rounds(campaign: Campaign) -> Iterator[Round]:
 def _chat_rounds(campaign: Campaign) -> Iterator[Round]:
     """Each chat meets one chat of every other bot. A round is a cluster, so intervals allow for that."""
     bot_ids = dict(campaign.bots.values_list("name", "pk"))
-    for (context, number), chats in groupby(
-        campaign.transcripts.order_by("round", "pk"), attrgetter("context", "round")
-    ):
+    whole = campaign.transcripts.exclude(ending__in=BROKEN_OFF).order_by("round", "pk")
+    for (context, number), chats in groupby(whole, attrgetter("context", "round")):
         entries = [
             Entry(bot_ids[chat.bot_names[0]], chat.bubbles, chat.author, chat.self_named, chat.name)
             for chat in chats

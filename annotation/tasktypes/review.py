@@ -18,7 +18,7 @@ from annotation.actions.steps import (
 from annotation.actions.transcripts import load_transcripts
 from annotation.actions.voiding import voided_share
 from annotation.campaign_file import CampaignFile
-from annotation.models import Assignment, Campaign, Item, Rater
+from annotation.models import Assignment, Campaign, Item, Rater, Transcript
 from annotation.questions import Question, clean_answers
 from annotation.reports.chats import transcripts_table
 from annotation.tasktypes.base import LIVE_KEYS, Subject, Table, TaskType, why_left_out
@@ -103,11 +103,13 @@ class Review(TaskType):
         return sum(shares, super().work_done(rater) + voided_share(rater))
 
     def subjects(self, items: Sequence[Item], bot_names: Mapping[int, str]) -> Iterator[Subject]:
+        chats = Transcript.objects.filter(
+            campaign__in={item.campaign_id for item in items}, key__in=[item.key for item in items]
+        )
+        endings = dict(chats.values_list("key", "ending"))
         for item in items:
-            texts, columns = (
-                [text for text, _ in item.content["bubbles"]],
-                {"self_named": item.facts["self_named"]},
-            )
+            texts = [text for text, _ in item.content["bubbles"]]
+            columns = {"self_named": item.facts["self_named"], "chat_ending": endings.get(item.key, "")}
             whole = Subject(
                 item,
                 item.key,

@@ -7,7 +7,7 @@ from annotation.campaign_file import CampaignFile
 from annotation.tasktypes.base import Subject
 from botrunner.errors import InputError
 
-TURN_COLUMNS = ("position", "self_named")
+TURN_COLUMNS = ("position", "self_named", "chat_ending")
 
 
 def require_an_answer(file: CampaignFile) -> None:

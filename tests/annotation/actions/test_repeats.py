@@ -57,3 +57,15 @@ def test_the_plan_prices_the_sample(launch, tmp_path, added):
     plan = make_plan(campaign)
     assert plan["rules"][0]["labels"] == 25
     assert "5 earlier items that are rated again" in " ".join(plan["notes"])
+
+
+def test_nobody_gets_both_an_unfinished_item_and_its_repeat(launch, tmp_path):
+    keys = {"contexts": 10, "raters_per_item": 3}
+    campaign = launch(ready=BOTS[:1], **keys)
+    rate(campaign, 10), rate(campaign, 10)
+    add_bots(campaign, tmp_path, ready=BOTS[:2], **keys)
+    hand, seen = rate(campaign, 0), []
+    while hand.item:
+        seen.append(hand.item.content["reply"])
+        hand.answer(YES)
+    assert repeats(campaign).count() == 5 and len(seen) == len(set(seen)) == 20

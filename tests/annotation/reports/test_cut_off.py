@@ -36,3 +36,5 @@ def test_cut_off_turns_are_counted_and_exported(launch):
     assert counted(chats)[0] == {"plain": 1}
     exported = [(row["reasoning"], row["ending"]) for row in rows_of(turns_table(chats))]
     assert exported == [("", ""), ("", ""), ("Hm.", "length"), ("", ""), ("", "stop")]
+    review = launch(name="review", task="review", ready=[], contexts=None, source="pilot")
+    assert counted(review)[0] == {"plain": 1}

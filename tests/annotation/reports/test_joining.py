@@ -225,13 +225,11 @@ def test_comparisons_join_single_ratings_and_each_other(launch, elsewhere):
 def test_comparisons_of_whole_chats_join_their_review(launch, tmp_path, order):
     keys = {
         "ready": [],
-        "contexts": 0,
+        "contexts": None,
         "source": write_transcripts(tmp_path / "chats.jsonl"),
         "raters_per_item": 1,
     }
-    review, pairs = (
-        launch_without_contexts(tmp_path, name=task, task=task, **keys) for task in ("review", "pairwise")
-    )
+    review, pairs = (launch(name=task, task=task, **keys) for task in ("review", "pairwise"))
     Chatter(review.rater_path).start().answer_all()
     prefer_alpha(pairs)
 
@@ -240,12 +238,6 @@ def test_comparisons_of_whole_chats_join_their_review(launch, tmp_path, order):
     assert scores(results, "ssa", "items") == {"alpha": 4, "beta": 4}
     assert results.win_rates[["a", "wins"]].to_numpy().tolist() == [["alpha", 2]]
     assert not any("Replies in" in note for note in results.notes)
-
-
-def launch_without_contexts(folder, **keys):
-    path = write_campaign(folder, **keys)
-    path.write_text(path.read_text().replace("contexts: contexts.csv\n", ""))
-    return launch_file(path)
 
 
 def test_a_review_of_exported_chats_finds_each_reply_in_its_own_chat(launch, tmp_path):
@@ -258,7 +250,7 @@ def test_a_review_of_exported_chats_finds_each_reply_in_its_own_chat(launch, tmp
         for number, key in enumerate(sorted({turn["conversation"] for turn in turns}, reverse=True))
     ]
     (tmp_path / "chats.jsonl").write_text("\n".join(lines))
-    review = launch_without_contexts(tmp_path, name="review", task="review", ready=[], source="chats.jsonl")
+    review = launch(name="review", task="review", ready=[], source="chats.jsonl")
     Chatter(review.rater_path).start().answer_all()
 
     rows = read_study(chats, [review]).judgements.query("left_out == '' and question == 'sensible'")

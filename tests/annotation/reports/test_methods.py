@@ -44,7 +44,7 @@ def test_votes_and_labels_are_those_given_whatever_the_caps_now_are(launch):
     change_caps(campaign, raters_per_item=5)
     rate(campaign, 1)
     facts = facts_of(campaign)
-    assert facts["Raters per item"] == "2 on 3 items, 3 on 1 item for alpha"
+    assert facts["Raters per item"] == "2 (3 items) or 3 (1 item) for alpha"
     assert facts["Labels per rater"] == "1 to 4 (median 4)"
 
 

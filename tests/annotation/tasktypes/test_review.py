@@ -54,7 +54,7 @@ def test_a_half_reviewed_conversation_is_left_out_and_offered_again(one_chat):
 def test_a_review_of_a_chat_campaign_gives_agreement_and_nobody_their_own_chat(launch):
     chats = warm(launch(**chat_keys(turns=[4, 4])))
     author = Chatter(chats.rater_path).start().chat(2)
-    Chatter(chats.rater_path).start().say().hear().press("leave")
+    Chatter(chats.rater_path).start().say().press("leave")
     review = launch(**REVIEW, source="pilot", raters_per_item=2)
     assert "finished" in Chatter(review.rater_path, author.client).text
     for answer in "yes", "no":
@@ -64,7 +64,7 @@ def test_a_review_of_a_chat_campaign_gives_agreement_and_nobody_their_own_chat(l
         {
             (row["item"], row["context"], row["bot"])
             for row in rows_of(judgements_table(campaign))
-            if not row["left_out"] and row.get("chat_ending") != "rater_left"
+            if not row["left_out"]
         }
         for campaign in (chats, review)
     )
