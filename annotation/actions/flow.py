@@ -33,8 +33,8 @@ PAUSED = Page("paused", {"refresh_seconds": 10})
 WARMING_UP = Page("paused", {"refresh_seconds": 3})
 
 
-def apply_form(rater: Rater, form: Form) -> None:
-    """Do what the rater asks, or raise `AnswerError`."""
+def apply_form(rater: Rater, form: Form) -> Assignment | None:
+    """Do what the rater asks, or raise `AnswerError`. Return the assignment that the form was for, if any."""
     # Assignments are numbered for each rater, and a tab may be left from this browser's previous one.
     if not rater.person.startswith(form.get("_for", "")):
         raise StaleForm("That page was meant for someone who used this browser before you.")
@@ -52,10 +52,13 @@ def apply_form(rater: Rater, form: Form) -> None:
         case Stage.INSTRUCTIONS | Stage.SCREENING | Stage.WORKING, "leave":
             _leave(rater, was_waiting=form.get("step") == "waiting")
         case _ if action in answering.ACTIONS:
-            is_late = answering.take_work(rater, form).number != rater.leased
+            assignment = answering.take_work(rater, form)
+            is_late = assignment.number != rater.leased
             # A late answer can use up the share for which they already hold another item.
             if is_late and rater.stage == Stage.WORKING and not budget.may_do_more(rater):
                 end_work(rater)
+            return assignment
+    return None
 
 
 def _leave(rater: Rater, *, was_waiting: bool) -> None:
@@ -90,12 +93,15 @@ def correction_page(rater: Rater) -> Page | None:
     return Page("task", {"assignment": last, "correcting": True} | rater.campaign.task.show(last))
 
 
-def next_page(rater: Rater) -> Page:
-    """Find where the rater stands, leasing their next item or ending their part if that is due."""
+def next_page(rater: Rater, just_sent: Assignment | None = None) -> Page:
+    """Find where the rater stands, leasing their next item or ending their part if that is due.
+
+    What `apply_form` has just returned saves reading that assignment again.
+    """
     admission.readmit(rater)
     match rater.stage:
         case Stage.WORKING:
-            page = _work_page(rater)
+            page = _work_page(rater, just_sent)
         case Stage.CONSENT:
             page = _consent_page(rater)
         case Stage.SCREENING:
@@ -115,8 +121,9 @@ def _consent_page(rater: Rater) -> Page:
     return WARMING_UP if page.name == Stage.CONSENT and not campaign.task.is_ready(campaign) else page
 
 
-def _work_page(rater: Rater) -> Page:
-    if assignment := find_assignment(rater, rater.leased):
+def _work_page(rater: Rater, just_sent: Assignment | None = None) -> Page:
+    is_latest = just_sent and just_sent.number == rater.leased
+    if assignment := just_sent if is_latest else find_assignment(rater, rater.leased):
         reclaim(assignment)
     elif rater.leased and (notice := explain_voiding(rater, rater.leased)):
         page = _go_on_from(rater, None)

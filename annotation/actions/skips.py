@@ -10,8 +10,8 @@ from annotation.models import Assignment, Item
 SKIPS_TO_RETIRE = 3
 
 
-def weigh_skips(items: QuerySet[Item]) -> dict[int, Fraction]:
-    """By item id, for those that could be retired.
+def weigh_skips(items: QuerySet[Item], least: int = SKIPS_TO_RETIRE) -> dict[int, Fraction]:
+    """By item id, for those whose skips weigh at least so much.
 
     Someone who skips everything says little about any one item. So a rater has one vote, and one more for
     each item that they have done, to share among their skips; no skip counts for more than one.
@@ -24,7 +24,7 @@ def weigh_skips(items: QuerySet[Item]) -> dict[int, Fraction]:
     weights: dict[int, Fraction] = defaultdict(Fraction)
     for item_id, rater_id, done in found:
         weights[item_id] += min(Fraction(1), Fraction(1 + done, totals[rater_id]))
-    return {item_id: weight for item_id, weight in weights.items() if weight >= SKIPS_TO_RETIRE}
+    return {item_id: weight for item_id, weight in weights.items() if weight >= least}
 
 
 def should_retire(item: Item, skips: Fraction) -> bool:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from django.db.models import Count, Min, Q, Sum
 
+from annotation.actions.skips import weigh_skips
 from annotation.models import Campaign, Item, Ranking
 from annotation.rules import Rules
 from annotation.stats.majority import can_stop_early, is_rated_in_full
@@ -31,10 +32,18 @@ class _Group(NamedTuple):
     allowed: int
 
 
+def _is_retired(campaign: Campaign) -> Q:
+    """At the close one skip is enough, since nobody will come to add another or to finish the item."""
+    if campaign.state != Campaign.State.CLOSED or campaign.rules.stop == "never":
+        return Q(is_retired=True)
+    unfinished = campaign.items.filter(kind=Item.Kind.WORK, was_complete=False)
+    return Q(is_retired=True) | Q(pk__in=list(weigh_skips(unfinished, least=1)))
+
+
 def _read_groups(campaign: Campaign) -> list[_Group]:
     """The one pass over the items that all figures here come from."""
     work = Item.objects.filter(bot__in=campaign.bots.all()).annotate(
-        is_repeat=Q(repeats__isnull=False), is_set_aside=Q(is_retired=True) | Q(is_withheld=True)
+        is_repeat=Q(repeats__isnull=False), is_set_aside=_is_retired(campaign) | Q(is_withheld=True)
     )
     groups = work.values_list("bot", "other_bots", "was_complete", "is_repeat", "is_set_aside")
     totals = groups.annotate(Count("pk"), Min("order"), Sum("taken"), Sum("allowed"))
@@ -59,7 +68,7 @@ def _runs(campaign: Campaign, groups: Sequence[_Group]) -> dict[int, int]:
 
 def retired_items(campaign: Campaign) -> dict[str, int]:
     """By bot name, how many items are offered no more because raters skip them."""
-    retired = campaign.items.filter(is_retired=True, is_withheld=False, repeats=None)
+    retired = campaign.items.filter(_is_retired(campaign), is_withheld=False, repeats=None)
     counts = Counter(pk for bot, others in retired.values_list("bot", "other_bots") for pk in (bot, *others))
     bots = campaign.bots.filter(pk__in=counts)
     return {name: counts[pk] for pk, name in bots.values_list("pk", "name")}
@@ -69,7 +78,7 @@ def describe_retired(campaign: Campaign) -> Iterator[str]:
     if retired := retired_items(campaign):
         counts = ", ".join(f"{count:,} of {name}" for name, count in retired.items())
         yield (
-            f"Items that raters kept skipping were retired: {counts}. "
+            f"Items that raters skipped were retired: {counts}. "
             "Scores rest on the other items, so they flatter a bot whose worst were skipped."
         )
 

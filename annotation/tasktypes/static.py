@@ -6,7 +6,6 @@ from operator import attrgetter
 from typing import Any
 
 from annotation.actions.material import item_key
-from annotation.actions.places import weigh_label
 from annotation.actions.repeats import keep_from_twin, repeated_items
 from annotation.models import Assignment, Campaign, Item, Reply
 from annotation.reports.stopping import describe_stopping, read_stopping
@@ -43,14 +42,6 @@ class Static(TaskType):
 
     def begin(self, assignment: Assignment) -> None:
         keep_from_twin(assignment)
-
-    def submit(self, assignment: Assignment, form: Mapping[str, str]) -> None:
-        super().submit(assignment, form)
-        weigh_label(assignment)
-
-    def correct(self, assignment: Assignment, form: Mapping[str, str]) -> None:
-        super().correct(assignment, form)
-        weigh_label(assignment, is_correction=True)
 
     def subjects(self, items: Sequence[Item], bot_names: Mapping[int, str]) -> Iterator[Subject]:
         for item in items:

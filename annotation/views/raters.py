@@ -63,10 +63,10 @@ def _store(request: HttpRequest, token: str, secret: str, form: flow.Form) -> Ht
     with locked(token=token) as campaign:
         if not (rater := find_rater(campaign, secret)):
             return csrf_failure(request)
-        flow.apply_form(rater, form)
+        assignment = flow.apply_form(rater, form)
         if not _wants_fragment(request):
             return redirect(campaign.rater_path)
-        page = flow.next_page(rater)
+        page = flow.next_page(rater, assignment)
     return render_page(request, rater, page)
 
 

@@ -42,7 +42,7 @@ def enter(browser):
     """Open a link as a new rater."""
 
     def enter(link):
-        page = browser.new_page(viewport={"width": WIDTH, "height": 640})
+        page = browser.new_context(viewport={"width": WIDTH, "height": 640}).new_page()
         page.goto(link)
         return page
 
@@ -93,7 +93,8 @@ def test_the_pages_around_the_work(launch, enter):
     audit(first, "What to do")
     press(first, "Start")
     audit(first, "Reply 1")
-    audit(start(second), "Others are holding")
+    press(second, "I agree")
+    audit(second, "The study is full just now")
     say_no(first)
     audit(first, "Your completion code")
     first.get_by_role("link", name="Change last answer").click()
@@ -101,6 +102,19 @@ def test_the_pages_around_the_work(launch, enter):
     first.click("#withdraw")
     audit(first, "Withdraw from the study?")
     audit(enter(link), "This study is finished")
+
+
+def test_waiting_for_work_and_a_refused_form(launch, enter):
+    link = launch("write", contexts=1)
+    first = start(enter(link))
+    audit(start(enter(link)), "Others are holding")
+    older = first.context.new_page()
+    older.goto(link)
+    for tab, reply in ((first, "First"), (older, "Second")):
+        tab.fill("[name=reply]", reply)
+        press(tab, "Save and go on")
+        expect(tab.locator("#completion-code")).to_be_visible(**PATIENTLY)
+    audit(older, "That was not saved")
 
 
 def test_the_tutorial(launch, enter):

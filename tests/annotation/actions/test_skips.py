@@ -5,8 +5,9 @@ from annotation.actions.looks import take_look
 from annotation.actions.raters import exclude
 from annotation.models import Campaign
 from annotation.reports.progress import campaign_progress
+from annotation.reports.replies import campaign_notes
 from annotation.reports.results import campaign_results
-from annotation.reports.stopping import describe_retired, read_stopping, retired_items
+from annotation.reports.stopping import read_stopping, retired_items
 from annotation.tasktypes import task_types
 from tests.campaigns import launch_file
 from tests.chats import warm
@@ -36,11 +37,26 @@ def test_an_item_that_everyone_skips_is_retired_and_the_rest_count(launch, stop)
     assert campaign_progress(campaign).is_finished
     assert campaign.items.get(is_retired=True).assignments.count() == 3
     assert retired_items(campaign) == {"alpha": 1}
-    assert "retired: 1 of alpha" in next(describe_retired(campaign))
+    assert "retired: 1 of alpha" in " ".join(campaign_notes(campaign))
     assert read_stopping(campaign).savings.saved == 0
     change_state(campaign, Campaign.State.CLOSED)
     ssa = campaign_results(campaign).scores.set_index("metric").loc["ssa"]
     assert (ssa["items"], ssa["value"]) == (79, pytest.approx(100 * 3 / 79))
+
+
+@pytest.mark.parametrize("stop", ["majority", "ranking"])
+def test_the_rest_count_at_the_close_though_too_few_came_to_retire_an_item(launch, stop):
+    campaign = launch(contexts=12, ready=["alpha"], raters_per_item=2, stop=stop)
+    for hand in (Hand(campaign), Hand(campaign)):
+        while hand.item:
+            skip(hand) if hand.item.order == 3 else hand.answer(YES if hand.item.order < 3 else NO)
+    assert retired_items(campaign) == {}
+
+    change_state(campaign, Campaign.State.CLOSED)
+    campaign.refresh_from_db()
+    ssa = campaign_results(campaign).scores.set_index("metric").loc["ssa"]
+    assert (ssa["items"], ssa["value"]) == (11, pytest.approx(100 * 3 / 11))
+    assert retired_items(campaign) == {"alpha": 1}
 
 
 @pytest.mark.parametrize("task", task_types())

@@ -211,3 +211,11 @@ def test_a_researchers_own_questions_get_a_form(launch):
     assert visitor.answer(tone="cold", chill="101", fluent="7").status == 422
     visitor.answer(tone="warm", chill="80", fluent="7", remark=" NA ")
     assert stored_answers() == [("fluent", "7"), ("remark", "NA"), ("tone", "warm")]
+
+
+@pytest.mark.parametrize(("stop", "queries"), [("never", 15), ("majority", 18)])
+def test_a_label_and_the_next_item_take_few_queries(launch, django_assert_max_num_queries, stop, queries):
+    rater = Visitor(launch(stop=stop).rater_path).start()
+    fields = rater.hidden_fields(".question") | {"sensible": "no"}
+    with django_assert_max_num_queries(queries):
+        assert b"Reply 2" in rater.client.post(rater.address, fields, headers={"X-Fragment": "1"}).content
