@@ -37,6 +37,7 @@ class Material:
     def __init__(self, campaign: Campaign) -> None:
         self.name, self.is_pairwise = campaign.name, "opponent" in campaign.task.columns
         self.has_whole_chats = bool(campaign.rules.options.get("whole_chats"))
+        self._columns = () if self.is_pairwise else campaign.task.columns
         self.passages: dict[tuple[str, str], Passage] = {}
         self.pairs: dict[tuple[str, frozenset[str]], str] = {}
         for subjects in subjects_in_chunks(campaign):
@@ -57,7 +58,7 @@ class Material:
             turns, reply = (subject.turns, subject.reply) if subject.reply else ((), "\n".join(subject.turns))
             history = item_key(*map(clean_text, turns))
             texts = history, item_key(history, clean_text(reply))
-            columns = {} if self.is_pairwise else subject.columns
+            columns = {name: subject.columns.get(name) for name in self._columns}
             passage = Passage(key, subject.context, subject.bot, *texts, bool(subject.reply), columns)
             self.passages[key, subject.bot] = passage
 

@@ -52,7 +52,7 @@ def pool(host: pd.DataFrame, guest: pd.DataFrame, campaign: Campaign) -> pd.Data
 def _name_units(rows: pd.DataFrame) -> pd.Series:
     """A pair is one unit, whichever of its bots was on the left."""
     is_pair = rows["opponent"].fillna("").ne("") if "opponent" in rows else pd.Series(False, rows.index)
-    return rows["item"] + "/" + rows["bot"].mask(is_pair, "")
+    return rows["item"].astype(str) + "/" + rows["bot"].mask(is_pair, "").astype(str)
 
 
 def _labels(rows: pd.DataFrame) -> pd.DataFrame:
@@ -60,7 +60,7 @@ def _labels(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _voters(rows: pd.DataFrame) -> pd.Series:
-    return rows["rater"] + "/" + rows["unit"]
+    return rows["rater"].astype(str) + "/" + rows["unit"]
 
 
 def _broke_a_tie(rows: pd.DataFrame) -> pd.Series:

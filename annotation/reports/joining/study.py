@@ -160,6 +160,8 @@ class Study:
         so_far, pooled = self.judgements, []
         for host, names in hosts.items():
             is_hosted, is_guest = (each["question"].isin(names) for each in (so_far, rows))
+            if not is_guest.any():
+                continue
             # All the votes on one reply must say the same of it.
             foreign = set(self.parts[-1].campaign.task.columns) - set(host.campaign.task.columns)
             pooled.append(pool(so_far[is_hosted], rows[is_guest].drop(columns=list(foreign)), host.campaign))

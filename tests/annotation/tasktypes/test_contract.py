@@ -12,7 +12,8 @@ from django.utils import timezone
 from annotation import tasktypes
 from annotation.models import Assignment, Judgement, Turn
 from annotation.reports.judgements import judgements_table
-from annotation.reports.results import campaign_results
+from annotation.reports.methods import study_methods
+from annotation.reports.results import campaign_results, read_study, study_results
 from annotation.reports.tables import raw_tables
 from annotation.upkeep import expire_leases
 from botrunner.errors import InputError
@@ -92,6 +93,19 @@ def test_every_judgement_reaches_the_export_and_the_results(campaign):
     has_scale = any(question.level for question in campaign.rules.questions)
     assert campaign_results(campaign).scores.empty != has_scale
     assert all(note.endswith(".") for note in campaign.task.notes(campaign))
+
+
+def test_a_campaign_joins_its_twin_and_the_methods_describe_both(campaign, tmp_path):
+    twin = launch_file(write_task_campaign(campaign.rules.task, tmp_path, name="twin"))
+    assert read_study(campaign, [twin]).judgements.empty
+    for raters, each in enumerate((twin, campaign), start=1):
+        list(work(Chatter((warm(each) if each.task.is_live else each).rater_path).start()))
+        study = read_study(campaign, [twin])
+        assert study.judgements["rater"].nunique() == raters
+    assert study_results(study).counts["raters"] == 2
+    methods = study_methods(study)
+    for part in methods, *methods.joined:
+        assert part.facts["Recruitment"].endswith("1 gave labels that count")
 
 
 def test_the_same_material_gives_the_same_items(campaign):
