@@ -9,6 +9,7 @@ from tests.botrunner.chat_server import chat_server, echo
 from tests.campaigns import write_campaign, write_table
 from tests.chats import chat_keys
 from tests.site import Site
+from tests.task_types import write_task_campaign
 
 PHONE = {"width": 360, "height": 640}
 TYPIST = 60  # ms from key to key
@@ -161,6 +162,17 @@ def test_typing_on_an_item_labels_nothing_and_a_report_outlives_a_reload(enter, 
     assert "n y no" not in in_browser_storage(page)
 
 
+def test_u_y_n_corrects_a_reply_in_a_review_too(enter, site, stored):
+    page = enter(site.launch(write_task_campaign("review", site.folder, name="review")))
+    page.keyboard.type("yy")
+    page.wait_for_selector("[data-key=u]")
+    page.keyboard.type("uyn")
+    expect(page.locator("#saving")).to_have_text("Saved your last answer: yes, no")
+    page.keyboard.type("hm")
+    expect(page.locator("#saving")).to_contain_text("yes, no. Keys do not answer")
+    assert stored() == ["yes", "no"]
+
+
 def test_a_ten_point_scale_fits_a_phone_and_takes_1_0_for_10(enter, scale, stored):
     page = enter(scale)
     assert len({option.bounding_box()["y"] for option in page.locator("[name=good]").all()}) == 1
@@ -298,6 +310,17 @@ def test_what_is_typed_while_the_bot_writes_goes_on_when_it_has_replied(enter, c
     assert (page.input_value(box), stored()) == ("so slow any", [])
 
 
+def test_a_message_that_a_filter_stops_comes_back_to_be_rephrased(enter, chat, bot, monkeypatch):
+    page = enter(chat)
+    filtered = 400, {"error": {"code": "content_filter", "message": "Filtered"}}, {}
+    monkeypatch.setattr(bot, "answer", lambda request: filtered if "Rude" in str(request) else echo(request))
+    page.keyboard.type("Rude\n")
+    expect(page.get_by_role("alert")).to_contain_text("put it another way", **PATIENTLY)
+    expect(page.locator("[name=message]")).to_have_value("Rude")
+    say(page, "Kind")
+    expect(page.locator("#page .mine p")).to_have_text(["Kind"])
+
+
 def test_an_older_tabs_message_stays_in_view_when_the_reply_comes(enter, chat, hold_reply):
     page = enter(chat)
     older = page.context.new_page()
@@ -336,7 +359,13 @@ def test_a_withdrawal_clears_what_the_browser_kept(enter, chat):
     page.keyboard.type("Elm Row")
     assert "Elm Row" in in_browser_storage(page)
     page.click("#withdraw")
-    page.get_by_role("button", name="Withdraw and erase").click()
+    page.wait_for_load_state()
+    erase = page.get_by_role("button", name="Withdraw and erase")
+    # As the second half of a double click on the link would.
+    assert not erase.evaluate(
+        "it => it.dispatchEvent(new MouseEvent('click', {detail: 2, cancelable: true}))"
+    )
+    erase.click()
     await_heading(page, "have been erased")
     page.wait_for_load_state()
     assert "Elm Row" not in in_browser_storage(page)

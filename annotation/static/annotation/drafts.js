@@ -20,18 +20,22 @@ function readDrafts() {
   return JSON.parse(sessionStorage.getItem(DRAFTS)) ?? {};
 }
 
+function writeDrafts(drafts) {
+  sessionStorage.setItem(DRAFTS, JSON.stringify(drafts));
+}
+
 export function forgetDrafts() {
   sessionStorage.removeItem(DRAFTS);
 }
 
 page.addEventListener("input", ({ target: box }) => {
-  if (box.matches(BOXES)) sessionStorage.setItem(DRAFTS, JSON.stringify({ ...readDrafts(), [keyOf(box)]: box.value }));
+  if (box.matches(BOXES)) writeDrafts({ ...readDrafts(), [keyOf(box)]: box.value });
 });
 
 page.addEventListener("saved", ({ detail: fields }) => {
   const place = `${placeOf(new URLSearchParams(fields))} `;
   const others = Object.entries(readDrafts()).filter(([key]) => !key.startsWith(place));
-  sessionStorage.setItem(DRAFTS, JSON.stringify(Object.fromEntries(others)));
+  writeDrafts(Object.fromEntries(others));
 });
 
 page.addEventListener("leaving", () => {

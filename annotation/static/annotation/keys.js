@@ -1,7 +1,7 @@
 // Shortcuts, told apart from typing. Keys that follow each other closely form a word, and a word is text as
 // soon as one of its keys is no shortcut. So a lone letter shows its choice at once, but waits to be sent.
 
-import { say } from "./outbox.js";
+import { sayAlso } from "./outbox.js";
 import { isBusy, page } from "./page.js";
 import { choose, sendIfDone, showDueQuestions } from "./questions.js";
 
@@ -14,6 +14,7 @@ const SECOND_DIGIT = 800;
 const UNDO = "u";
 const REPORT = "details[open] textarea";
 const COMPOSER = ".composer textarea";
+const TEXT_ANSWER = ".question:enabled textarea";
 
 let word = newWord();
 let held = null; // what the last key will do, unless the next shows it to be text
@@ -37,6 +38,7 @@ document.addEventListener("keydown", (event) => {
 
 document.addEventListener("pointerdown", () => (word = newWord()));
 page.addEventListener("tapped", ({ target }) => answered.add(target.closest(".question")));
+page.addEventListener("sending", () => (word.text = ""));
 
 page.addEventListener("shown", () => {
   const keys = page.querySelector("[data-saved=no]") ? [] : (backlog ?? []);
@@ -141,8 +143,12 @@ function takeBack() {
 function treatAsText() {
   takeBack();
   word.strays++;
-  const box = [REPORT, COMPOSER, ".question:enabled textarea"].map((kind) => page.querySelector(kind)).find(Boolean);
-  if (!box) return page.querySelector(".question") && !isBusy() && say("Keys do not answer while you type.");
+  const box = [REPORT, COMPOSER, TEXT_ANSWER].map((kind) => page.querySelector(kind)).find(Boolean);
+  if (box && !box.readOnly) moveWordTo(box);
+  else if (page.querySelector(".question") && !isBusy()) sayAlso("Keys do not answer while you type.");
+}
+
+function moveWordTo(box) {
   box.value += word.text;
   box.dispatchEvent(new Event("input", { bubbles: true }));
   box.focus();

@@ -3,15 +3,16 @@
 import { page } from "./page.js";
 
 const NEAR = 0.9;
+const { format } = new Intl.NumberFormat("en");
 
 function count(box) {
   const [limit, length] = [Number(box.dataset.limit), [...box.value.trim()].length];
-  const excess = length > limit ? `Please shorten this by ${(length - limit).toLocaleString("en")}.` : "";
+  const excess = length > limit ? `Please shorten this by ${format(length - limit)}.` : "";
   const note = box.parentElement.querySelector(".length");
   box.setCustomValidity(excess);
   note.hidden = length < NEAR * limit;
   note.classList.toggle("over", Boolean(excess));
-  note.textContent = note.hidden ? "" : `${length.toLocaleString("en")} of ${limit.toLocaleString("en")} characters. ${excess}`;
+  note.textContent = note.hidden ? "" : `${format(length)} of ${format(limit)} characters. ${excess}`;
 }
 
 function countAll() {

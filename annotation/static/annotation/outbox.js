@@ -73,3 +73,7 @@ export function say(text, kind = "") {
   status.textContent = text;
   status.className = kind;
 }
+
+export function sayAlso(text) {
+  if (!status.textContent.endsWith(text)) status.textContent = [status.textContent, text].filter(Boolean).join(". ");
+}

@@ -9,7 +9,7 @@ import "./sliders.js";
 import "./taps.js";
 import { forgetUnsent, unsent } from "./outbox.js";
 import { begin, isBusy, page, send, visit } from "./page.js";
-import { askFor, firstOpenQuestion, isInstant, showDueQuestions, summarise } from "./questions.js";
+import { askFor, choose, firstOpenQuestion, isInstant, sendIfDone, showDueQuestions, summarise } from "./questions.js";
 
 const signals = { pasted: 0, away: 0, keystrokes: 0 };
 
@@ -25,6 +25,17 @@ page.addEventListener("shown", () => {
 });
 
 page.addEventListener("input", ({ target }) => target.form && showDueQuestions(target.form));
+
+page.addEventListener("click", (event) => {
+  const option = event.target;
+  if (option.type !== "radio") return;
+  if (isBusy()) return event.preventDefault();
+  // Arrow keys and screen readers pass through options, so they confirm with the button.
+  if (!event.detail) return option.form.querySelector("button").classList.add("needed");
+  choose(option);
+  option.dispatchEvent(new CustomEvent("tapped", { bubbles: true }));
+  sendIfDone(option.form);
+});
 
 page.addEventListener("submit", (event) => {
   const form = event.target;

@@ -1,7 +1,4 @@
-// A tap chooses an option. The second half of a double tap does nothing, whatever has come under the finger.
-
-import { isBusy, page } from "./page.js";
-import { choose, sendIfDone } from "./questions.js";
+// The second half of a double tap does nothing, whatever has come under the finger.
 
 const DOUBLE_TAP = 500; // ms
 const REACH = { finger: 40, mouse: 5 }; // px
@@ -35,14 +32,3 @@ function dropSecondHalf(event) {
 }
 
 document.addEventListener("click", dropSecondHalf, { capture: true });
-
-page.addEventListener("click", (event) => {
-  const option = event.target;
-  if (option.type !== "radio") return;
-  if (isBusy()) return event.preventDefault();
-  // Arrow keys and screen readers pass through options, so they confirm with the button.
-  if (!event.detail) return option.form.querySelector("button").classList.add("needed");
-  choose(option);
-  option.dispatchEvent(new CustomEvent("tapped", { bubbles: true }));
-  sendIfDone(option.form);
-});
