@@ -43,7 +43,7 @@ async def exchange(tab):
     await tab.send('name="message"', {"message": "What have you been reading?"})
     shown = time.perf_counter()
     while not tab.has_questions:
-        await asyncio.sleep(min(max((time.perf_counter() - shown) / 6, 0.025), 0.5))  # as in rater.js
+        await asyncio.sleep(min(max((time.perf_counter() - shown) / 6, 0.025), 0.5))  # as in page.js
         await tab.refresh()
     return time.perf_counter() - began
 

@@ -23,7 +23,8 @@ def test_a_rater_passes_the_screener_rates_by_keyboard_and_is_exported(site, bro
     for number in (1, 2, 3):
         expect(page.locator("#page h1")).to_contain_text(f"Test {number}")
         page.wait_for_selector("form[data-instant]")
-        page.click(f'[name=meaning][value="{meanings[page.inner_text("#page .bot p")]}"]')
+        right = f'[name=meaning][value="{meanings[page.inner_text("#page .bot p")]}"]'
+        page.keyboard.press(page.get_attribute(right, "data-key"))
     for number in (1, 2):
         expect(page.locator("#page h1")).to_contain_text(f"Explanation {number}")
         assert page.evaluate("document.documentElement.scrollWidth") <= 360

@@ -78,5 +78,5 @@ function textOf(html) {
 }
 
 function announce(name, detail) {
-  page.dispatchEvent(new CustomEvent(name, { detail }));
+  page.dispatchEvent(new CustomEvent(name, { detail, bubbles: true }));
 }
