@@ -45,7 +45,7 @@ def launch_and_wait(file: CampaignFile, owner: User | None = None) -> Campaign:
             else:
                 delete_campaign(campaign)
             raise
-        campaigns.launch(campaign)
+        campaigns.launch(campaign, to_the_end=True)
         _follow_generation(campaign, watch, progress)
     campaign.refresh_from_db()
     return campaign

@@ -1,17 +1,18 @@
 """Reading and writing rows with less of the ORM in between.
 
-For the queries that every label makes, the ORM spends ten times longer on building the SQL than the
-database does on running it. Everything else uses the ORM.
+For the queries that every label makes, and the rows of a launch, the ORM spends ten times longer on building
+the SQL than the database does on running it. Everything else uses the ORM.
 """
 
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
+from types import NoneType
 from typing import Any, TypeVar
 
 from django.core.exceptions import EmptyResultSet
 from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.models import Model, QuerySet
+from django.db.models import JSONField, Model, QuerySet
 
 Row = TypeVar("Row", bound=Model)
 
@@ -42,10 +43,27 @@ def insert(row: Row) -> Row:
     """Like `save(force_insert=True)`."""
     sql, fields = _insert(type(row))
     with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
-        cursor.execute(sql, _stored_values(row, fields))
+        cursor.execute(f"{sql} RETURNING id", _stored_values(row, fields))
         (row.pk,) = cursor.fetchone()
     row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
     return row
+
+
+def insert_new(many: Sequence[Model]) -> None:
+    """Like `bulk_create(many, ignore_conflicts=True)`, which leaves the rows without their ids."""
+    if many:
+        sql, fields = _insert(type(many[0]))
+        database = connections[DEFAULT_DB_ALIAS]
+        columns = [_stored_column(many, field, database) for field in fields]
+        with database.cursor() as cursor:
+            cursor.executemany(f"{sql} ON CONFLICT DO NOTHING", list(zip(*columns, strict=True)))
+
+
+def _stored_column(many: Sequence[Model], field: Any, database: Any) -> list[Any]:
+    values = [getattr(row, field.attname) for row in many]
+    if not isinstance(field, JSONField) and set(map(type, values)) <= {int, bool, str, NoneType}:
+        return values
+    return [field.get_db_prep_save(value, database) for value in values]
 
 
 def plain(values: QuerySet[Any, Any]) -> list[tuple[Any, ...]]:
@@ -80,4 +98,4 @@ def _update(model: Any, names: tuple[str, ...]) -> tuple[str, list[Any]]:
 def _insert(model: Any) -> tuple[str, list[Any]]:
     fields = [field for field in model._meta.concrete_fields if not field.primary_key]
     columns, blanks = ", ".join(f'"{field.column}"' for field in fields), ", ".join(["%s"] * len(fields))
-    return f"INSERT INTO {model._meta.db_table} ({columns}) VALUES ({blanks}) RETURNING id", fields
+    return f"INSERT INTO {model._meta.db_table} ({columns}) VALUES ({blanks})", fields

@@ -40,7 +40,7 @@ def read_writings(campaign: Campaign, items: Collection[Item]) -> dict[Writing, 
     if not (authors := {person for item in items for person in item.facts.get("authors", ())}):
         return {}
     writers, keys = excluded_writers(authors), keys_of_excluded_chats(authors)
-    contexts = {item.facts["context"] for item in items}
+    contexts = {item.facts.get("context", "") for item in items}
     replies = Reply.objects.filter(author__in=authors, context__campaign=campaign, context__key__in=contexts)
     writings = {
         Writing(bot_id, context, author): (author, how.get("written_in")) in writers

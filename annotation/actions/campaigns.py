@@ -73,7 +73,7 @@ def amend(campaign: Campaign, file: CampaignFile, actor: str = "") -> None:
         change_caps(campaign, actor, **changed)
 
 
-def launch(campaign: Campaign, actor: str = "") -> None:
+def launch(campaign: Campaign, actor: str = "", *, to_the_end: bool = False) -> None:
     """Have every missing reply generated and made an item, and whatever was given up tried again.
 
     A draft opens when that is done. Any other campaign stays in its state, and its raters go on.
@@ -83,7 +83,8 @@ def launch(campaign: Campaign, actor: str = "") -> None:
             campaign.enter(State.PREPARING, actor)
         campaign.preparations.exclude(error="").update(error="", attempt=0)
         allow_more_tries(campaign)
-        ask_for(campaign.pk, *(LAUNCHING if campaign.task.answers_contexts else [Step.ITEMS]))
+        steps = LAUNCHING if campaign.task.answers_contexts else [Step.ITEMS]
+        ask_for(campaign.pk, *steps, to_the_end=to_the_end)
 
 
 def change_state(campaign: Campaign, state: Campaign.State, actor: str = "") -> None:

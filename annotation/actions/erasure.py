@@ -15,7 +15,7 @@ from annotation.actions.raters import finish
 from annotation.actions.scrubbing import scrub_database
 from annotation.actions.snapshots import discard_snapshots
 from annotation.actions.voiding import void_item
-from annotation.models import Conversation, Item, Rater, Reply, Transcript
+from annotation.models import Bar, Conversation, Item, Rater, Reply, Transcript
 
 
 def erase(rater: Rater, actor: str = "") -> None:
@@ -46,9 +46,10 @@ def _delete_writings(rater: Rater) -> None:
     writings += [{turn.text for turn in chat.turns.all()} for chat in chats.prefetch_related("turns")]
     if not writings:
         return
+    barred_from = Bar.objects.filter(person=rater.person).values("item")  # spares reading every item
     items = [
         item
-        for item in Item.objects.filter(facts__icontains=rater.person)
+        for item in Item.objects.filter(pk__in=barred_from, facts__icontains=rater.person)
         if any(writing <= set(_strings(item.content)) for writing in writings)
     ]
     holders = {item.campaign_id for item in items} | set(transcripts.values_list("campaign", flat=True))

@@ -8,6 +8,7 @@ from celery import current_app
 from django.db import transaction
 from kombu.exceptions import KombuError
 
+from annotation import rows
 from annotation.actions.locking import in_batches, locked, when_unlocked
 from annotation.actions.storage import delete_rows
 from annotation.models import Bot, Campaign, Job, Reply
@@ -44,7 +45,7 @@ def request_replies(campaign: Campaign) -> Iterator[None]:
         for contexts in in_batches(missing.order_by("order")):
             with locked(pk=campaign.pk):
                 new = (Job(bot=bot, kind=Job.Kind.BULK, context=each, turns=each.turns) for each in contexts)
-                Job.objects.bulk_create(new, ignore_conflicts=True)
+                rows.insert_new(list(new))
                 wake(bot, Job.Kind.BULK)
             yield
 

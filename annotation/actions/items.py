@@ -1,14 +1,15 @@
 """Storing the items that a task type makes. Storing the same again changes nothing."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import groupby
 from operator import attrgetter
 
-from annotation.actions.authors import mark_left_out, read_writings, writings_in
+from annotation import rows
+from annotation.actions.authors import Writing, mark_left_out, read_writings, writings_in
 from annotation.actions.locking import in_batches, locked
 from annotation.actions.places import recount_places
-from annotation.models import Assignment, Bar, Campaign, Item, Preparation
+from annotation.models import Assignment, Bar, Campaign, Item, Preparation, Rater
 
 
 def store_items(campaign: Campaign, items: Iterable[Item]) -> int:
@@ -27,33 +28,37 @@ def store_in_batches(campaign: Campaign, items: Iterable[Item]) -> Iterator[int]
 
 def _store_batch(campaign: Campaign, batch: Sequence[Item]) -> int:
     writings = read_writings(campaign, batch)
-    items = [
-        item
-        for item in batch
-        if {own.author for own in writings_in(item, writings)} >= set(item.facts.get("authors", ()))
-    ]
+    items = [item for item in batch if not _has_erased_text(item, writings)]
     if len(items) < len(batch):  # an author has been erased since these were made
         campaign.preparations.create(step=Preparation.Step.ITEMS)
     alike = Item.objects.filter(campaign=campaign, key__in=[item.key for item in items]).defer("content")
     stored, wanted = {item.key: item for item in alike}, campaign.task.labels_per_item(campaign.rules)
     new, changed = [], []
     for item in items:
-        mark_left_out(campaign, item, writings)
+        if writings:
+            mark_left_out(campaign, item, writings)
         if old := stored.get(item.key):
-            item.pk = old.pk
             if _shared_by(item) != _shared_by(old):
                 changed.append(item)
         else:
             item.campaign_id, item.target = campaign.pk, wanted if item.kind == Item.Kind.WORK else 0
             item.allowed = 0 if item.is_withheld else item.target
             new.append(item)
-    Item.objects.bulk_create(new)
+    rows.insert_new(new)
+    ids = dict(rows.plain(alike.values_list("key", "pk")))
+    for item in items:
+        item.pk = ids[item.key]
     Item.objects.bulk_update(changed, ("bot", "other_bots", "facts", "is_withheld"))
     _bar_people(items, new)
-    to_count = changed if campaign.rules.stop == "never" else changed + new
-    if ids := [item.pk for item in to_count if item.bot_id]:
-        recount_places(campaign, Item.objects.filter(pk__in=ids))
+    to_count = changed if campaign.rules.stop == "never" else changed + [item for item in new if item.bot_id]
+    if to_count:
+        recount_places(campaign, Item.objects.filter(pk__in=[item.pk for item in to_count]))
     return len(new)
+
+
+def _has_erased_text(item: Item, writings: Collection[Writing]) -> bool:
+    gone = set(item.facts.get("authors", ())) - {own.author for own in writings_in(item, writings)}
+    return bool(gone) and Rater.objects.filter(person__in=gone).exclude(erased_at=None).exists()
 
 
 def _shared_by(item: Item) -> tuple[set[int], set[str]]:
@@ -68,7 +73,7 @@ def _bar_people(items: Sequence[Item], new: Sequence[Item]) -> None:
     repeats = {item.repeats_id: item.pk for item in new if item.repeats_id}
     earlier = Assignment.objects.filter(item__in=repeats).values_list("item", "rater__person")
     barred |= {(repeats[item_id], person) for item_id, person in earlier}
-    Bar.objects.bulk_create((Bar(item_id=pk, person=person) for pk, person in barred), ignore_conflicts=True)
+    rows.insert_new([Bar(item_id=pk, person=person) for pk, person in barred])
 
 
 def has_examples(campaign: Campaign, examples: Iterable[Item]) -> bool:

@@ -20,8 +20,8 @@ from annotation.models import Campaign
 
 Row = TypeVar("Row")
 
-ROWS_PER_HOLD = 200
-SECONDS_BETWEEN_HOLDS = 0.005
+ROWS_PER_HOLD = 500
+SECONDS_BETWEEN_HOLDS = 0.003
 
 _threads_turn = threading.RLock()
 

@@ -20,7 +20,7 @@ from annotation.models import Campaign, Item, Job, Preparation
 Step = Preparation.Step
 
 LAUNCHING = (Step.JOBS, Step.ITEMS)
-BATCHES_IN_PASSING = 50
+BATCHES_IN_PASSING = 20
 """Whoever asks for a step does this many batches of it, and leaves a longer one to a worker."""
 ATTEMPTS = 3
 HOLD, REST = timedelta(seconds=30), timedelta(seconds=5)
@@ -28,10 +28,10 @@ HOLD, REST = timedelta(seconds=30), timedelta(seconds=5)
 logger = logging.getLogger(__name__)
 
 
-def ask_for(campaign_id: int, *steps: Step) -> None:
+def ask_for(campaign_id: int, *steps: Step, to_the_end: bool = False) -> None:
     """Call it in the transaction that makes the steps necessary."""
     Preparation.objects.bulk_create(Preparation(campaign_id=campaign_id, step=step) for step in steps)
-    when_unlocked(lambda: prepare(campaign_id, BATCHES_IN_PASSING))
+    when_unlocked(lambda: prepare(campaign_id, None if to_the_end else BATCHES_IN_PASSING))
 
 
 def due_preparations() -> QuerySet[Preparation]:

@@ -60,19 +60,25 @@ def send_form(rater: Rater, form: Mapping[str, str]) -> None:
         record(job.bot, claimed, [protocol.Reply("(The bot's reply will stand here.)", {})])
 
 
-def next_page(rater: Rater, campaign: Campaign) -> flow.Page:
+def next_page(rater: Rater, campaign: Campaign, work: int | None) -> flow.Page:
     """Pages state a real rater's place, and not the preview's few items."""
-    page, place = flow.next_page(rater), _real_place(campaign)
+    page, place = flow.next_page(rater), _real_place(campaign, work)
     rater.quota = place.items
     return flow.Page(page.name, page.context | {"place": place})
 
 
-def _real_place(campaign: Campaign) -> Place:
+def work_to_come(campaign: Campaign) -> int | None:
+    """The items that one rater could do, if none is stored yet. This takes too long for the lock."""
+    if campaign.items.filter(kind=Item.Kind.WORK).exists():
+        return None
+    cap = campaign.rules.items_per_rater
+    return (
+        cap if len(list(islice(campaign.task.items(campaign), cap))) == cap else measure_size(campaign).items
+    )
+
+
+def _real_place(campaign: Campaign, work: int | None) -> Place:
     """What the next rater is offered or, if the budget is spent, would be."""
-    work, cap = None, campaign.rules.items_per_rater
-    if not campaign.items.filter(kind=Item.Kind.WORK).exists():
-        is_large = len(list(islice(campaign.task.items(campaign), cap))) == cap
-        work = cap if is_large else measure_size(campaign).items
     offered = place_on_offer(campaign, work)
     return offered if offered.items else whole_place(campaign, work)
 

@@ -10,6 +10,7 @@ from django.db import IntegrityError
 from django.db.models import Max, Model, QuerySet
 from django.utils import timezone
 
+from annotation import rows
 from annotation.actions.locking import in_batches, locked, turn_to_write, when_unlocked
 from annotation.models import Bot, Campaign, Job, Reply
 from annotation.models.campaigns import SET_ASIDE, new_token
@@ -50,21 +51,21 @@ def adding_to(campaign: Campaign, bots: QuerySet[Bot]) -> Iterator[None]:
     try:
         yield
     except BaseException:
-        for rows in new_rows:
-            delete_rows(campaign, rows)
+        for doomed in new_rows:
+            delete_rows(campaign, doomed)
         delete_bots(campaign, new_bots)
         raise
 
 
-def _stored_from_now(rows: QuerySet[Any]) -> QuerySet[Any]:
-    return rows.filter(pk__gt=rows.model.objects.aggregate(last=Max("pk", default=0))["last"])
+def _stored_from_now(among: QuerySet[Any]) -> QuerySet[Any]:
+    return among.filter(pk__gt=among.model.objects.aggregate(last=Max("pk", default=0))["last"])
 
 
 def create_rows(campaign: Campaign, unsaved: Iterable[Model]) -> None:
     """Store rows of one model, but for any that has been stored meanwhile."""
     for batch in in_batches(unsaved):
         with locked(pk=campaign.pk):
-            type(batch[0])._default_manager.bulk_create(batch, ignore_conflicts=True)
+            rows.insert_new(batch)
 
 
 def delete_rows(campaign: Campaign, doomed: QuerySet[Any]) -> None:

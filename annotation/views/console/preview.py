@@ -6,7 +6,7 @@ from django.http import HttpResponse
 from django.shortcuts import redirect
 
 from annotation.actions import flow
-from annotation.actions.previews import next_page, previewing, send_form
+from annotation.actions.previews import next_page, previewing, send_form, work_to_come
 from annotation.models import Campaign
 from annotation.questions import MAX_TEXT_ANSWER, AnswerError
 from annotation.views.console.access import Request, campaign_view
@@ -27,6 +27,7 @@ def preview(request: Request, campaign: Campaign) -> HttpResponse:
 
     form = {name: text[: 2 * MAX_TEXT_ANSWER] for name, text in request.POST.dict().items()}
     shown: dict[str, Any] = {"path": request.path, "preview": campaign}
+    work = work_to_come(campaign)
     with previewing(campaign, walk["forms"], skips_ahead=walk["skips_ahead"]) as rater:
         if form:
             try:
@@ -38,5 +39,5 @@ def preview(request: Request, campaign: Campaign) -> HttpResponse:
                 if "X-Fragment" not in request.headers:
                     return redirect("preview", campaign.name)
         is_correcting = "correct" in request.GET or (form.get("action") == "correct" and "error" in shown)
-        page = (is_correcting and flow.correction_page(rater)) or next_page(rater, campaign)
+        page = (is_correcting and flow.correction_page(rater)) or next_page(rater, campaign, work)
         return render_page(request, rater, flow.Page(page.name, page.context | shown))
