@@ -5,10 +5,11 @@ On SQLite it is one writer for the whole site, so whatever is slow happens befor
 
 import fcntl
 import os
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -21,7 +22,8 @@ from annotation.models import Campaign
 Row = TypeVar("Row")
 
 ROWS_PER_HOLD = 500
-SECONDS_BETWEEN_HOLDS = 0.003
+SECONDS_BETWEEN_PROBES, LONGEST_GIVING_WAY = 0.002, 0.25
+SHORT_SWITCH_SECONDS = 0.0003
 
 _threads_turn = threading.RLock()
 
@@ -52,11 +54,34 @@ def when_unlocked(action: Callable[[], object]) -> None:
 
 def in_batches(many: Iterable[Row]) -> Iterator[list[Row]]:
     """Give as many rows at a time as one hold of the lock may write, and let others write in between."""
-    left = iter(many)
+    left, is_first = iter(many), True
     while batch := list(islice(left, ROWS_PER_HOLD)):
+        if not is_first and connection.vendor == "sqlite" and _this_thread.deferred is None:
+            _give_way()
         yield batch
-        if len(batch) == ROWS_PER_HOLD and _this_thread.deferred is None:
-            time.sleep(SECONDS_BETWEEN_HOLDS)
+        is_first = False
+
+
+def _give_way() -> None:
+    """A file's lock keeps no order among those who wait. So we join them only once they have gone."""
+    deadline = time.monotonic() + LONGEST_GIVING_WAY
+    with _home() as home:
+        while time.monotonic() < deadline:
+            time.sleep(SECONDS_BETWEEN_PROBES)
+            with suppress(BlockingIOError):
+                fcntl.flock(home, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                return
+
+
+@contextmanager
+def sharing_the_interpreter() -> Iterator[None]:
+    """For long computing: another thread waits for the GIL after each query, with the lock held."""
+    usual = sys.getswitchinterval()
+    sys.setswitchinterval(SHORT_SWITCH_SECONDS)
+    try:
+        yield
+    finally:
+        sys.setswitchinterval(usual)
 
 
 def alone_in_process() -> AbstractContextManager[None]:
@@ -79,10 +104,17 @@ def _holding(*, among_threads: bool, among_processes: bool) -> Iterator[None]:
         if among_threads:
             stack.enter_context(_threads_turn)
         if among_processes:
-            home = os.open(settings.HOME, os.O_RDONLY)
-            stack.callback(os.close, home)
-            fcntl.flock(home, fcntl.LOCK_EX)
+            fcntl.flock(stack.enter_context(_home()), fcntl.LOCK_EX)
         yield
+
+
+@contextmanager
+def _home() -> Iterator[int]:
+    descriptor = os.open(settings.HOME, os.O_RDONLY)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)
 
 
 def _do_deferred() -> None:

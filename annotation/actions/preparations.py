@@ -13,7 +13,7 @@ from django.utils import timezone
 from annotation.actions.authors import withhold_excluded
 from annotation.actions.generation import request_replies, send
 from annotation.actions.items import store_in_batches
-from annotation.actions.locking import in_batches, locked, when_unlocked
+from annotation.actions.locking import in_batches, locked, sharing_the_interpreter, when_unlocked
 from annotation.actions.places import recount_places
 from annotation.models import Campaign, Item, Job, Preparation
 
@@ -71,6 +71,7 @@ def _take_up(campaign_id: int) -> Preparation | None:
     return None
 
 
+@sharing_the_interpreter()
 def _attempt(preparation: Preparation, most_batches: int | None) -> bool:
     """Return whether it was finished."""
     ours = Preparation.objects.filter(pk=preparation.pk, attempt=preparation.attempt)

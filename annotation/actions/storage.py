@@ -11,7 +11,13 @@ from django.db.models import Max, Model, QuerySet
 from django.utils import timezone
 
 from annotation import rows
-from annotation.actions.locking import in_batches, locked, turn_to_write, when_unlocked
+from annotation.actions.locking import (
+    in_batches,
+    locked,
+    sharing_the_interpreter,
+    turn_to_write,
+    when_unlocked,
+)
 from annotation.models import Bot, Campaign, Job, Reply
 from annotation.models.campaigns import SET_ASIDE, new_token
 from annotation.rules import Rules
@@ -30,7 +36,8 @@ def new_campaign(rules: Rules, owner: User | None) -> Iterator[Campaign]:
         campaign = Campaign.objects.create(name=SET_ASIDE + new_token(), rules_json=rules.model_dump_json())
     campaign.name, campaign.owner = rules.name, owner
     try:
-        yield campaign
+        with sharing_the_interpreter():
+            yield campaign
         try:
             with locked(pk=campaign.pk):
                 campaign.save(update_fields=("name", "owner"))
@@ -49,7 +56,8 @@ def adding_to(campaign: Campaign, bots: QuerySet[Bot]) -> Iterator[None]:
     replies = Reply.objects.filter(bot__in=ready).exclude(author__in=campaign.raters.values("person"))
     new_bots, *new_rows = map(_stored_from_now, (bots, replies, campaign.transcripts.all()))
     try:
-        yield
+        with sharing_the_interpreter():
+            yield
     except BaseException:
         for doomed in new_rows:
             delete_rows(campaign, doomed)

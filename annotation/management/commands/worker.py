@@ -10,6 +10,7 @@ from celery.exceptions import SecurityWarning
 from celery.signals import worker_shutting_down
 from django.core.management.base import CommandParser
 
+from annotation.actions.locking import sharing_the_interpreter
 from annotation.jobs import stopping
 from annotation.management.base import SiteCommand
 from annotation.models.campaigns import DEFAULT_QUEUE
@@ -51,6 +52,6 @@ class Command(SiteCommand):
             redirect_stdouts=False,
         )
         worker_shutting_down.connect(lambda **_: stopping.set(), weak=False)
-        with keeping_up(queue):
+        with keeping_up(queue), sharing_the_interpreter():
             logger.info("The worker %s serves the queue %s", worker_name(), queue)
             worker.start()
