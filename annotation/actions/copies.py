@@ -40,14 +40,14 @@ def copy_material(campaign: Campaign, copy: Campaign, material: Material) -> Non
     bot_ids = _copy_rows(Bot, campaign.bots.all(), copy, added_at=copy.created_at)
     context_ids = _copy_rows(Context, material.contexts, copy)
     _copy_rows(Transcript, material.transcripts, copy)
-    replies = material.replies.values("bot", "context", "text", "settings", "author", "reasoning", "ending")
-    create_rows(
-        copy,
-        (
-            Reply(bot_id=bot_ids[reply.pop("bot")], context_id=context_ids[reply.pop("context")], **reply)
-            for reply in replies
-        ),
-    )
+    replies = list(material.replies.all())
+    for reply in replies:
+        reply.pk, reply.bot_id, reply.context_id = (
+            None,
+            bot_ids[reply.bot_id],
+            context_ids[reply.context_id or 0],
+        )
+    create_rows(copy, replies)
     examples = campaign.items.filter(bot=None).values("key", "kind", "order", "content", "facts")
     store_items(copy, (Item(**example) for example in examples))
 
