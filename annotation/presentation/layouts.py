@@ -30,6 +30,10 @@ def _possible_ranks(row: Row) -> str:
     return best if best == worst else f"{best} to {worst}"
 
 
+def _difference(row: Row) -> str:
+    return "no test" if isinstance(row["undefined"], str) else wording.plain(row["different"])
+
+
 def _alpha(row: Row) -> str:
     return "undefined" if wording.is_undefined(row["alpha"]) else wording.number(row["alpha"], 3)
 
@@ -45,6 +49,7 @@ def _commonest(share: str) -> Column:
 
 BOT, QUESTION, ITEMS = text("Bot", "bot"), text("Question", "question"), count("Items", "items")
 SCORE = (figure("Score", "value"), interval(), ITEMS)
+ADJUSTMENT = (text("Adjusted for", "adjusted"), figure("Unadjusted", "unadjusted"))
 COEFFICIENTS = (
     coefficient("R²", "r2"),
     coefficient("Pearson", "pearson"),
@@ -55,9 +60,17 @@ COEFFICIENTS = (
 SCORES = {
     "scores": Layout(
         "Scores",
-        "Shares are percentages of items by majority vote, a tie counting one half; scales are means; "
-        "side by side, a score is the share of votes won. Dawid-Skene weighs raters by inferred skill.",
-        (metric(), BOT, *SCORE, figure("Mean vote", "mean_vote"), figure("Dawid-Skene", "dawid_skene")),
+        "By the majority rule, a score is the percentage of items, a tie counting one half; side by side, it "
+        "is the share of votes won. Dawid-Skene weighs raters by inferred skill.",
+        (
+            metric(),
+            BOT,
+            *SCORE,
+            text("Rule", "rule"),
+            figure("Mean vote", "mean_vote"),
+            figure("Dawid-Skene", "dawid_skene"),
+            figure("Unadjusted", "unadjusted"),
+        ),
     ),
     "ranking": Layout(
         "Ranking",
@@ -73,7 +86,8 @@ SCORES = {
     ),
     "comparisons": Layout(
         "Comparisons",
-        "The first bot's score minus the second's; side by side, its expected wins minus losses. "
+        "The first bot's score minus the second's, on all that the two share; side by side, its wins minus "
+        "losses, in their own meetings or by the model of strengths. "
         "p is Holm-adjusted within a metric; an interval is for its pair alone.",
         (
             metric(),
@@ -82,8 +96,9 @@ SCORES = {
             figure("Difference", "difference"),
             interval(),
             p_value(),
-            text("Differ", "different"),
+            Column("Differ", _difference, numeric=False),
             text("Paired", "paired"),
+            text("From", "basis"),
         ),
         detail=True,
     ),
@@ -109,7 +124,7 @@ SCORES = {
 SIDE_BY_SIDE = {
     "win_rates": Layout(
         "Win rates",
-        "How often the first bot was preferred, a tie counting one half.",
+        "How often the first bot was preferred, a tie counting one half, and what the strengths predict.",
         (
             QUESTION,
             text("Bot", "a"),
@@ -119,6 +134,8 @@ SIDE_BY_SIDE = {
             count("Losses", "losses"),
             figure("Win rate (%)", "value", 1),
             interval(digits=1),
+            figure("Predicted (%)", "expected", 1),
+            text("Misfit", "misfit"),
         ),
     ),
     "strengths": Layout(
@@ -266,6 +283,19 @@ RATERS = {
             interval(),
             p_value(),
             text("Drifted", "drifted"),
+        ),
+    ),
+    "dropout": Layout(
+        "Chats that were broken off",
+        "Of the chats that have a label. p tests a bot's share against that of all the others.",
+        (
+            BOT,
+            count("Chats", "chats"),
+            count("Broken off", "broken_off"),
+            figure("Share (%)", "value", 1),
+            interval(digits=1),
+            p_value(),
+            text("Differs", "differs"),
         ),
     ),
     "left_out": Layout(

@@ -9,10 +9,19 @@ from typing import Any
 from annotation.presentation import wording
 from annotation.presentation.tables import summarise_counts
 from annotation.questions import SLIDER_MAXIMUM, Question
+from annotation.stages import CLOSED_EARLY, INTERIM
+from annotation.stats.comparisons import LOOKS
+from annotation.stats.notes import describe_footing
+from annotation.stats.pairwise import MEETINGS, MODEL
 from annotation.stats.results import Results
 from annotation.stats.scores import NORMALISED
 
 LIBRARIES = ("evalsite", "numpy", "pandas", "scipy")
+CAUTIONS = {
+    LOOKS: "Bots could stop at planned looks, which share the error rate of tests and intervals equally.",
+    INTERIM: "Interim tests hold however often they are read (Robbins, 1970), at an error rate of 0.5%.",
+    CLOSED_EARLY: "As rating ended early, tests hold whenever it might have ended (Robbins, 1970).",
+}
 
 
 @dataclass(frozen=True)
@@ -34,7 +43,9 @@ def describe_analysis(results: Results) -> Iterator[str]:
     yield f"The figures rest on {summarise_counts(results)}, covering {contexts} and {bots}."
     pairwise = results.scores["metric"].isin(results.side_bias["question"])
     units = set(results.scores["unit"][~pairwise])
-    if "percent" in units:
+    if results.interim:
+        yield "They are interim: labels could still arrive."
+    if (results.scores["rule"] == "majority").any():
         yield "Each item takes the answer that most of its raters gave; a tie shares the credit equally."
     if results.headline == "ssa":
         yield (
@@ -51,15 +62,29 @@ def describe_analysis(results: Results) -> Iterator[str]:
             "label is; cells of leakage and correctness are weighted by their known share of the test set."
         )
     if pairwise.any():
-        yield "Preferences are given as win rates and Bradley-Terry strengths, a tie counting as half a win."
+        strengths = " and Bradley-Terry strengths" * bool(len(results.strengths))
+        yield f"Preferences are given as win rates{strengths}, a tie counting as half a win."
+    yield from describe_footing(results)
     if units or pairwise.any():
         by_rater = ", and among labels by one rater" * bool(results.counts.get("raters"))
         yield f"Intervals are at 95% and allow for dependence among labels of one context or chat{by_rater}."
     if len(results.comparisons):
-        basis = "on shared contexts where they can be" if units else "by their strengths"
-        yield f"Bots are compared {basis}, with Holm's correction in each metric."
+        yield f"Bots are compared {', or '.join(_bases(results))}, with Holm's correction in each metric."
+        yield from (CAUTIONS[name] for name in results.comparisons["allows_for"].dropna().unique())
     if len(results.agreement):
         yield "Agreement is the share of agreeing pairs of raters, and Krippendorff's alpha."
+
+
+def _bases(results: Results) -> Iterator[str]:
+    pairs = results.comparisons
+    by_score = pairs["basis"].isna()
+    bases = {
+        "on the contexts that they share": by_score & pairs["paired"],
+        "on all their own contexts or chats": by_score & ~pairs["paired"].astype(bool),
+        "on their own meetings": pairs["basis"] == MEETINGS,
+        "by their strengths where they hardly met": pairs["basis"] == MODEL,
+    }
+    return (basis for basis, applies in bases.items() if applies.any())
 
 
 def describe_answers(question: Question) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -49,7 +50,8 @@ def charts(results: Results) -> dict[str, Chart]:
     for kind in (_scores, _ssa_parts, _strengths, _rationale_cells, _breakdowns, _agreement, _correlations):
         for _, (words, chart) in zip(range(MAX_OF_A_KIND), kind(results), strict=False):
             name = re.sub(r"[^a-z0-9]+", "-", words.lower())[:80].strip("-")
-            named[f"{name}-{len(named)}" if name in named else name] = chart
+            label = chart.x_label + ", interim" * results.interim
+            named[f"{name}-{len(named)}" if name in named else name] = replace(chart, x_label=label)
     return named
 
 

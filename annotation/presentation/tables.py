@@ -1,13 +1,14 @@
 """The tables of `Results` as rows of text, for a terminal or a page."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 
 import pandas as pd
 
 from annotation.presentation import columns, wording
 from annotation.presentation.columns import Column, Row
-from annotation.presentation.layouts import LAYOUTS, Layout
+from annotation.presentation.layouts import ADJUSTMENT, LAYOUTS, Layout
+from annotation.stats.notes import by_mean_vote
 from annotation.stats.results import Results
 from annotation.stats.scores import SSA_PARTS
 
@@ -50,7 +51,6 @@ def leaderboard(results: Results) -> Display | None:
     table = scores[scores["metric"] == results.headline].merge(
         ranking[["bot", "rank", "best_rank", "worst_rank"]].astype({"bot": str}), how="left"
     )
-    table = table.sort_values("rank", kind="stable")
     parts = [part for part in COMPANIONS.get(results.headline, ()) if part in set(scores["metric"])]
     for part in parts:
         table[part] = table["bot"].map(scores[scores["metric"] == part].set_index("bot")["value"])
@@ -61,21 +61,27 @@ def leaderboard(results: Results) -> Display | None:
         columns.interval(),
         *(columns.figure(score_label(results, part), part) for part in parts),
         columns.count("Items", "items"),
+        *ADJUSTMENT,
     )
-    caption = []
-    if results.headline in set(results.strengths["question"]):
-        caption.append("Ranks follow Bradley-Terry strengths, which allow for the opponents that a bot met.")
-    if (table["best_rank"] < table["worst_rank"]).any():
-        caption.append("A range of ranks means that the tests cannot tell a bot from its neighbours.")
-    layout = Layout("Leaderboard", " ".join(caption), shown)
+    layout = Layout("Leaderboard" + " (interim)" * results.interim, " ".join(_explain(table, results)), shown)
     return _display("leaderboard", layout, _rows(table, results), len(table))
+
+
+def _explain(ranked: pd.DataFrame, results: Results) -> Iterator[str]:
+    if results.interim:
+        yield "These results are interim: labels can still arrive."
+    if (ranked["best_rank"] < ranked["worst_rank"]).any():
+        yield "A range of ranks means that the tests cannot tell a bot from its neighbours."
+    if (ranked["value"].diff() > 1e-8).any():
+        yield "A bot stands above one with a higher score where the tests of pairs call for it."
 
 
 def score_label(results: Results, metric: str) -> str:
     """Return a metric's name with its unit."""
     if metric in set(results.side_bias["question"]):
         return f"{wording.metric_label(metric)}: wins (%)"
-    return wording.metric_label(metric) + (" (%)" if metric in _shares(results) else "")
+    unit = " (% of votes)" if metric in by_mean_vote(results) else " (%)" * (metric in _shares(results))
+    return wording.metric_label(metric) + unit
 
 
 def score_digits(results: Results, metric: str) -> int:

@@ -1,23 +1,26 @@
 """The whole analysis of a table of judgements. docs/statistics.md describes the table and the methods."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from annotation.questions import Level, Question
-from annotation.stats import agreement, comparisons, correlations, pairwise, raters, scores
+from annotation.stages import INTERIM
+from annotation.stats import agreement, correlations, pairwise, raters, scores
+from annotation.stats.comparisons import MOST_BOTS, judge
+from annotation.stats.correlation_errors import shifts_of
 from annotation.stats.drift import measure_drift
+from annotation.stats.footing import Footing
 from annotation.stats.intervals import ANONYMOUS
 from annotation.stats.notes import write_notes
 from annotation.stats.progress import count_left_out, count_work, find_unfinished
-from annotation.stats.rationales import measure_rationales
+from annotation.stats.ranking import rank, split_half
 from annotation.stats.results import Results, Row
-from annotation.stats.scores import Metric
-from annotation.stats.votes import is_pairwise, number_by_level, read_votes, split_by_question
-from botrunner.errors import InputError
+from annotation.stats.vote_sets import VoteSets
+from annotation.stats.votes import is_pairwise, number_by_level, read_votes
 
 SPLIT_SEED = 0
 _FLAGS = {"flagged": "flagged raters", "self_named": "self-naming chats"}
@@ -30,6 +33,7 @@ def analyse(
     levels: Mapping[str, Level] | None = None,
     metrics: pd.DataFrame | None = None,
     gold: pd.DataFrame | None = None,
+    tables: Collection[str] | None = None,
 ) -> Results:
     """Return every figure that the judgements support, or raise `InputError`.
 
@@ -37,59 +41,61 @@ def analyse(
     `levels` overrides the scale on which a question's agreement is measured. `metrics` has automatic metrics,
     a column each, by `bot`, by `item`, or by `bot` and `context`. `gold` has known answers: `item`, `answer`,
     and optionally `question` and `bot`. The order of rows and the names of items and raters do not matter.
+    Naming the `tables` that are needed saves the time of others, and leaves out the notes.
     """
-    everything = read_votes(judgements, questions)
-    study = _Study(everything[everything["left_out"] == ""], questions)
-    for question, votes in study.by_question.items():
-        study.measure_question(question, votes, (levels or {}).get(question.name), gold)
-    for metric in study.metrics:
-        study.measure_metric(metric)
-    for question, votes in study.by_question.items():
-        if is_pairwise(votes):
-            study.measure_pairwise(question.name, pairwise.orient(votes, question.name))
-    study.score_without_flags()
-    study.correlate(metrics)
-    study.add("rationale_cells", study.rationales.cells)
-    study.add("rationale_simulator", study.rationales.simulator)
-    study.add("drift", measure_drift(everything, questions))
+    votes = VoteSets(read_votes(judgements, questions), questions)
+    study = _Study(votes, tables)
+    if study.wants("agreement", "raters", "rater_pairs", "accuracy"):
+        for question, own in votes.by_question.items():
+            study.measure_question(question, own, (levels or {}).get(question.name), gold)
+    for metric in votes.metrics:
+        study.measure_metric(votes.footing(metric))
+    for question, own in votes.by_question.items():
+        if is_pairwise(own):
+            study.measure_pairwise(question.name, pairwise.orient(own, question.name))
+    if study.wants("scores_without"):
+        study.score_without_flags()
+    if study.wants("correlations", "reply_correlations", "metrics"):
+        study.correlate(metrics)
+    study.add("rationale_cells", votes.rationales.cells)
+    study.add("rationale_simulator", votes.rationales.simulator)
+    study.add("drift", measure_drift(votes.metrics, votes.again))
+    study.add("dropout", votes.dropout)
+    study.add("left_out", count_left_out(votes.everything))
 
     ranked = [row["metric"] for row in study.rows["scores"]]
     results = Results.from_rows(
-        {**study.rows, **study.frames(), "left_out": count_left_out(everything)},
+        {**study.rows, **study.frames()},
         headline=ranked[0] if ranked else None,
-        simulated=bool(everything["simulated"].any()),
-        counts=count_work(study.votes)
+        simulated=bool(votes.everything["simulated"].any()),
+        interim=bool((votes.everything["campaign_stage"] == INTERIM).any()),
+        counts=count_work(votes.counted)
         | {"unfinished_items": int(study.units["once"][study.units.index.isin(study.unfinished)].sum())},
     )
-    return replace(results, notes=(*write_notes(results, study.votes), *study.notes))
-
-
-def _refuse_clashes(metrics: Sequence[Metric]) -> None:
-    names = pd.Index([metric.name for metric in metrics])
-    if names.has_duplicates:
-        name = names[names.duplicated()][0]
-        raise InputError(f"The question “{name}” has the name of a score worked out from others. Rename it.")
+    if tables is not None:
+        return results
+    return replace(results, notes=(*write_notes(results, votes.counted), *study.notes))
 
 
 class _Study:
-    """The votes that count, and the rows of results as they are gathered."""
+    """The rows of results, as they are gathered."""
 
-    def __init__(self, votes: pd.DataFrame, questions: Sequence[Question]) -> None:
-        self.votes, self.questions = votes, questions
-        self.by_question = split_by_question(votes, questions)
-        self.rationales = measure_rationales(self.by_question)
-        self.metrics = self.rationales.metrics + scores.build_metrics(self.by_question)
-        _refuse_clashes(self.metrics)
-        self.unfinished = find_unfinished(self.by_question, votes)
-        self.units = votes.drop_duplicates("unit").set_index("unit")
+    def __init__(self, votes: VoteSets, tables: Collection[str] | None) -> None:
+        self.votes, self._tables = votes, tables
+        self.unfinished = find_unfinished(votes.by_question, votes.counted)
+        self.units = votes.counted.drop_duplicates("unit").set_index("unit")
         self.rows: dict[str, list[Row]] = defaultdict(list)
-        self.notes = list(self.rationales.notes)
+        self.notes = list(votes.rationales.notes)
         self._raters: list[pd.DataFrame] = []
         self._items: dict[str, pd.DataFrame] = {}
         self._weighted: dict[str, pd.Series] = {}
 
+    def wants(self, *tables: str) -> bool:
+        return self._tables is None or any(name in self._tables for name in tables)
+
     def add(self, table: str, rows: Iterable[Row], **shared: object) -> None:
-        self.rows[table].extend(shared | row for row in rows)
+        if self.wants(table) or table == "scores":
+            self.rows[table].extend(shared | row for row in rows)
 
     def measure_question(
         self, question: Question, votes: pd.DataFrame, level: Level | None, gold: pd.DataFrame | None
@@ -101,51 +107,84 @@ class _Study:
         else:
             known = None if gold is None else raters.known_answers(gold, votes, question)
             truth = np.nan if known is None else number_by_level(known, question, level)
-            votes = votes.assign(number=number_by_level(votes, question, level), truth=truth)
+            votes = votes.assign(
+                number=number_by_level(votes, question, level), truth=truth, group=votes["bot"]
+            )
         once = votes[votes["once"]]
         in_full = once[once["in_full"]]
         is_ordered = level != "nominal" or question.level == "interval"
         summary = agreement.summarise_agreement(in_full, level, is_ordered)
         self.add("agreement", [summary], question=question.name)
         self.add("rater_pairs", agreement.cohen_kappas(in_full), question=question.name)
-
+        if not self.wants("raters", "accuracy"):
+            return
         consensus = raters.Consensus(once, is_nominal=level == "nominal")
         self._raters.append(raters.describe_answers(once, question, consensus.skill))
         if once["truth"].notna().any():
             self.add("accuracy", [consensus.errors(once)], question=question.name)
         if question.level == "nominal" and not is_pairwise(votes):
             for name, option in scores.share_names(question).items():
-                self._weighted[name] = consensus.weighted_shares(votes, option)
+                self._weighted[name] = consensus.weighted_labels(votes, option)
 
-    def measure_metric(self, metric: Metric) -> None:
+    def measure_metric(self, footing: Footing) -> None:
         """Score, compare and rank the bots."""
-        parts = scores.SSA_PARTS if metric.name == "ssa" else (metric.name,)
-        weighted = [self._weighted.get(part, pd.Series(dtype=float)) for part in parts]
-        for row in scores.score_bots(metric):
-            row["unit"] = "percent" if metric.is_share else "points"
-            row["mean_vote"] = scores.mean_vote(metric, row["bot"])
-            row["dawid_skene"] = np.mean([shares.get(row["bot"], np.nan) for shares in weighted])
-            row["unfinished"] = int(
-                np.isin(metric.by_bot[row["bot"]]["unit"].unique(), self.unfinished).sum()
+        metric, bots = footing.metric, list(footing.statistics)
+        if 1 < len(bots) <= MOST_BOTS:
+            judged = judge(footing.compare_all(), metric.name, metric.scale, max(1, metric.looks))
+            bots = self._rank(
+                {bot: each.value for bot, each in footing.statistics.items()}, judged, metric.name
             )
-            self.rows["scores"].append(row)
-        if 1 < len(metric.samples) <= comparisons.MOST_BOTS:
-            self._compare(metric)
-        if not metric.is_derived:
-            self._items[metric.name] = scores.score_items(metric)
-            for by in ("context_turns", "position"):
-                self.add("breakdowns", scores.break_down(metric, by))
+            if self.wants("split_half"):
+                halves = split_half(footing.scored_samples(), np.random.default_rng(SPLIT_SEED))
+                self.add("split_half", [halves], metric=metric.name)
+        parts = scores.SSA_PARTS if metric.name == "ssa" else (metric.name,)
+        weighted = [self._weighted[part] for part in parts if part in self._weighted]
+        for bot in bots:
+            units = footing.scored_votes(bot)["unit"].unique()
+            dawid_skene = np.mean([labels.reindex(units).mean() for labels in weighted] or np.nan)
+            unfinished = int(np.isin(units, self.unfinished).sum())
+            self.add("scores", [footing.describe(bot)], dawid_skene=dawid_skene, unfinished=unfinished)
+        if metric.is_derived:
+            return
+        if self.wants("items", "reply_correlations"):
+            self._items[metric.name] = scores.score_items(footing.plain)
+        for by in ("context_turns", "position"):
+            if metric.votes[by].nunique() > 1:
+                self.add("breakdowns", (row for bot in bots for row in footing.break_down(bot, by)))
+
+    def measure_pairwise(self, name: str, votes: pd.DataFrame) -> None:
+        tournament = pairwise.Tournament(votes)
+        rows = {row["bot"]: row for row in tournament.scores()}
+        bots = list(rows)
+        self.add("side_bias", [pairwise.side_bias(votes)], question=name)
+        if not tournament.is_too_large:
+            judged = tournament.compare(bots, name)
+            self.add("win_rates", tournament.win_rates(), question=name)
+            if not tournament.fit:
+                self.add("comparisons", judged)
+                self.notes.append(
+                    f"{name} has no strengths or ranking, as no comparisons link some of the bots."
+                )
+            else:
+                bots = self._rank({bot: row["value"] for bot, row in rows.items()}, judged, name)
+                self.add("strengths", tournament.strengths(bots), question=name)
+        if tournament.fit and tournament.fit.padded:
+            self.notes.append(
+                f"Some bots never lost to the rest on {name}, so its strengths add a tie to each pair."
+            )
+        self.add("scores", (rows[bot] for bot in bots), metric=name)
 
     def score_without_flags(self) -> None:
+        everything = self.votes.everything
         for flag, without in _FLAGS.items():
-            if not self.votes[flag].any():
+            if not self.votes.counted[flag].any():
                 continue
-            by_question = split_by_question(self.votes[~self.votes[flag]], self.questions)
-            for metric in measure_rationales(by_question).metrics + scores.build_metrics(by_question):
-                self.add("scores_without", scores.score_bots(metric), without=without)
-            for question, votes in by_question.items():
+            rest = VoteSets(everything[~everything[flag]], self.votes.questions)
+            for footing in map(rest.footing, rest.metrics):
+                self.add("scores_without", map(footing.describe, footing.statistics), without=without)
+            for question, votes in rest.by_question.items():
                 if is_pairwise(votes):
-                    rates = pairwise.overall_win_rates(pairwise.orient(votes, question.name))
+                    rates = pairwise.Tournament(pairwise.orient(votes, question.name)).scores()
                     self.add("scores_without", rates, without=without, metric=question.name)
 
     def correlate(self, automatic: pd.DataFrame | None) -> None:
@@ -166,46 +205,27 @@ class _Study:
             for name in names:
                 values = of_systems[name].dropna().items()
                 self.add("metrics", ({"bot": bot, "value": value} for bot, value in values), metric=name)
-        pairs = correlations.choose_pairs(list(by_bot), names)
-        self.add("correlations", correlations.correlate_systems(systems, pairs))
-        self.add("reply_correlations", correlations.correlate_replies(replies, self.units["context"], pairs))
+        if pairs := correlations.choose_pairs(list(by_bot), names):
+            votes = {m.name: shifts_of(m.votes, m.rule) for m in self.votes.metrics if m.name in self._items}
+            self.add("correlations", correlations.correlate_systems(systems, pairs))
+            self.add("reply_correlations", correlations.correlate_replies(replies, votes, pairs))
 
     def frames(self) -> dict[str, pd.DataFrame]:
         """Return the tables that are too long to gather row by row."""
-        frames = {}
-        if self._items:
+        frames, votes = {}, self.votes.counted
+        if self._items and self.wants("items"):
             names = self.units[["item", "bot", "context_name"]].rename(columns={"context_name": "context"})
             items = pd.concat(self._items.values()).join(names).sort_values(["bot", "item"], kind="stable")
             frames["items"] = items.astype(dict.fromkeys(names, str)).reset_index(drop=True)
-        if self._raters and (self.votes["rater"] != ANONYMOUS).any():
-            table = pd.concat(self._raters).join(raters.describe_work(self.votes)).sort_index(kind="stable")
-            table["rater"] = self.votes["rater_name"].cat.categories[table.index]
+        if self._raters and (votes["rater"] != ANONYMOUS).any():
+            table = pd.concat(self._raters).join(raters.describe_work(votes)).sort_index(kind="stable")
+            table["rater"] = votes["rater_name"].cat.categories[table.index]
             frames["raters"] = table.reset_index(drop=True)
         return frames
 
-    def _compare(self, metric: Metric) -> None:
-        samples, pairs = metric.samples, list(comparisons.compare_bots(metric))
-        judged = comparisons.judge(pairs, metric.name, metric.scale, max(1, metric.looks))
+    def _rank(self, values: Mapping[str, float], judged: Sequence[Row], metric: str) -> list[str]:
+        """Return the bots in the order that every table follows."""
+        ranks = rank(values, judged, metric)
         self.add("comparisons", judged)
-        means = {bot: sample.mean for bot, sample in samples.items()}
-        self.add("ranking", comparisons.rank(means, judged, metric.name))
-        halves = comparisons.split_half(samples, np.random.default_rng(SPLIT_SEED))
-        self.add("split_half", [halves], metric=metric.name)
-
-    def measure_pairwise(self, name: str, votes: pd.DataFrame) -> None:
-        self.add("scores", pairwise.overall_win_rates(votes), metric=name)
-        self.add("side_bias", [pairwise.side_bias(votes)], question=name)
-        if len({*votes["a"].unique(), *votes["b"].unique()}) > comparisons.MOST_BOTS:
-            return
-        self.add("win_rates", pairwise.win_rates(votes), question=name)
-        fit = pairwise.BradleyTerry(votes)
-        judged = fit.compare(name)
-        self.add("strengths", fit.strengths(), question=name)
-        self.add("comparisons", judged)
-        self.add("ranking", comparisons.rank(fit.scores, judged, name))
-        if not fit.connected:
-            self.notes.append(f"{name} has no strengths or ranking, as no comparisons link some of the bots.")
-        elif fit.padded:
-            self.notes.append(
-                f"Some bots never lost to the rest on {name}, so its strengths add a tie to each pair."
-            )
+        self.add("ranking", ranks)
+        return [row["bot"] for row in ranks]

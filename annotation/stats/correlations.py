@@ -1,13 +1,14 @@
 """How scores and automatic metrics follow human-likeness, by system (as for Meena) and by reply."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
 
-from annotation.stats.intervals import ANONYMOUS, ERROR_RATE, Codes, Floats, Sample
+from annotation.stats.correlation_errors import Labels, estimate_errors
+from annotation.stats.intervals import Estimate, Floats
 from annotation.stats.results import Row
 from botrunner.errors import InputError
 
@@ -16,10 +17,11 @@ FEW_SYSTEMS = 10
 _KEYS = ("bot", "item", "context")
 
 
-def correlate(x: Floats, y: Floats, context: Codes | None = None) -> Row:
+def correlate(x: Floats, y: Floats, labels: Labels | None = None) -> Row:
     """Return the fitted line and three coefficients, with intervals by Fisher's transformation.
 
-    The variances for ranks are those of Bonett and Wright (2000). Points that share a context count for less.
+    The variances for ranks are those of Bonett and Wright (2000). With the `labels` behind the points, they
+    grow to allow for contexts and raters.
     """
     x, y = x.round(10), y.round(10)
     if len(x) < 3 or np.ptp(x) == 0 or np.ptp(y) == 0:
@@ -29,34 +31,29 @@ def correlate(x: Floats, y: Floats, context: Codes | None = None) -> Row:
 
     line = stats.linregress(x, y)
     spearman = stats.spearmanr(x, y).statistic
-    size = len(x) if context is None else len(x) / _design_effect(x, y, line.rvalue, context)
+    clustered = estimate_errors(x, y, labels) if labels else {}
     row = {"slope": line.slope, "intercept": line.intercept}
     for name, value, variance, lost in (
         ("pearson", line.rvalue, 1, 3),
         ("spearman", spearman, 1 + spearman**2 / 2, 3),
         ("kendall", stats.kendalltau(x, y).statistic, 0.437, 4),
     ):
-        low, high = _fisher_interval(value, variance / (size - lost) if size > lost else math.nan)
+        variance = variance / (len(x) - lost) if len(x) > lost else math.nan
+        low, high = _fisher_interval(value, variance, clustered.get(name))
         row |= {name: value, f"{name}_low": low, f"{name}_high": high}
     low, high = row["pearson_low"], row["pearson_high"]
     least = 0.0 if low < 0 < high else min(low**2, high**2)
     return row | {"r2": line.rvalue**2, "r2_low": least, "r2_high": max(low**2, high**2)}
 
 
-def _fisher_interval(value: float, variance: float) -> tuple[float, float]:
+def _fisher_interval(value: float, variance: float, clustered: Estimate | None) -> tuple[float, float]:
     # A perfect coefficient would get an interval of no width, however few the points.
     if abs(value) > 1 - 1e-12:
         return math.nan, math.nan
-    reach = ndtri(1 - ERROR_RATE / 2) * math.sqrt(variance)
+    reach = Estimate(0, math.sqrt(variance), math.inf).interval()[1]
+    if clustered:
+        reach = float(np.maximum(reach, replace(clustered, value=0).interval()[1] / (1 - value**2)))
     return math.tanh(math.atanh(value) - reach), math.tanh(math.atanh(value) + reach)
-
-
-def _design_effect(x: Floats, y: Floats, pearson: float, context: Codes) -> float:
-    x, y = (x - x.mean()) / x.std(), (y - y.mean()) / y.std()
-    influence = x * y - pearson * (x**2 + y**2) / 2
-    clustered = Sample.of(influence, context, np.full(len(x), ANONYMOUS)).estimate().error ** 2
-    independent = influence.var(ddof=1) / len(x)
-    return clustered / independent if clustered > independent > 1e-20 else 1.0
 
 
 def choose_pairs(scored: Sequence[str], automatic: Sequence[str]) -> list[tuple[str, str]]:
@@ -120,10 +117,15 @@ def _warn(systems: int, is_defined: bool) -> str | None:
 
 
 def correlate_replies(
-    points: pd.DataFrame, context: pd.Series, pairs: Sequence[tuple[str, str]]
+    points: pd.DataFrame, votes: Mapping[str, pd.DataFrame], pairs: Sequence[tuple[str, str]]
 ) -> Iterator[Row]:
-    """Correlate columns of a table with one row per unit."""
+    """Correlate columns of a table with one row per unit. Those that raters gave have `votes`, by name."""
     for x, y in pairs:
         if x in points and y in points and len(both := points[[x, y]].dropna()):
-            row = correlate(both[x].to_numpy(), both[y].to_numpy(), context[both.index].to_numpy())
-            yield {"x": x, "y": y, "items": len(both), **row}
+            labels = Labels.behind(both.index, votes.get(x), votes.get(y))
+            yield {
+                "x": x,
+                "y": y,
+                "items": len(both),
+                **correlate(both[x].to_numpy(), both[y].to_numpy(), labels),
+            }

@@ -6,8 +6,10 @@ correction of Bell and McCaffrey (2002), and the degrees of freedom are Satterth
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import combinations
 from typing import Self
 
 import numpy as np
@@ -52,6 +54,15 @@ class Estimate:
         low, high = ((share + prior / 2 + side * reach) / (1 + prior) for side in (-1, 1))
         return max(0.0, min(low, share)), min(1.0, max(high, share))
 
+    def interval_within(
+        self, ends: tuple[float, float], contexts: int, error_rate: float = ERROR_RATE
+    ) -> tuple[float, float]:
+        """Return Wilson's interval on any bounded scale. Votes vary less near an end, so it leans inwards."""
+        least, width = ends[0], ends[1] - ends[0]
+        share = Estimate((self.value - least) / width, self.error / width, self.df)
+        low, high = share.share_interval(contexts, error_rate)
+        return least + width * low, least + width * high
+
     def p_value(self, null: float = 0.0) -> float:
         """Return the two-sided p-value against `null`."""
         if not self.error > 0:
@@ -79,18 +90,28 @@ class _Influence:
     moves: Floats
     df: float = math.inf
 
-    def variance(self, minus: Self | None) -> tuple[float, float]:
-        """Return the variance and degrees of freedom of the mean, or of its difference from another."""
-        own = float(self.moves @ self.moves)
-        if minus is None or not len(minus.keys):
-            return own, self.df
-        other = float(minus.moves @ minus.moves)
-        places = np.searchsorted(minus.keys, self.keys).clip(max=len(minus.keys) - 1)
-        shared = minus.keys[places] == self.keys
-        if not shared.any():
-            return own + other, _satterthwaite((own, self.df), (other, minus.df))
-        covariance = float(self.moves[shared] @ minus.moves[places[shared]])
-        return max(0.0, own + other - 2 * covariance), min(self.df, minus.df)
+    def covariance(self, other: Self) -> float | None:
+        """Return None if the two have no cluster in common."""
+        places = np.searchsorted(other.keys, self.keys).clip(max=len(other.keys) - 1)
+        shared = other.keys[places] == self.keys
+        return float(self.moves[shared] @ other.moves[places[shared]]) if shared.any() else None
+
+
+def _variance(terms: Sequence[tuple[float, _Influence]]) -> tuple[float, float]:
+    """Return the variance and degrees of freedom of a sum of means, each with its factor."""
+    terms = [term for term in terms if len(term[1].keys)]
+    own = [(factor**2 * float(each.moves @ each.moves), each.df) for factor, each in terms]
+    shared = [
+        2 * first_factor * second_factor * covariance
+        for (first_factor, first), (second_factor, second) in combinations(terms, 2)
+        if (covariance := first.covariance(second)) is not None
+    ]
+    total = sum(variance for variance, _ in own)
+    if not shared or total < 1e-20:
+        return total, _satterthwaite(*own)
+    # Variances that are estimated from the same clusters err together, so their freedom does not add up.
+    doubt = sum(variance / math.sqrt(df) for variance, df in own)
+    return max(0.0, total + sum(shared)), (total / doubt) ** 2 if doubt else math.inf
 
 
 @dataclass(frozen=True)
@@ -160,22 +181,7 @@ class Sample:
 
     def estimate(self, minus: Self | None = None) -> Estimate:
         """Estimate the mean over all contexts and raters, or its difference from that of another sample."""
-        value = self.mean - (minus.mean if minus else 0.0)
-        if len(self.contexts) < 2 or (minus and len(minus.contexts) < 2):
-            return Estimate(value, math.nan, math.nan)
-        contexts, context_df = self._by_context.variance(minus._by_context if minus else None)
-        (raters, rater_df), (cells, _), (pulls, _) = (
-            influence.variance(minus._by_rater[place] if minus else None)
-            for place, influence in enumerate(self._by_rater)
-        )
-        # Centring on the mean takes one rater's share out of the variance that raters have in common.
-        extra = raters - cells + (min(contexts, pulls) - cells) / rater_df
-        if extra < 1e-24:
-            return Estimate(value, math.sqrt(contexts), context_df)
-        # Where each context has one rater, as in chats, the whole sum is the spread between raters.
-        is_nested = all(len(sample.cell) == len(sample.contexts) for sample in (self, minus or self))
-        df = rater_df if is_nested else _satterthwaite((contexts, context_df), (extra, rater_df))
-        return Estimate(value, math.sqrt(contexts + extra), df)
+        return (Statistic.of(self) - Statistic.of(minus) if minus else Statistic.of(self)).estimate()
 
     @cached_property
     def _starts(self) -> Codes:
@@ -216,6 +222,57 @@ class Sample:
         )
 
 
+@dataclass(frozen=True)
+class Statistic:
+    """A sum of samples' means, each with a factor. `slack` is how far off it may be, chance apart."""
+
+    terms: tuple[tuple[float, Sample], ...] = ()
+    slack: float = 0.0
+
+    @classmethod
+    def of(cls, sample: Sample, slack: float = 0.0) -> Self:
+        return cls(((1.0, sample),), slack)
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(self.terms + other.terms, self.slack + other.slack)
+
+    def __mul__(self, factor: float) -> Self:
+        return type(self)(tuple((factor * own, sample) for own, sample in self.terms), factor * self.slack)
+
+    def __sub__(self, other: Self) -> Self:
+        return self + other * -1
+
+    @property
+    def value(self) -> float:
+        return sum(factor * sample.mean for factor, sample in self.terms)
+
+    @property
+    def contexts(self) -> int:
+        """The fewest contexts that a term of full weight rests on."""
+        return round(min(len(sample.contexts) / abs(factor) for factor, sample in self.terms if factor))
+
+    def estimate(self) -> Estimate:
+        """Estimate the sum over all contexts and raters."""
+        if any(len(sample.contexts) < 2 for _, sample in self.terms):
+            return Estimate(self.value, math.nan, math.nan)
+        contexts, df = _variance([(factor, sample._by_context) for factor, sample in self.terms])
+        (raters, rater_df), (cells, _), (pulls, _) = (
+            _variance([(factor, sample._by_rater[place]) for factor, sample in self.terms])
+            for place in range(3)
+        )
+        # Centring on the mean takes one rater's share out of the variance that raters have in common.
+        extra = raters - cells + (min(contexts, pulls) - cells) / rater_df
+        if extra > 1e-24:
+            # Where each context has one rater, as in chats, the whole sum is the spread between raters.
+            is_nested = all(len(sample.cell) == len(sample.contexts) for _, sample in self.terms)
+            df = rater_df if is_nested else _satterthwaite((contexts, df), (extra, rater_df))
+        return Estimate(self.value, math.sqrt(contexts + max(0.0, extra) + self.slack**2), df)
+
+    def cautious_estimate(self, step: float) -> Estimate:
+        """A handful of contexts that all agree show no spread: allow that one might have been `step` off."""
+        return self.estimate().at_least(step / max(1, self.contexts))
+
+
 def _sum(group: Codes, values: Floats) -> Floats:
     return np.bincount(group, values).astype(float, copy=False)
 
@@ -224,5 +281,5 @@ def _satterthwaite(*parts: tuple[float, float]) -> float:
     """Return the degrees of freedom of a sum of variances, each given with its own."""
     spread = sum(variance**2 / df for variance, df in parts)
     if spread < 1e-40:
-        return min(df for _, df in parts)
+        return min((df for _, df in parts), default=math.inf)
     return sum(variance for variance, _ in parts) ** 2 / spread

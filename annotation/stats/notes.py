@@ -1,15 +1,39 @@
 """What a reader must know about a set of results, in plain sentences."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import pandas as pd
 
+from annotation.stages import CLOSED_EARLY
 from annotation.stats.comparisons import MOST_BOTS
-from annotation.stats.intervals import ANONYMOUS
+from annotation.stats.footing import BROKEN_CHATS, FEW_CONTEXTS, LATER_RATERS, SHARED_CONTEXTS
+from annotation.stats.intervals import ANONYMOUS, ERROR_RATE
+from annotation.stats.pairwise import OPPONENTS
+from annotation.stats.peeking import stage_of
 from annotation.stats.results import Results
 
 FEW_RATERS = 10
 BUSIEST = 5
+MOST_NAMED = 6
+ADJUSTMENTS = {
+    SHARED_CONTEXTS: (
+        "Some contexts lack a rated reply from some bot, so the scores of {bots} are on the contexts that "
+        "they all have."
+    ),
+    FEW_CONTEXTS: (
+        "Too few contexts are rated for {bots} to score the others on those alone. Each such score is "
+        "estimated from the lead over the most fully rated bot, on the contexts that both have."
+    ),
+    LATER_RATERS: (
+        "Later raters rated {bots}. Those scores are corrected, and their intervals widened, by how these "
+        "raters scored a sample of the earlier items."
+    ),
+    BROKEN_CHATS: "Some chats with {bots} were broken off. Their labels count, and stand in for the rest.",
+    OPPONENTS: (
+        "Bots met their opponents unequally often, so each score is the win rate that the Bradley-Terry "
+        "strengths predict against all the others."
+    ),
+}
 
 
 def write_notes(results: Results, votes: pd.DataFrame) -> Iterator[str]:
@@ -18,6 +42,10 @@ def write_notes(results: Results, votes: pd.DataFrame) -> Iterator[str]:
     if votes.empty:
         yield "There are no judgements to score yet."
     else:
+        yield from _on_stage(results, votes)
+        yield from _on_flags(votes[votes["rater"] != ANONYMOUS])
+        yield from describe_footing(results)
+        yield from _on_missing_tests(results)
         yield from _on_raters(votes["rater"][votes["rater"] != ANONYMOUS].value_counts(normalize=True))
         yield from _on_stopping(results, votes)
     for reason, labels in results.left_out.groupby("reason")["labels"].sum().items():
@@ -25,17 +53,74 @@ def write_notes(results: Results, votes: pd.DataFrame) -> Iterator[str]:
     for row in results.agreement.dropna(subset="undefined").itertuples():
         yield f"Alpha is undefined for {row.question}: {row.undefined}."
     yield from results.correlations["warning"].dropna().unique()
-    for row in results.side_bias[results.side_bias["p"] < 0.05].itertuples():
-        yield f"On {row.question}, raters favour one side: the left wins {row.value:.0f}% of the time."
-    for row in results.drift[results.drift["drifted"].astype(bool)].itertuples():
-        yield (
-            f"Raters have drifted: on the same items, {row.metric} moved by {row.difference:+.1f}. "
-            "Comparisons between bots rated earlier and later may be off by about as much."
-        )
+    yield from _on_findings(results)
     if results.counts["bots"] > MOST_BOTS:
         yield f"Bots are compared and ranked only where there are at most {MOST_BOTS}."
     if results.scores["value"].notna().gt(results.scores["low"].notna()).any():
         yield "There is no interval for a single context or chat, or a scale whose ratings are all alike."
+
+
+def _on_stage(results: Results, votes: pd.DataFrame) -> Iterator[str]:
+    if results.interim:
+        yield (
+            "These results are interim, as labels can still arrive. Tests allow for reading them again and "
+            "again, so a difference needs more evidence now than at the end."
+        )
+    elif stage_of(votes) == CLOSED_EARLY and votes["looks"].isna().all():
+        yield "The campaign was closed early. Tests allow for that choice having followed the results so far."
+
+
+def _on_flags(named: pd.DataFrame) -> Iterator[str]:
+    raters, flagged = named["rater"].nunique(), named["rater"][named["flagged"]].nunique()
+    if 2 * flagged > raters or named["flagged"].mean() > 0.5:
+        yield (
+            f"Most raters’ work is flagged: {flagged:,} of {_count(raters, 'rater')}, who gave "
+            f"{named['flagged'].mean():.0%} of the answers. Look at their work, and at the instructions and "
+            "known answers, before you trust these figures."
+        )
+
+
+def describe_footing(results: Results) -> Iterator[str]:
+    """Say what was done to make the bots' scores comparable."""
+    scores = results.scores.explode("adjusted")
+    for adjustment, bots in scores.groupby("adjusted", sort=False)["bot"]:
+        yield ADJUSTMENTS[str(adjustment)].format(bots=_listed(bots.unique()))
+    if metrics := by_mean_vote(results):
+        yield (
+            "Bots have unequal numbers of votes an item, and a majority of more votes is more extreme. So on "
+            f"{_listed(metrics)}, all are scored by their mean vote on the items rated in full."
+        )
+
+
+def by_mean_vote(results: Results) -> list[str]:
+    """Return the metrics on which mean votes took the place of majorities."""
+    scores = results.scores[~results.scores["metric"].isin(results.side_bias["question"])]
+    return scores["metric"][(scores["unit"] == "percent") & (scores["rule"] == "mean")].unique().tolist()
+
+
+def _on_missing_tests(results: Results) -> Iterator[str]:
+    for reason, pairs in results.comparisons.groupby("undefined", sort=False):
+        names = (pairs["a"] + " against " + pairs["b"]).unique()
+        yield f"There is no test of {_listed(names)} on {_listed(pairs['metric'].unique())}: {reason}."
+
+
+def _on_findings(results: Results) -> Iterator[str]:
+    for row in results.side_bias[results.side_bias["p"] < ERROR_RATE].itertuples():
+        yield f"On {row.question}, raters favour one side: the left wins {row.value:.0f}% of the time."
+    for question, pairs in results.win_rates[results.win_rates["misfit"].eq(True)].groupby("question"):
+        records = [
+            f"{row.a} against {row.b} ({row.value:.0f}%, where they predict {row.expected:.0f}%)"
+            for row in pairs.itertuples()
+        ]
+        yield (
+            f"On {question}, Bradley-Terry strengths do not fit the win rate of {_listed(records)}. "
+            "Which bot is better depends on the opponent, so read the pairs and not only the order."
+        )
+    for row in results.drift[results.drift["drifted"].astype(bool)].itertuples():
+        yield f"Raters have drifted: on the same items, votes on {row.metric} moved by {row.difference:+.1f}."
+    if results.dropout["differs"].any():
+        shares = [f"{row.value:.0f}% of those with {row.bot}" for row in results.dropout.itertuples()]
+        yield f"Some bots’ chats were broken off more often than others’: {_listed(shares)}."
 
 
 def _on_raters(shares: pd.Series) -> Iterator[str]:
@@ -69,6 +154,12 @@ def _on_stopping(results: Results, votes: pd.DataFrame) -> Iterator[str]:
         )
     if not votes["once"].all():
         yield "Identical replies were rated once. They count in each bot's score, but once in agreement."
+
+
+def _listed(named: Iterable[str]) -> str:
+    names = list(named)
+    *first, last = [*names[:MOST_NAMED], *[f"{len(names) - MOST_NAMED:,} more"] * (len(names) > MOST_NAMED)]
+    return f"{', '.join(first)} and {last}" if first else last
 
 
 def _count(number: int, noun: str) -> str:

@@ -1,19 +1,24 @@
-"""Side-by-side judgements: win rates, Bradley-Terry (1952) strengths and side bias. A tie is half a win."""
+"""Side-by-side judgements: win rates, comparisons and side bias. A tie is half a win."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
 
-from annotation.stats.comparisons import Comparison, judge
-from annotation.stats.intervals import Estimate, Floats, Sample
+from annotation.stats.bradley_terry import BradleyTerry
+from annotation.stats.comparisons import MOST_BOTS, Comparison, holm, judge
+from annotation.stats.intervals import ERROR_RATE, Estimate, Sample, Statistic
+from annotation.stats.peeking import Reading, stage_of
 from annotation.stats.results import Row
 from annotation.stats.votes import SIDES, code_answers
 
-_NEWTON_STEPS = 100
+MEETINGS, MODEL, OPPONENTS = "meetings", "model", "opponents"
+MISFIT = "they hardly met, and the strengths that would link them do not fit the pairs that did"
+ENOUGH_CONTEXTS = 10
 
 
 def orient(votes: pd.DataFrame, question: str) -> pd.DataFrame:
@@ -39,35 +44,16 @@ def align_sides(votes: pd.DataFrame, question: str) -> pd.DataFrame:
     sides = oriented["a_is_left"].groupby(oriented["unit"])
     share = sides.transform("mean")
     a_is_usually_left = (share > 0.5) | ((share == 0.5) & sides.transform("first"))
-    return votes.assign(number=oriented["number"].where(a_is_usually_left, 1 - oriented["number"]))
+    return votes.assign(number=oriented["number"].where(a_is_usually_left, 1 - oriented["number"]), group=0)
 
 
-def _share(votes: pd.DataFrame, won: pd.Series, weight: pd.Series | float = 1.0) -> tuple[Row, Estimate]:
-    sample = Sample.of(won, votes["context"], votes["rater"], weight)
-    estimate = sample.estimate()
-    low, high = estimate.share_interval(len(sample.contexts))
-    row = {"value": 100 * estimate.value, "low": 100 * low, "high": 100 * high}
-    return row, estimate.at_least(1 / len(sample.contexts))
+def _wins(votes: pd.DataFrame, won: pd.Series, weight: pd.Series | float = 1.0) -> Statistic:
+    return Statistic.of(Sample.of(won, votes["context"], votes["rater"], weight))
 
 
-def win_rates(votes: pd.DataFrame) -> Iterator[Row]:
-    """Yield each pair's record, the bot that won more first."""
-    for (a, b), games in votes.groupby(["a", "b"]):
-        won = games["number"]
-        if won.mean() < 0.5:
-            a, b, won = b, a, 1 - won
-        record = {name: int((won == x).sum()) for name, x in (("wins", 1), ("ties", 0.5), ("losses", 0))}
-        yield {"a": a, "b": b, **record, **_share(games, won)[0]}
-
-
-def overall_win_rates(votes: pd.DataFrame) -> list[Row]:
-    """Return each bot's share of wins against all its opponents, best first."""
-    both = pd.concat([votes.assign(bot=votes["a"]), votes.assign(bot=votes["b"], number=1 - votes["number"])])
-    rows = [
-        {"bot": bot, **_share(games, games["number"])[0], "items": games["unit"].nunique(), "unit": "percent"}
-        for bot, games in both.groupby("bot")
-    ]
-    return sorted(rows, key=lambda row: -round(row["value"], 8))
+def _in_percent(estimate: Estimate, contexts: int) -> Row:
+    low, high = estimate.share_interval(contexts)
+    return {"value": 100 * estimate.value, "low": 100 * low, "high": 100 * high}
 
 
 def side_bias(votes: pd.DataFrame) -> Row:
@@ -76,77 +62,115 @@ def side_bias(votes: pd.DataFrame) -> Row:
     if votes.empty:
         return {}
     pair, side = (votes.groupby(keys)["number"] for keys in (["a", "b"], ["a", "b", "a_is_left"]))
-    row, estimate = _share(votes, votes["left_win"], pair.transform("size") / side.transform("size"))
-    return row | {"p": estimate.p_value(0.5)}
+    wins = _wins(votes, votes["left_win"], pair.transform("size") / side.transform("size"))
+    p = Reading(stage_of(votes), wins.contexts).p_value(wins.cautious_estimate(step=1).p_value(0.5))
+    return _in_percent(wins.estimate(), wins.contexts) | {"p": p}
 
 
-class BradleyTerry:
-    """Maximum-likelihood strengths, with errors that allow for contexts and raters.
-
-    They exist only if the bots are `connected` by comparisons. If some bots never lost to the rest, no finite
-    strengths fit, and each pair that met is `padded` with one tie.
-    """
+class Meetings:
+    """One pair's votes."""
 
     def __init__(self, votes: pd.DataFrame) -> None:
-        self._votes = votes
-        codes, bots = pd.factorize(pd.concat([votes["a"], votes["b"]]), sort=True)
-        self._a, self._b = codes.reshape(2, -1)
-        won = votes["number"].to_numpy()
-        wins = np.zeros((len(bots), len(bots)))
-        np.add.at(wins, (self._a, self._b), won)
-        np.add.at(wins, (self._b, self._a), 1 - won)
-        self._met = wins + wins.T > 0
-        self.connected, self.padded = _reaches_all(self._met), not _reaches_all(wins > 0)
-        self._strength, self._covariance = _fit(wins + self.padded * self._met / 2)
-        self._surprise = won - expit(self._strength[self._a] - self._strength[self._b])
-        self._unit = dict(zip(bots, np.eye(len(bots)), strict=True))
-        scores = dict(zip(bots, self._strength.round(9).tolist(), strict=True))
-        self.scores = dict(sorted(scores.items(), key=lambda pair: -pair[1])) if self.connected else {}
+        self.won, self.wins = votes["number"], _wins(votes, votes["number"])
+        self.estimate = self.wins.cautious_estimate(step=1)
+        self.reading = Reading(stage_of(votes), self.wins.contexts)
 
-    def strengths(self) -> Iterator[Row]:
-        for bot in self.scores:
-            estimate = self._estimate(self._unit[bot])
+
+class Tournament:
+    """One question's `orient`ed votes. It has a `fit` if they link all bots, and those are not too many."""
+
+    def __init__(self, votes: pd.DataFrame) -> None:
+        self.votes = votes
+        self.is_too_large = len({*votes["a"].unique(), *votes["b"].unique()}) > MOST_BOTS
+        fit = None if self.is_too_large else BradleyTerry(votes)
+        self.fit = fit if fit and fit.connected else None
+
+    def scores(self) -> list[Row]:
+        """Return each bot's share of wins, best first. The strengths even out whom each bot met."""
+        votes, rows = self.votes, []
+        both = pd.concat(
+            [votes.assign(bot=votes["a"]), votes.assign(bot=votes["b"], number=1 - votes["number"])]
+        )
+        for bot, games in both.groupby("bot"):
+            wins = _wins(games, games["number"])
+            row = {
+                "bot": bot,
+                "items": games["unit"].nunique(),
+                "unit": "percent",
+                "rule": "mean",
+                "adjusted": [],
+            }
+            if self.fit and not self.fit.is_balanced:
+                row |= {"adjusted": [OPPONENTS], "unadjusted": 100 * wins.value}
+                rows.append(row | _in_percent(self.fit.win_rate(str(bot)), wins.contexts))
+            else:
+                rows.append(row | _in_percent(wins.estimate(), wins.contexts))
+        return sorted(rows, key=lambda row: -round(row["value"], 8))
+
+    def win_rates(self) -> Iterator[Row]:
+        """Yield each pair's record, the bot that won more first."""
+        for pair, met in self._pairs.items():
+            is_turned = met.wins.value < 0.5
+            (a, b), won = (pair[::-1], 1 - met.won) if is_turned else (pair, met.won)
+            record = {name: int((won == x).sum()) for name, x in (("wins", 1), ("ties", 0.5), ("losses", 0))}
+            rate = _in_percent(replace(met.wins.estimate(), value=won.mean()), met.wins.contexts)
+            fit = (
+                {"expected": 100 * self.fit.chance(a, b), "misfit": pair in self._misfits} if self.fit else {}
+            )
+            yield {"a": a, "b": b, **record, **rate, **fit}
+
+    def strengths(self, bots: Sequence[str]) -> Iterator[Row]:
+        if not self.fit:
+            return
+        for bot in bots:
+            estimate = self.fit.strength(bot)
             low, high = estimate.interval()
             yield {"bot": bot, "value": estimate.value, "low": low, "high": high}
 
-    def compare(self, metric: str) -> list[Row]:
-        """Test each pair. The difference is the expected wins less losses of `a` against `b`, in points."""
-        contexts = self._votes["context"].nunique()
-        pairs = [
-            Comparison(a, b, self._estimate(self._unit[a] - self._unit[b]), paired=True, contexts=contexts)
-            for a, b in combinations(self.scores, 2)
-        ]
-        return [
-            row | {name: 100 * np.tanh(row[name] / 2) for name in ("difference", "low", "high")}
-            for row in judge(pairs, metric, scale=1)
-        ]
+    def compare(self, bots: Sequence[str], metric: str) -> list[Row]:
+        """Test each pair. The difference is the wins less the losses of `a` against `b`, in points."""
+        tests = [test for a, b in combinations(bots, 2) if (test := self._test(a, b))]
+        judged = judge([comparison for comparison, _ in tests], metric, scale=100)
+        return [row | {"basis": basis} for row, (_, basis) in zip(judged, tests, strict=True)]
 
-    def _estimate(self, contrast: Floats) -> Estimate:
-        direction = self._covariance @ contrast
-        moves = len(self._surprise) * self._surprise * (direction[self._a] - direction[self._b])
-        estimate = Sample.of(moves, self._votes["context"], self._votes["rater"]).estimate()
-        # A clean sweep, or nothing but ties, leaves no surprises to measure the error by.
-        if self.padded or estimate.error < 1e-9:
-            estimate = estimate.at_least(float(contrast @ direction) ** 0.5)
-        return replace(estimate, value=float(contrast @ self._strength))
+    def _test(self, a: str, b: str) -> tuple[Comparison, str] | None:
+        met = self._pairs.get((min(a, b), max(a, b)))
+        if met and (met.wins.contexts >= self._enough or not self.fit):
+            lead = (2 * met.estimate.value - 1) * (1 if a < b else -1)
+            estimate = Estimate(lead, 2 * met.estimate.error, met.estimate.df)
+            return Comparison(a, b, estimate, True, met.wins.contexts, reading=met.reading), MEETINGS
+        if not self.fit:
+            return None
+        undefined, reading = MISFIT if self._misfits else None, self._reading
+        return Comparison(a, b, self.fit.lead(a, b), True, reading.contexts, undefined, reading), MODEL
 
+    @cached_property
+    def _pairs(self) -> dict[tuple[str, str], Meetings]:
+        return {(str(a), str(b)): Meetings(games) for (a, b), games in self.votes.groupby(["a", "b"])}
 
-def _reaches_all(edges: np.ndarray) -> bool:
-    reach = edges | np.eye(len(edges), dtype=bool)
-    for _ in range(len(edges).bit_length()):
-        reach = reach @ reach
-    return bool(reach.all())
+    @cached_property
+    def _reading(self) -> Reading:
+        return Reading(stage_of(self.votes), self.votes["context"].nunique())
 
+    @cached_property
+    def _enough(self) -> int:
+        """The contexts on which a pair counts as having met. In a small study, that is as many as any has."""
+        return min(ENOUGH_CONTEXTS, max(met.wins.contexts for met in self._pairs.values()))
 
-def _fit(wins: Floats) -> tuple[Floats, Floats]:
-    """Return strengths that average zero, and the inverse of the information about them."""
-    games, strength = wins + wins.T, np.zeros(len(wins))
-    for _ in range(_NEWTON_STEPS):
-        chance = expit(strength[:, None] - strength)
-        curvature = games * chance * (1 - chance)
-        covariance = np.linalg.pinv(np.diag(curvature.sum(axis=1)) - curvature, rcond=1e-10, hermitian=True)
-        step = covariance @ (wins - games * chance).sum(axis=1)
-        strength += step / max(1.0, np.abs(step).max())
-        if np.abs(step).max() < 1e-12:
-            break
-    return strength, covariance
+    @cached_property
+    def _misfits(self) -> set[tuple[str, str]]:
+        """The pairs whose record is further from what the strengths predict than chance allows."""
+        if not self.fit:
+            return set()
+        tests = {}
+        for (a, b), met in self._pairs.items():
+            free = 1 - self.fit.leverage(a, b)
+            if met.wins.contexts >= ENOUGH_CONTEXTS and free > 0.01:
+                chance = self.fit.chance(a, b)
+                # A record near a clean sweep shows less spread than its prediction allows.
+                spread = max(1.0, chance * (1 - chance) / max(met.wins.value * (1 - met.wins.value), 0.02))
+                residual = replace(met.estimate, error=met.estimate.error * math.sqrt(free * spread))
+                tests[a, b] = met.reading.p_value(residual.p_value(chance))
+        return {
+            pair for pair, p in zip(tests, holm(np.array([*tests.values()])), strict=True) if p < ERROR_RATE
+        }

@@ -15,7 +15,7 @@ import pandas as pd
 from scipy.special import stdtr
 
 from annotation.questions import Question
-from annotation.stats.comparisons import compare
+from annotation.stats.comparisons import estimate_difference
 from annotation.stats.looks import plan_looks
 from annotation.stats.majority import IN_FULL_EVERY, can_stop_early
 from annotation.stats.scores import build_metrics
@@ -72,7 +72,7 @@ class Pilot:
             )
         # A lone bot stands for two whose scores are unrelated.
         variances = [
-            compare(a, b, samples[a], samples[b], metrics[0].step).estimate.error ** 2
+            estimate_difference(samples[a], samples[b], metrics[0].step).error ** 2
             * min(len(samples[a].contexts), len(samples[b].contexts))
             for a, b in pairwise(samples)
         ] or [2 * sample.estimate().error ** 2 * len(sample.contexts) for sample in samples.values()]

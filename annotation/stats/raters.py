@@ -13,7 +13,7 @@ from botrunner.errors import InputError
 
 
 class Consensus:
-    """Majority and Dawid-Skene labels for one question, from votes with a `number` for each answer."""
+    """Majority and Dawid-Skene labels for one question, from votes with a `number` and a `group`."""
 
     def __init__(self, votes: pd.DataFrame, is_nominal: bool) -> None:
         unit, self.units = pd.factorize(votes["unit"])
@@ -26,12 +26,13 @@ class Consensus:
         self.majority = verdicts(count_votes(unit, answer, len(self.classes)))
         # Reliability can be inferred only where named raters overlap.
         if is_nominal and ANONYMOUS not in raters and np.median(np.bincount(unit)) > 1:
-            fit = dawid_skene(unit, rater, answer, len(self.classes))
+            bot = pd.factorize(votes.drop_duplicates("unit")["group"])[0]
+            fit = dawid_skene(unit, rater, answer, len(self.classes), bot)
             self.weighted = verdicts(fit.posterior.round(9))
             self.skill = pd.Series((100 * fit.skill).round(2), index=raters)
 
-    def weighted_shares(self, votes: pd.DataFrame, number: float) -> pd.Series:
-        """Return each bot's share of Dawid-Skene labels of one class; `votes` include shared judgements."""
+    def weighted_labels(self, votes: pd.DataFrame, number: float) -> pd.Series:
+        """Return each unit's Dawid-Skene credit for one class; `votes` include shared judgements."""
         if self.weighted is None:
             return pd.Series(dtype=float)
         counted = votes["unit"]
@@ -39,8 +40,7 @@ class Consensus:
             first = counted.where(votes["once"]).groupby(votes["judgement"]).transform("max")
             counted = counted.where(votes["once"], first)
         labels = pd.Series(self.weighted @ (self.classes == number), index=self.units)
-        by_unit = counted.map(labels).groupby([votes["bot"], votes["unit"]]).mean()
-        return 100 * by_unit.groupby("bot").mean()
+        return 100 * counted.map(labels).groupby(votes["unit"]).mean()
 
     def errors(self, votes: pd.DataFrame) -> Row:
         """Return each method's error on the units with a `truth`. A tie earns part of the credit."""

@@ -11,10 +11,11 @@ import numpy as np
 import pandas as pd
 
 from annotation.questions import Question
+from annotation.stats.correlation_errors import Labels, shifts_of
 from annotation.stats.correlations import correlate
-from annotation.stats.intervals import ANONYMOUS
+from annotation.stats.intervals import ANONYMOUS, Statistic
 from annotation.stats.results import Row
-from annotation.stats.scores import Metric, normalise_per_rater, sample_of
+from annotation.stats.scores import Metric, normalise_per_rater, sample_of, scale_ends
 from annotation.stats.votes import RATIONALE_TEXTS, number_answers, number_groups
 from botrunner.errors import InputError
 
@@ -37,10 +38,11 @@ def measure_rationales(by_question: Mapping[Question, pd.DataFrame]) -> Rational
     for question, votes in by_question.items():
         if question.level == "interval" and (votes["shown"] != "").any():
             ratings = read_ratings(votes, question)
+            ends = scale_ends(question, ratings["vote"])
             parts = {name: ratings[ratings["shown"].isin(shown)] for name, shown in METRICS.items()}
             return RationaleFigures(
-                metrics=[weigh_cells(name, part) for name, part in parts.items() if len(part)],
-                cells=list(describe_cells(ratings, question)),
+                metrics=[weigh_cells(name, part, ends) for name, part in parts.items() if len(part)],
+                cells=list(describe_cells(ratings, ends)),
                 simulator=list(relate_to_simulator(parts["faithfulness"])),
                 notes=[note for name, part in parts.items() for note in note_gaps(name, part)],
             )
@@ -73,10 +75,10 @@ def read_ratings(votes: pd.DataFrame, question: Question) -> pd.DataFrame:
     )
 
 
-def weigh_cells(name: str, ratings: pd.DataFrame) -> Metric:
+def weigh_cells(name: str, ratings: pd.DataFrame, ends: tuple[float, float]) -> Metric:
     """Return the mean rating that each bot would get on its whole test set."""
     weighted = pd.concat(stratify(own) for _, own in ratings.groupby("bot"))
-    return Metric(name, weighted, is_share=False, is_derived=True, is_stratified=True)
+    return Metric(name, weighted, is_share=False, is_derived=True, is_stratified=True, ends=ends)
 
 
 def stratify(ratings: pd.DataFrame) -> pd.DataFrame:
@@ -94,14 +96,14 @@ def stratify(ratings: pd.DataFrame) -> pd.DataFrame:
     return ratings.assign(value=value, weight=weight, pull=vote * weight)
 
 
-def describe_cells(ratings: pd.DataFrame, question: Question) -> Iterator[Row]:
+def describe_cells(ratings: pd.DataFrame, ends: tuple[float, float]) -> Iterator[Row]:
     """Yield each bot's six cells. As in the paper, every rating counts the same."""
     ordered = ratings.assign(shown=pd.Categorical(ratings["shown"], SHOWN))
-    possible = [*map(float, question.options), *ratings["vote"]]
-    ends = min(possible), max(possible)
     for (bot, shown, leaked), own in ordered.groupby(["bot", "shown", "leaked"]):
         unweighted = own.assign(value=own["vote"], weight=1.0, pull=own["vote"])
-        summary = Metric("", unweighted, is_share=False).summarise(sample_of(unweighted))
+        summary = Metric("", unweighted, is_share=False, ends=ends).summarise(
+            Statistic.of(sample_of(unweighted))
+        )
         yield {
             "bot": bot,
             "correct": own["correct"].iloc[0],
@@ -111,8 +113,8 @@ def describe_cells(ratings: pd.DataFrame, question: Question) -> Iterator[Row]:
             "items": own["unit"].nunique(),
             "ratings": len(own),
             "mean": summary["value"],
-            "low": np.clip(summary["low"], *ends),
-            "high": np.clip(summary["high"], *ends),
+            "low": summary["low"],
+            "high": summary["high"],
             "normalised": own["normalised"].mean(),
         }
 
@@ -124,7 +126,8 @@ def relate_to_simulator(ratings: pd.DataFrame) -> Iterator[Row]:
         for given, column in inputs.items():
             if len(known := items[items[column] != ""]):
                 right, value = (known[column] == "yes").to_numpy(), known["value"]
-                figures = correlate(right.astype(float), value.to_numpy(), known["context"].to_numpy())
+                labels = Labels.behind(pd.Index(known["unit"]), None, shifts_of(ratings))
+                figures = correlate(right.astype(float), value.to_numpy(), labels)
                 yield {
                     "bot": bot,
                     "given": given,

@@ -18,7 +18,7 @@ _CORRELATION = (
 
 
 def _table(columns: str) -> Callable[[], pd.DataFrame]:
-    return lambda: pd.DataFrame(columns=columns.split())
+    return pd.DataFrame(columns=columns.split()).copy
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,15 +33,19 @@ class Results:
     """The metric that ranks the bots: `ssa` if there is one, otherwise the first."""
     simulated: bool = False
     """Whether any judgement was simulated."""
+    interim: bool = False
+    """Whether labels can still arrive. Tests then allow for results being read again and again."""
     counts: dict[str, int] = field(default_factory=dict)
     """`labels`, `items`, `unfinished_items`, `contexts`, `raters` and `bots` behind the figures."""
     notes: tuple[str, ...] = ()
     """What a reader must know, in plain sentences."""
 
     scores: pd.DataFrame = field(
-        default_factory=_table("bot metric value low high items unit mean_vote dawid_skene unfinished")
+        default_factory=_table(
+            "bot metric value low high items unit mean_vote dawid_skene unfinished rule adjusted unadjusted"
+        )
     )
-    """Best bot first. `unit` is `percent` (of majority labels) or `points` (a scale's mean)."""
+    """Best bot first. `adjusted` lists what was allowed for, to put the bots on a common footing."""
     agreement: pd.DataFrame = field(
         default_factory=_table(
             "question observed alpha alpha_low alpha_high level fleiss_kappa alpha_nominal alpha_ordinal "
@@ -50,9 +54,13 @@ class Results:
     )
     """`prevalence` is the share of the `commonest` answer; `undefined` says why there is no alpha."""
     comparisons: pd.DataFrame = field(
-        default_factory=_table("a b metric difference low high p p_unadjusted different paired contexts")
+        default_factory=_table(
+            "a b metric difference low high p p_unadjusted different paired contexts "
+            "basis allows_for undefined"
+        )
     )
-    """`a` minus `b`. `p` is Holm-adjusted within the metric; the interval is for this pair alone."""
+    """`a` minus `b`. `p` is Holm-adjusted within the metric; the interval is for this pair alone.
+    `undefined` says why a pair has no test."""
     ranking: pd.DataFrame = field(default_factory=_table("bot metric rank best_rank worst_rank tied_with"))
     """The ranks that the tests leave possible, and the list of bots that this one cannot be told from."""
     correlations: pd.DataFrame = field(default_factory=_table(f"x y systems {_CORRELATION} warning"))
@@ -78,8 +86,10 @@ class Results:
     """One row per rater and question; `labels`, `median_seconds` and `flagged` are the rater's own."""
     accuracy: pd.DataFrame = field(default_factory=_table("question items majority_error dawid_skene_error"))
     """Errors of the aggregated labels against known answers."""
-    win_rates: pd.DataFrame = field(default_factory=_table("question a b wins ties losses value low high"))
-    """Pairwise: how often `a` beat `b`, a tie counting one half."""
+    win_rates: pd.DataFrame = field(
+        default_factory=_table("question a b wins ties losses value low high expected misfit")
+    )
+    """Pairwise: how often `a` beat `b`, a tie counting one half, and what the strengths predict."""
     strengths: pd.DataFrame = field(default_factory=_table("question bot value low high"))
     """Pairwise: Bradley-Terry strengths in log-odds, averaging zero."""
     side_bias: pd.DataFrame = field(default_factory=_table("question value low high p"))
@@ -96,6 +106,8 @@ class Results:
         default_factory=_table("metric items earlier later difference low high p drifted")
     )
     """Mean votes on items that were rated again, then and now."""
+    dropout: pd.DataFrame = field(default_factory=_table("bot chats broken_off value low high p differs"))
+    """Chats that were broken off, and whether a bot's share differs from the others'."""
     left_out: pd.DataFrame = field(default_factory=_table("reason bot labels items contexts"))
     """What was kept out of every figure."""
     items: pd.DataFrame = field(
@@ -119,6 +131,7 @@ class Results:
             {name: _without_nulls(document[name]) for name in _columns() if name in document},
             headline=document["headline"],
             simulated=document["simulated"],
+            interim=document.get("interim", False),
             counts=dict(document["counts"]),
             notes=tuple(document["notes"]),
         )
@@ -126,8 +139,8 @@ class Results:
     def to_json(self) -> dict[str, Any]:
         """Return a document for `json.dumps`: each table as a list of rows, with None for NaN."""
         tables = {name: _records(getattr(self, name)) for name in _columns() if name != "items"}
-        summary = {"headline": self.headline, "simulated": self.simulated, "counts": self.counts}
-        return tables | summary | {"notes": list(self.notes)}
+        summary = {"headline": self.headline, "simulated": self.simulated, "interim": self.interim}
+        return tables | summary | {"counts": self.counts, "notes": list(self.notes)}
 
 
 @cache

@@ -2,20 +2,24 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from annotation.questions import Question
-from annotation.stats.intervals import ANONYMOUS, ERROR_RATE, Codes, Estimate, Floats, Sample
+from annotation.stats.intervals import ANONYMOUS, ERROR_RATE, Codes, Estimate, Floats, Sample, Statistic
 from annotation.stats.results import Row
 from annotation.stats.votes import code_answers, is_pairwise, number_answers
 
 SSA_PARTS = ("sensible", "specific")
 NORMALISED = "_normalised"
-_CARRIED = ["bot", "unit", "context", "rater", "in_full", "position", "context_turns", "look", "looks"]
+_CARRIED = [
+    *("bot", "unit", "context", "rater", "once", "in_full", "position", "context_turns"),
+    *("look", "looks", "rating_round", "campaign_stage", "chat_ending"),
+]
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,7 @@ class Metric:
     `votes` has each `vote`, the `value` of its item, its `weight` (an item's sum to 1) and its `pull`.
     A metric that `is_derived` from another has no breakdowns or item scores of its own. An `anchor` is an
     estimate that every vote was centred on: its error is in each score, but cancels in their differences.
+    One that `is_conditional` comes from a question that is not answered about every item.
     """
 
     name: str
@@ -32,7 +37,10 @@ class Metric:
     is_share: bool
     is_derived: bool = False
     is_stratified: bool = False
+    is_conditional: bool = False
     anchor: Estimate | None = None
+    ends: tuple[float, float] = (0.0, 1.0)
+    rule: Literal["majority", "mean"] = "mean"
 
     @property
     def scale(self) -> float:
@@ -64,16 +72,13 @@ class Metric:
     def samples(self) -> dict[str, Sample]:
         return {bot: sample_of(own) for bot, own in self.by_bot.items()}
 
-    def summarise(self, sample: Sample, error_rate: float = ERROR_RATE) -> Row:
-        """Return `value`, `low`, `high` and `items`. The interval holds at whichever look a bot stopped."""
-        estimate, error_rate = sample.estimate(), error_rate / max(1, self.looks)
-        if self.is_share:
-            low, high = estimate.share_interval(len(sample.contexts), error_rate)
-        else:
-            estimate = estimate.at_least(self.step / len(sample.contexts))
-            low, high = (estimate.widened_by(self.anchor) if self.anchor else estimate).interval(error_rate)
-        figures = {"value": estimate.value, "low": low, "high": high}
-        return {name: self.scale * x for name, x in figures.items()} | {"items": round(sample.weight.sum())}
+    def summarise(self, statistic: Statistic) -> Row:
+        """Return `value`, `low` and `high`. The interval holds at whichever look a bot stopped."""
+        estimate = statistic.estimate() if self.is_share else statistic.cautious_estimate(self.step)
+        estimate = estimate.widened_by(self.anchor) if self.anchor else estimate
+        estimate = replace(estimate, value=float(np.clip(estimate.value, *self.ends)))
+        low, high = estimate.interval_within(self.ends, statistic.contexts, ERROR_RATE / max(1, self.looks))
+        return {"value": self.scale * estimate.value, "low": self.scale * low, "high": self.scale * high}
 
 
 def sample_of(votes: pd.DataFrame) -> Sample:
@@ -140,7 +145,8 @@ def build_metrics(by_question: Mapping[Question, pd.DataFrame]) -> list[Metric]:
         return metrics
     first, second = (part.assign(part=place) for place, part in enumerate(parts))
     both = pd.concat([first[first["unit"].isin(second["unit"])], second[second["unit"].isin(first["unit"])]])
-    ssa = Metric("ssa", both.assign(weight=both["weight"] / 2, pull=both["pull"] / 2), is_share=True)
+    halved = both.assign(weight=both["weight"] / 2, pull=both["pull"] / 2)
+    ssa = Metric("ssa", halved, is_share=True, rule="majority")
     return [ssa, *metrics] if len(both) else metrics
 
 
@@ -160,22 +166,41 @@ def _majorities(question: Question, votes: pd.DataFrame) -> Iterator[Metric]:
     for name, option in share_names(question).items():
         vote = (answer == option).astype(float)
         scored = {"vote": vote, "value": credit[case, option], "weight": 1 / cast, "pull": pull[case, option]}
-        yield Metric(name, votes[_CARRIED].assign(**scored), is_share=True)
+        own = votes[_CARRIED].assign(**scored)
+        yield Metric(name, own, is_share=True, is_conditional=_is_conditional(question), rule="majority")
+
+
+def _is_conditional(question: Question) -> bool:
+    """A yes/no question that an earlier answer rules out counts as no, so it has every item."""
+    return question.optional or bool(question.requires and question.type != "binary")
+
+
+def scale_ends(question: Question, numbers: pd.Series) -> tuple[float, float]:
+    """A scale need not be this platform's, so its ends reach at least as far as its ratings."""
+    return min(float(question.options[0]), numbers.min()), max(float(question.options[-1]), numbers.max())
 
 
 def _means(question: Question, votes: pd.DataFrame) -> Iterator[Metric]:
     raw = pd.Series(number_answers(votes, question.name), index=votes.index)
-    yield Metric(question.name, _averaged(votes, raw), is_share=False)
+    ends, is_conditional = scale_ends(question, raw), _is_conditional(question)
+    metric = Metric(question.name, _averaged(votes, raw), False, is_conditional=is_conditional, ends=ends)
+    yield metric
     if _can_normalise(votes):
         normalised = _averaged(votes, normalise_per_rater(raw, votes["rater"]))
         means = raw.groupby(votes["rater"]).mean()
         anchor = Estimate(means.mean(), float(means.std() / len(means) ** 0.5), len(means) - 1)
-        yield Metric(question.name + NORMALISED, normalised, is_share=False, is_derived=True, anchor=anchor)
+        yield replace(
+            metric, name=question.name + NORMALISED, votes=normalised, is_derived=True, anchor=anchor
+        )
 
 
 def _can_normalise(votes: pd.DataFrame) -> bool:
-    """Where most votes come from raters who met one bot, normalising would erase the bots' differences."""
-    if votes["rater"].nunique() < 2 or (votes["rater"] == ANONYMOUS).any():
+    """Where raters met different bots, normalising would erase the bots' differences."""
+    if (
+        votes["rater"].nunique() < 2
+        or (votes["rater"] == ANONYMOUS).any()
+        or votes["rating_round"].nunique() > 1
+    ):
         return False
     met = votes.groupby("rater")["bot"].transform("nunique")
     return bool(met.median() >= min(2, votes["bot"].nunique()))
@@ -188,28 +213,10 @@ def _averaged(votes: pd.DataFrame, numbers: pd.Series) -> pd.DataFrame:
     return votes[_CARRIED].assign(vote=numbers, value=value, weight=weight, pull=numbers * weight)
 
 
-def score_bots(metric: Metric) -> Iterator[Row]:
-    for bot, sample in metric.samples.items():
-        yield {"bot": bot, "metric": metric.name, **metric.summarise(sample)}
-
-
-def mean_vote(metric: Metric, bot: str) -> float:
+def mean_vote(votes: pd.DataFrame) -> float:
     """Return the mean of the votes themselves, over items rated in full."""
-    votes = metric.by_bot[bot]
     weight = votes["weight"].to_numpy() * votes["in_full"].to_numpy()
-    return metric.scale * float(np.average(votes["vote"], weights=weight)) if weight.any() else np.nan
-
-
-def break_down(metric: Metric, by: str) -> Iterator[Row]:
-    """Score each bot at each context length or turn position."""
-    if metric.votes[by].nunique() < 2:
-        return
-    for bot, votes in metric.by_bot.items():
-        columns = [votes[name].to_numpy() for name in ("value", "context", "rater", "weight", "pull")]
-        groups = votes.groupby(by).indices
-        for level in np.unique(votes[by].dropna()):
-            summary = metric.summarise(Sample.of(*(column[groups[level]] for column in columns)))
-            yield {"bot": bot, "metric": metric.name, "by": by, "level": int(level), **summary}
+    return float(np.average(votes["vote"], weights=weight)) if weight.any() else np.nan
 
 
 def score_items(metric: Metric) -> pd.DataFrame:

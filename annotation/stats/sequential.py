@@ -7,7 +7,7 @@ and takes back a decision if the labels behind it change.
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -15,11 +15,11 @@ import numpy as np
 import pandas as pd
 
 from annotation.questions import Question
-from annotation.stats.comparisons import compare, holm
-from annotation.stats.intervals import ERROR_RATE, Codes, Floats, Mask, Sample
+from annotation.stats.comparisons import estimate_difference, holm
+from annotation.stats.intervals import ERROR_RATE, Codes, Estimate, Floats, Mask, Sample
 from annotation.stats.looks import MINIMUM_RATERS
-from annotation.stats.scores import build_metrics
-from annotation.stats.votes import read_votes, split_by_question
+from annotation.stats.vote_sets import VoteSets
+from annotation.stats.votes import read_votes
 
 
 @dataclass(frozen=True)
@@ -44,14 +44,19 @@ def assess_ranking(
     margin: float | None = None,
 ) -> Standing:
     """Apply the rule to the headline metric of judgements with a `look` column. `margin` is in points."""
-    votes = read_votes(judgements, questions)
-    votes = votes[(votes["left_out"] == "") & votes["look"].notna()]
-    metrics = build_metrics(split_by_question(votes, questions))
-    reached = {bot: int(votes["look"][votes["bot"] == bot].to_numpy().max(initial=0)) for bot in bots}
-    if not metrics:
+    everything = read_votes(judgements, questions)
+    votes = VoteSets(everything[everything["look"].notna() | (everything["left_out"] != "")], questions)
+    counted = votes.counted
+    reached = {bot: int(counted["look"][counted["bot"] == bot].to_numpy().max(initial=0)) for bot in bots}
+    if not votes.metrics:
         return settle({}, reached, looks)
-    headline = metrics[0]
-    return settle(headline.samples, reached, looks, margin and margin / headline.scale, headline.step)
+    footing = votes.footing(votes.metrics[0])
+
+    def compare(a: str, b: str) -> Estimate | None:
+        comparison = footing.compare(a, b)
+        return None if comparison.undefined else comparison.estimate
+
+    return settle(footing.metric.samples, reached, looks, margin and margin / footing.metric.scale, compare)
 
 
 def settle(
@@ -59,15 +64,18 @@ def settle(
     reached: Mapping[str, int],
     looks: int,
     margin: float | None = None,
-    step: float = 1.0,
+    compare: Callable[[str, str], Estimate | None] | None = None,
 ) -> Standing:
-    """Apply the rule, given the look that each bot has `reached` and its sample up to that look."""
+    """Apply the rule, given the look that each bot has `reached` and its sample up to that look.
+
+    Without `compare`, the samples are shares on an equal footing.
+    """
+    compare = compare or (lambda a, b: estimate_difference(samples[a], samples[b]))
     bots, pairs = list(reached), list(combinations(reached, 2))
     ready = {bot for bot, sample in samples.items() if sample.count_raters() >= MINIMUM_RATERS}
     difference, p_zero, p_margin = np.full((3, len(pairs)), math.nan)
     for index, (a, b) in enumerate(pairs):
-        if {a, b} <= ready:
-            estimate = compare(a, b, samples[a], samples[b], step).estimate
+        if {a, b} <= ready and (estimate := compare(a, b)):
             difference[index], p_zero[index] = estimate.value, estimate.p_value()
             if margin and abs(estimate.value) < margin:
                 p_margin[index] = estimate.p_value(math.copysign(margin, estimate.value))

@@ -28,9 +28,11 @@ _TEXTS = (
     "judgement",
     "label",
     "left_out",
+    "chat_ending",
+    "campaign_stage",
     *RATIONALE_TEXTS,
 )
-_NUMBERS = ("position", "context_turns", "seconds", "wanted", "look", "looks", "cell_share")
+_NUMBERS = ("position", "context_turns", "seconds", "wanted", "look", "looks", "cell_share", "rating_round")
 _FLAGS = {"in_full": True, "simulated": False, "flagged": False, "self_named": False}
 
 
@@ -99,13 +101,15 @@ def _refuse_any(votes: pd.DataFrame, wrong: np.ndarray, question: str, expected:
 
 
 def _typed(judgements: pd.DataFrame) -> pd.DataFrame:
-    votes = pd.DataFrame({name: _text(judgements, name) for name in _TEXTS})
+    columns: dict[str, object] = {name: _text(judgements, name) for name in _TEXTS}
     for name in _NUMBERS:
-        votes[name] = _to_numbers(judgements[name]) if name in judgements else np.nan
+        columns[name] = _to_numbers(judgements[name]) if name in judgements else np.nan
     for name, default in _FLAGS.items():
         column = _text(judgements, name)
-        said = column.cat.categories.str.lower().isin(("no", "false") if default else ("yes", "true"))
-        votes[name] = said[column.cat.codes] != default
+        said = column.categories.str.lower().isin(("no", "false") if default else ("yes", "true"))
+        columns[name] = said[column.codes] != default
+    votes = pd.DataFrame(columns, index=judgements.index)
+    votes["rating_round"] = votes["rating_round"].fillna(1)
     if (votes["bot"] == "").any():
         votes["bot"] = votes["bot"].astype(str).replace("", UNNAMED_BOT).astype("category")
     votes["answer"] = votes["answer"].cat.set_categories(votes["answer"].cat.categories.union(["no"]))
@@ -117,7 +121,7 @@ def _typed(judgements: pd.DataFrame) -> pd.DataFrame:
     return votes
 
 
-def _text(judgements: pd.DataFrame, name: str) -> pd.Series:
+def _text(judgements: pd.DataFrame, name: str) -> pd.Categorical:
     """Return a column as sorted categories of text, with "" for whatever is missing."""
     if name not in judgements:
         codes, names = np.zeros(len(judgements), dtype=np.int8), pd.Index([""])
@@ -125,7 +129,7 @@ def _text(judgements: pd.DataFrame, name: str) -> pd.Series:
         seen, values = pd.factorize(judgements[name])
         places, names = pd.factorize(pd.Index(values).astype(str).append(pd.Index([""])), sort=True)
         codes = places[seen]
-    return pd.Series(pd.Categorical.from_codes(codes, categories=names))
+    return pd.Categorical.from_codes(codes, categories=names, validate=False)
 
 
 def _codes(column: pd.Series) -> Codes:

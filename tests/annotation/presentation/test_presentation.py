@@ -10,7 +10,7 @@ from annotation.presentation.files import write_result_tables
 from annotation.presentation.latex import leaderboard_latex
 from annotation.presentation.layouts import LAYOUTS
 from annotation.presentation.methods import Methods
-from annotation.presentation.plots import available_plots, render_plot
+from annotation.presentation.plots import available_plots, charts, render_plot
 from annotation.presentation.quotes import ItemText, choose_quotes, items_to_quote
 from annotation.presentation.report import render_report
 from annotation.presentation.tables import frames, leaderboard, result_tables
@@ -150,8 +150,18 @@ def test_a_pairwise_leaderboard_is_in_order_of_rank_not_of_win_rate(tmp_path):
     games = [(a, b, side) for a, b, won, lost in records for side in ["left"] * won + ["right"] * lost]
     rows = [(item, *game) for item, game in enumerate(games)]
     results = results_of(tmp_path, "item bot opponent better", rows)
-    assert results.scores["bot"].iloc[0] == "fair"
-    assert [row[1] for row in leaderboard(results).rows] == ["best", "good", "fair", "poor"]
+    order = [row[1] for row in leaderboard(results).rows]
+    assert order == charts(results)["leaderboard"].rows["label"].tolist() == ["best", "good", "fair", "poor"]
+    assert leaderboard(results).header[-2:] == ("Adjusted for", "Unadjusted")
+
+
+def test_interim_results_say_so_wherever_they_are_shown(tmp_path):
+    rows = [(item, bot, "yes" if item % 3 else "no", "Interim") for item in range(9) for bot in "ab"]
+    results = results_of(tmp_path, "item bot sensible campaign_stage", rows)
+    assert "Leaderboard (interim)" in printed(results)
+    assert "These results are interim" in leaderboard_latex(results)
+    assert "Interim tests hold however often" in render_report(results, "Pilot")
+    assert all(chart.x_label.endswith(", interim") for chart in charts(results).values())
 
 
 def test_latex_sets_a_negative_score_with_a_minus_sign(tmp_path):

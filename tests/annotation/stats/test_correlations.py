@@ -3,7 +3,9 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from annotation.stats.correlation_errors import Labels, estimate_errors
 from annotation.stats.correlations import correlate
+from annotation.stats.intervals import ANONYMOUS
 from botrunner.errors import InputError
 from tests.annotation.stats.tables import results_of, row, table
 
@@ -21,11 +23,28 @@ def test_pearsons_interval_agrees_with_scipy():
     assert (figures["pearson_low"], figures["pearson_high"]) == pytest.approx(tuple(expected))
 
 
+def labels_of(context):
+    points = np.arange(len(context))
+    return Labels(points, context, np.full(len(context), ANONYMOUS), np.zeros((2, len(context))))
+
+
 def test_copies_of_a_point_within_a_context_do_not_narrow_the_interval():
     x, noise = np.random.default_rng(0).normal(size=(2, 200))
-    alone = correlate(x, x + noise)
-    copied = correlate(x.repeat(5), (x + noise).repeat(5), np.arange(200).repeat(5))
-    assert copied["pearson_low"] == pytest.approx(alone["pearson_low"], abs=0.002)
+    alone = estimate_errors(x, x + noise, labels_of(np.arange(200)))
+    copied = estimate_errors(x.repeat(5), (x + noise).repeat(5), labels_of(np.arange(200).repeat(5)))
+    assert copied["pearson"].error == pytest.approx(alone["pearson"].error)
+
+
+@pytest.mark.parametrize(
+    ("name", "coefficient"),
+    [("pearson", stats.pearsonr), ("spearman", stats.spearmanr), ("kendall", stats.kendalltau)],
+)
+def test_errors_agree_with_the_jackknife_of_scipys_coefficients(name, coefficient):
+    x, noise = np.random.default_rng(0).normal(size=(2, 150))
+    x, y = x.round(), (x + noise).round()
+    without = [coefficient(np.delete(x, point), np.delete(y, point)).statistic for point in range(150)]
+    error = estimate_errors(x, y, labels_of(np.arange(150)))[name].error
+    assert error == pytest.approx(np.std(without) * 149**0.5, rel=0.04)
 
 
 def test_human_likeness_from_other_raters_is_fitted_with_one_point_per_system():

@@ -4,7 +4,7 @@ import statsmodels.api as sm
 from scipy import stats
 from statsmodels.stats.proportion import proportion_confint
 
-from annotation.stats.comparisons import compare
+from annotation.stats.comparisons import estimate_difference
 from annotation.stats.intervals import ANONYMOUS, Estimate, Sample
 from annotation.stats.simulation import Crowd, System
 from tests.annotation.stats.tables import simulate
@@ -60,7 +60,7 @@ def test_intervals_cover_the_population_score_with_ten_raters(design):
         a, b = trial.sample("a"), trial.sample("b")
         low, high = a.estimate().share_interval(len(a.contexts))
         covered.append(low <= truth <= high)
-        different.append(compare("a", "b", a, b).estimate.p_value() < 0.05)
-    # Wide enough for 300 runs; benchmarks/coverage.py measures it closely.
+        different.append(estimate_difference(a, b).p_value() < 0.05)
+    # Wide enough for 300 runs; benchmarks/validity measures it closely.
     assert 0.91 <= np.mean(covered) <= 0.99
     assert np.mean(different) <= 0.08

@@ -30,13 +30,44 @@ def test_strengths_agree_with_evalica():
     assert strengths.to_dict() == pytest.approx((expected - expected.mean()).to_dict(), abs=1e-5)
 
 
-def test_differences_agree_with_a_robust_logistic_regression():
-    games = tournament(600)
+def test_a_pair_that_never_met_is_compared_as_by_a_robust_logistic_regression():
+    games = tournament(2_000)
+    games = games[~(games["bot"] + games["opponent"]).isin(["ad", "da"])]
     sides = np.column_stack([1.0 * (games["bot"] == bot) - (games["opponent"] == bot) for bot in "abc"])
     fit = sm.Logit(1.0 * (games["answer"] == "left"), sides).fit(disp=False, cov_type="HC0")
     comparison = row(results_of(games).comparisons, a="a", b="d")
     expected = 100 * (2 * expit(fit.conf_int().iloc[0].to_numpy()) - 1)
-    assert [comparison.low, comparison.high] == pytest.approx(expected, abs=0.1)
+    assert comparison.basis == "model"
+    assert [comparison.low, comparison.high] == pytest.approx(expected, abs=0.7)
+
+
+def records(**pairs):
+    return [
+        table("better", *"l" * won, *"r" * lost, bot=a, opponent=b) for (a, b), (won, lost) in pairs.items()
+    ]
+
+
+def test_a_pair_that_met_is_tested_on_its_own_meetings_and_a_misfit_is_reported():
+    results = results_of(*records(ab=(150, 150), ac=(270, 30), bc=(160, 140)))
+    tie = row(results.comparisons, a="a", b="b")
+    assert (tie.difference, tie.different, tie.basis) == (0, False, "meetings")
+    assert row(results.win_rates, a="a", b="b").misfit
+    assert any("strengths do not fit" in note for note in results.notes)
+
+
+def test_strengths_that_do_not_fit_give_no_test_of_a_pair_that_never_met():
+    results = results_of(*records(ab=(150, 150), ac=(270, 30), bc=(160, 140), cd=(200, 100)))
+    unmet = row(results.comparisons, a="a", b="d")
+    assert (np.isnan(unmet.p), unmet.different) == (True, False)
+    assert "do not fit" in unmet.undefined
+
+
+def test_a_bot_gains_nothing_by_meeting_only_weak_opponents():
+    results = results_of(*records(ab=(24, 16), bc=(32, 8), cd=(190, 10)))
+    for name in ("scores", "ranking", "strengths"):
+        assert getattr(results, name)["bot"].tolist() == list("abcd")
+    assert results.scores["value"].is_monotonic_decreasing
+    assert row(results.scores, bot="c").unadjusted == pytest.approx(100 * 198 / 240)
 
 
 def test_an_item_shown_both_ways_round_is_one_item():

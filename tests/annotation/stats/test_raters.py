@@ -24,7 +24,7 @@ def test_dawid_skene_agrees_with_crowd_kit(seed, classes):
     expected = (
         DawidSkene(n_iter=5, tol=-np.inf).fit_predict_proba(votes).sort_index().sort_index(axis="columns")
     )
-    assert dawid_skene(unit, rater, answer, classes, steps=5).posterior == pytest.approx(
+    assert dawid_skene(unit, rater, answer, classes, steps=5, smoothing=0).posterior == pytest.approx(
         expected.to_numpy(), abs=1e-6
     )
 
@@ -41,6 +41,15 @@ def test_dawid_skene_sees_through_careless_raters_and_stands_beside_the_majority
     assert score.value == pytest.approx(score.dawid_skene + accuracy.majority_error)
     assert accuracy.majority_error > 5
     assert results.raters["skill"].tolist()[:5] == [100, 100, 100, 50, 50]
+
+
+def test_a_good_bot_with_raters_of_its_own_keeps_its_dawid_skene_score():
+    weak = [
+        table("sensible", *["nnn"] * 20, *["nny", "ynn", "yyn", "nyy", "yyy"] * 2, bot=bot) for bot in "ab"
+    ]
+    good = table("sensible", *["...yyy"] * 22, *["...yyn", "...nyy", "...yny", "...nny"] * 2, bot="c")
+    score = row(results_of(*weak, good).scores, bot="c")
+    assert score.dawid_skene == pytest.approx(score.value, abs=7)
 
 
 def test_each_rater_gets_speed_label_mix_agreement_and_accuracy():

@@ -113,10 +113,16 @@ def test_ssa_is_no_less_certain_than_its_unanimous_parts():
 
 
 def test_a_normalised_score_is_as_uncertain_as_the_average_rater():
-    strict_to_kind = table("quality", *["1234", "2345"] * 50)
+    strict_to_kind = table("quality", *["1234" * 10, "2345" * 10] * 50)
     score = row(results_of(strict_to_kind).scores, metric="quality_normalised")
-    expected = ttest_1samp([1.5, 2.5, 3.5, 4.5], 0).confidence_interval()
-    assert (score.low, score.high) == pytest.approx(expected, abs=0.02)
+    expected = ttest_1samp([1.5, 2.5, 3.5, 4.5] * 10, 0).confidence_interval()
+    assert (score.low, score.high) == pytest.approx(tuple(expected), abs=0.02)
+
+
+def test_an_interval_near_the_end_of_a_scale_stays_within_it_and_leans_inwards():
+    scores = results_of(table("quality", *["555"] * 18, "554", "455")).scores
+    assert (scores["high"] <= 5).all()
+    assert (scores["value"] - scores["low"] > 2 * (scores["high"] - scores["value"])).all()
 
 
 def test_scores_are_not_normalised_where_each_rater_met_one_bot():

@@ -1,0 +1,89 @@
+"""Bradley-Terry (1952) strengths, from votes whose `number` is the win of bot `a` over bot `b`."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from annotation.stats.intervals import Estimate, Floats, Sample
+from annotation.stats.ranking import reachable
+
+_NEWTON_STEPS = 100
+
+
+class BradleyTerry:
+    """Maximum-likelihood strengths, with errors that allow for contexts and raters.
+
+    They exist only if the bots are `connected` by comparisons. If some bots never lost to the rest, no finite
+    strengths fit, and each pair that met is `padded` with one tie.
+    """
+
+    def __init__(self, votes: pd.DataFrame) -> None:
+        self._votes = votes
+        codes, bots = pd.factorize(pd.concat([votes["a"], votes["b"]]), sort=True)
+        self._a, self._b = codes.reshape(2, -1)
+        won = votes["number"].to_numpy()
+        wins = np.zeros((len(bots), len(bots)))
+        np.add.at(wins, (self._a, self._b), won)
+        np.add.at(wins, (self._b, self._a), 1 - won)
+        self._games = wins + wins.T
+        met = self._games > 0
+        self.connected, self.padded = bool(reachable(met).all()), not reachable(wins > 0).all()
+        self.is_balanced = np.ptp(self._games[~np.eye(len(bots), dtype=bool)]) == 0 if len(bots) > 1 else True
+        self._strength, self._covariance = _fit(wins + self.padded * met / 2)
+        self._chance = expit(self._strength[:, None] - self._strength)
+        self._surprise = won - self._chance[self._a, self._b]
+        self._place = {bot: place for place, bot in enumerate(bots)}
+        self._unit = np.eye(len(bots))
+
+    def strength(self, bot: str) -> Estimate:
+        place = self._place[bot]
+        return self._estimate(self._strength[place], self._unit[place])
+
+    def chance(self, a: str, b: str) -> float:
+        return float(self._chance[self._place[a], self._place[b]])
+
+    def lead(self, a: str, b: str) -> Estimate:
+        """Estimate the wins less the losses of `a` against `b`, as a share."""
+        chance = self.chance(a, b)
+        return self._estimate(2 * chance - 1, 2 * chance * (1 - chance) * self._contrast(a, b))
+
+    def win_rate(self, bot: str) -> Estimate:
+        """Estimate the bot's share of wins if it met every other bot equally often."""
+        own = self._unit[self._place[bot]]
+        chance, others = own @ self._chance, (1 - own) / (len(own) - 1)
+        slopes = others * chance * (1 - chance)
+        return self._estimate(others @ chance, own * slopes.sum() - slopes)
+
+    def leverage(self, a: str, b: str) -> float:
+        """Return how far a pair's own meetings decide what is predicted for it, from 0 to 1."""
+        contrast, chance = self._contrast(a, b), self.chance(a, b)
+        games = self._games[self._place[a], self._place[b]] + self.padded
+        return float(games * chance * (1 - chance) * (contrast @ self._covariance @ contrast))
+
+    def _contrast(self, a: str, b: str) -> Floats:
+        return self._unit[self._place[a]] - self._unit[self._place[b]]
+
+    def _estimate(self, value: float, gradient: Floats) -> Estimate:
+        direction = self._covariance @ gradient
+        moves = len(self._surprise) * self._surprise * (direction[self._a] - direction[self._b])
+        estimate = Sample.of(moves, self._votes["context"], self._votes["rater"]).estimate()
+        # A clean sweep, or nothing but ties, leaves no surprises to measure the error by.
+        if self.padded or estimate.error < 1e-9:
+            estimate = estimate.at_least(float(gradient @ direction) ** 0.5)
+        return replace(estimate, value=float(value))
+
+
+def _fit(wins: Floats) -> tuple[Floats, Floats]:
+    """Return strengths that average zero, and the inverse of the information about them."""
+    games, strength = wins + wins.T, np.zeros(len(wins))
+    for _ in range(_NEWTON_STEPS):
+        chance = expit(strength[:, None] - strength)
+        curvature = games * chance * (1 - chance)
+        covariance = np.linalg.pinv(np.diag(curvature.sum(axis=1)) - curvature, rcond=1e-10, hermitian=True)
+        step = covariance @ (wins - games * chance).sum(axis=1)
+        strength += step / max(1.0, np.abs(step).max())
+        if np.abs(step).max() < 1e-12:
+            break
+    return strength, covariance

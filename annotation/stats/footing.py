@@ -1,0 +1,193 @@
+"""One metric's scores and comparisons, with the bots on a common footing however they were rated."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from functools import cached_property
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from annotation.stats.common_contexts import find_scopes
+from annotation.stats.comparisons import Comparison, paired_contexts
+from annotation.stats.dropout import slack_of, weigh_broken_chats
+from annotation.stats.intervals import Codes, Sample, Statistic
+from annotation.stats.peeking import Reading, least_final, stage_of
+from annotation.stats.results import Row
+from annotation.stats.rounds import Rounds
+from annotation.stats.scores import Metric, mean_vote, sample_of
+
+SHARED_CONTEXTS, FEW_CONTEXTS = "shared contexts", "few contexts"
+LATER_RATERS, BROKEN_CHATS = "later raters", "broken-off chats"
+OTHER_RATERS = (
+    "they were rated at different times, and too few items were rated again to allow for the raters"
+)
+UNEVEN_DROPOUT = "only finished chats have this answer, and raters broke off one bot’s chats more often"
+BEFORE_FIRST_LOOK = "one of them has not completed its first look"
+_FEWEST_IN_A_ROUND = 10
+
+
+class Footing:
+    """`again` has the metric's re-rated votes, `votes` those on every question, and `dropped` the bots whose
+    chats were broken off unlike the others'."""
+
+    def __init__(
+        self, metric: Metric, again: Metric | None, votes: pd.DataFrame, dropped: Collection[str] = ()
+    ) -> None:
+        self.plain, self._dropped = metric, dropped
+        if _have_unequal_votes(metric):
+            metric, again = _by_mean_vote(metric), again and _by_mean_vote(again)
+        self.metric = weigh_broken_chats(metric)
+        self._rounds = Rounds(self.metric, again)
+        asked = votes if metric.is_conditional else self.plain.votes
+        self._scopes = {} if metric.is_stratified else find_scopes(asked)
+
+    @cached_property
+    def statistics(self) -> dict[str, Statistic]:
+        """Each bot's score, best first."""
+        scores = {bot: self._score(bot) for bot in self.metric.by_bot}
+        return dict(sorted(scores.items(), key=lambda pair: (-round(pair[1].value, 10), pair[0])))
+
+    def scored_votes(self, bot: str) -> pd.DataFrame:
+        """Return the bot's plain votes on the contexts of its score."""
+        return self._in_scope(self.plain.by_bot[bot], bot)
+
+    def scored_samples(self) -> dict[str, Sample]:
+        return {bot: self.statistics[bot].terms[0][1] for bot in self.statistics}
+
+    def describe(self, bot: str) -> Row:
+        """Return the bot's row of scores."""
+        metric, votes, adjusted = self.metric, self.scored_votes(bot), list(self._adjustments(bot))
+        return {
+            "bot": bot,
+            "metric": metric.name,
+            **metric.summarise(self.statistics[bot]),
+            "items": self._in_scope(metric.by_bot[bot], bot)["unit"].nunique(),
+            "unit": "percent" if metric.is_share else "points",
+            "rule": metric.rule,
+            "mean_vote": metric.scale * mean_vote(votes),
+            "adjusted": adjusted,
+            "unadjusted": metric.scale * self.plain.samples[bot].mean if adjusted else np.nan,
+        }
+
+    def break_down(self, bot: str, by: str) -> Iterator[Row]:
+        """Score the bot at each context length, or at each turn on the chats that reach it."""
+        metric = self.plain if "leeway" in self.metric.votes else self.metric
+        for _, votes in self._in_scope(metric.by_bot[bot], bot).groupby(by):
+            summary = metric.summarise(self._measure(votes)) | {"items": votes["unit"].nunique()}
+            yield {"bot": bot, "metric": metric.name, "by": by, "level": int(votes[by].iloc[0]), **summary}
+
+    def compare_all(self) -> list[Comparison]:
+        return [self.compare(a, b) for a, b in combinations(self.statistics, 2)]
+
+    def compare(self, a: str, b: str) -> Comparison:
+        """A sequential study's tests hold only at its looks, so any later labels wait."""
+        undefined = None if a in self._tested and b in self._tested else BEFORE_FIRST_LOOK
+        first, second = ((self.metric.by_bot if undefined else self._tested)[bot] for bot in (a, b))
+        if first["position"].isna().all() and (a in self._dropped or b in self._dropped):
+            undefined = UNEVEN_DROPOUT
+        if not self._rounds.are_comparable(*self._pair_up(first, second)[0]):
+            together = self._rounds.in_one_round(first, second)
+            if (
+                self.metric.is_stratified
+                or min(own["context"].nunique() for own in together) < _FEWEST_IN_A_ROUND
+            ):
+                undefined = OTHER_RATERS
+            else:
+                first, second = together
+        (first, second), paired, contexts = self._pair_up(first, second)
+        difference = self._measure_bot(a, first) - self._measure_bot(b, second)
+        stage = "" if self.metric.looks else least_final(self._stages[a], self._stages[b])
+        estimate = difference.cautious_estimate(self.metric.step)
+        return Comparison(a, b, estimate, paired, contexts, undefined, Reading(stage, difference.contexts))
+
+    @cached_property
+    def _tested(self) -> dict[str, pd.DataFrame]:
+        if not self.metric.looks:
+            return self.metric.by_bot
+        looked = {bot: votes[votes["look"].notna()] for bot, votes in self.metric.by_bot.items()}
+        return {bot: votes for bot, votes in looked.items() if len(votes)}
+
+    @cached_property
+    def _stages(self) -> dict[str, str]:
+        return {bot: stage_of(votes) for bot, votes in self.metric.by_bot.items()}
+
+    @cached_property
+    def _whole(self) -> dict[str, Statistic]:
+        return {bot: self._measure(votes) for bot, votes in self.metric.by_bot.items()}
+
+    def _measure(self, votes: pd.DataFrame) -> Statistic:
+        mean = Statistic.of(sample_of(votes), slack_of(votes))
+        return mean - self._rounds.drift(votes) if self._rounds.are_several else mean
+
+    def _measure_bot(self, bot: str, votes: pd.DataFrame) -> Statistic:
+        return self._whole[bot] if len(votes) == len(self.metric.by_bot[bot]) else self._measure(votes)
+
+    def _pair_up(self, first: pd.DataFrame, second: pd.DataFrame) -> tuple[list[pd.DataFrame], bool, int]:
+        """Return the votes to compare, whether they are paired, and their number of contexts.
+
+        A stratified sample is kept whole, or its weights would no longer hold.
+        """
+        own, other = (np.sort(votes["context"].unique()) for votes in (first, second))
+        shared = paired_contexts(own, other)
+        if shared is None or self.metric.is_stratified:
+            return [first, second], shared is not None, len(np.union1d(own, other))
+        if len(shared) == max(len(own), len(other)):
+            return [first, second], True, len(shared)
+        return [_on(first, shared), _on(second, shared)], True, len(shared)
+
+    def _in_scope(self, votes: pd.DataFrame, bot: str) -> pd.DataFrame:
+        scope = self._scopes.get(bot)
+        return _on(votes, scope.contexts) if scope and not scope.anchor else votes
+
+    def _score(self, bot: str) -> Statistic:
+        votes, scope = self.metric.by_bot[bot], self._scopes.get(bot)
+        if not (scope and scope.anchor and scope.anchor in self.metric.by_bot):
+            return self._measure_bot(bot, self._in_scope(votes, bot))
+        anchor = self.metric.by_bot[scope.anchor]
+        (own, other), _, _ = self._pair_up(votes, anchor)
+        return self._measure(own) - self._measure(other) + self._measure(_on(anchor, scope.contexts))
+
+    def _adjustments(self, bot: str) -> Iterator[str]:
+        votes = self.metric.by_bot[bot]
+        if scope := self._scopes.get(bot):
+            yield FEW_CONTEXTS if scope.anchor else SHARED_CONTEXTS
+        if self._rounds.are_several and self._rounds.drift(votes).terms:
+            yield LATER_RATERS
+        if "leeway" in votes and not votes["weight"].equals(self.plain.by_bot[bot]["weight"]):
+            yield BROKEN_CHATS
+
+
+def _on(votes: pd.DataFrame, contexts: Codes) -> pd.DataFrame:
+    """Keep the votes on these contexts, or all if none is."""
+    kept = np.isin(votes["context"].to_numpy(), contexts)
+    return votes[kept] if kept.any() and not kept.all() else votes
+
+
+def _have_unequal_votes(metric: Metric) -> bool:
+    """Whether the bots' majorities differ in size by enough to matter beside the scores' own error.
+
+    A majority of more votes is more extreme, by about the change in 1/votes. An even number acts as the odd
+    one below it, as a tie counts one half.
+    """
+    if metric.rule != "majority" or len(metric.by_bot) < 2:
+        return False
+    bluntness, items = [], []
+    for votes in metric.by_bot.values():
+        weight = votes["weight"].to_numpy()
+        in_full = weight[votes["in_full"].to_numpy()]
+        if not len(in_full):
+            return False
+        cast = (1 / in_full / (2 if "part" in votes else 1)).round()
+        bluntness.append(np.average(1 / (cast - (cast + 1) % 2), weights=in_full))
+        items.append(weight.sum())
+    return bool(np.ptp(bluntness) > max(items) ** -0.5)
+
+
+def _by_mean_vote(metric: Metric) -> Metric:
+    """Score mean votes. Items that stopped early are those on which raters agreed, and so cannot count."""
+    votes = metric.votes[metric.votes["in_full"]]
+    weighted = votes["vote"] * votes["weight"]
+    groups = [votes[name] for name in ("unit", "part") if name in votes]
+    value = weighted.groupby(groups).transform("sum") / votes["weight"].groupby(groups).transform("sum")
+    return replace(metric, votes=votes.assign(value=value, pull=weighted), rule="mean")

@@ -1,0 +1,54 @@
+"""A study's votes, sorted into what counts and what was rated again, and the metrics that they give."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+import pandas as pd
+
+from annotation.questions import Question
+from annotation.stats.dropout import compare_dropout
+from annotation.stats.footing import Footing
+from annotation.stats.majority import RERATED
+from annotation.stats.rationales import RationaleFigures, measure_rationales
+from annotation.stats.results import Row
+from annotation.stats.rounds import infer_rounds
+from annotation.stats.scores import Metric, build_metrics
+from annotation.stats.votes import split_by_question
+from botrunner.errors import InputError
+
+
+class VoteSets:
+    def __init__(self, everything: pd.DataFrame, questions: Sequence[Question]) -> None:
+        self.everything, self.questions = infer_rounds(everything), questions
+        self.counted = self.everything[self.everything["left_out"] == ""]
+        self.by_question: Mapping[Question, pd.DataFrame] = split_by_question(self.counted, questions)
+
+    @cached_property
+    def rationales(self) -> RationaleFigures:
+        return measure_rationales(self.by_question)
+
+    @cached_property
+    def metrics(self) -> list[Metric]:
+        """Those of the questions that are asked about one bot at a time, the headline first."""
+        metrics = self.rationales.metrics + build_metrics(self.by_question)
+        names = pd.Index([metric.name for metric in metrics])
+        if names.has_duplicates:
+            name = names[names.duplicated()][0]
+            raise InputError(
+                f"The question “{name}” has the name of a score worked out from others. Rename it."
+            )
+        return metrics
+
+    @cached_property
+    def again(self) -> dict[str, Metric]:
+        """The metrics of the re-rated votes, by name."""
+        votes = self.everything[self.everything["left_out"] == RERATED]
+        return {metric.name: metric for metric in build_metrics(split_by_question(votes, self.questions))}
+
+    @cached_property
+    def dropout(self) -> list[Row]:
+        return compare_dropout(self.counted)
+
+    def footing(self, metric: Metric) -> Footing:
+        dropped = [row["bot"] for row in self.dropout if row["differs"]]
+        return Footing(metric, self.again.get(metric.name), self.counted, dropped)

@@ -1,0 +1,109 @@
+"""The studies of the suite: known ways to go wrong, and every design under every condition."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from benchmarks.validity.checks import Tally, check
+from benchmarks.validity.plain_samples import Rationales, Systems
+from benchmarks.validity.studies import Study
+
+
+class Case(NamedTuple):
+    study: Study
+    tables: tuple[str, ...] = ("scores", "comparisons", "ranking")
+
+    def check(self, runs: int, seed: int = 0) -> Tally:
+        return check(self.study, self.tables, runs, seed)
+
+
+RANKED = Case._field_defaults["tables"]
+SSA = ("sensible", "specific")
+CHAT = Study("chat", contexts=100, votes=1, raters=60, context_share=0.25)
+PAIRS = Study("pairwise", questions=("better",), levels=(0, 0, -0.5), contexts=100, votes=3)
+ABOUT_PAIRS = (*RANKED, "win_rates", "strengths", "side_bias")
+
+PITFALLS = {
+    "Two bots tie, but fare differently against a third": Case(
+        replace(PAIRS, contexts=300, matchups=(0, 0.8, -0.3)), ABOUT_PAIRS
+    ),
+    "A bot lacks the hardest 30% of contexts": Case(
+        Study(levels=(0.75, 0.25, 0.25), missing=0.3, context_share=0.8)
+    ),
+    "Raters leave one bot's bad chats": Case(replace(CHAT, leaving="bad chats", contexts=200, raters=120)),
+    "Raters leave one bot after bad replies": Case(
+        replace(CHAT, leaving="bad replies", contexts=200, raters=120)
+    ),
+    "A bot is added, and its raters are stricter": Case(Study(contexts=400, raters=60, later=0.35)),
+    "One bot has five votes a reply, another one": Case(Study(contexts=500, last_votes=1)),
+    "Results are read ten times": Case(Study(reads=10)),
+    "Correlations by reply, ten raters": Case(
+        Study(
+            questions=(*SSA, "humanlike"), levels=(1.2, 1.0, 0.8), contexts=300, raters=10, context_share=0.5
+        ),
+        ("scores", "reply_correlations"),
+    ),
+    "Three new raters rate a good bot beside two weak ones": Case(
+        Study(levels=(-0.7, -0.7, 1.8), contexts=30, votes=3, raters=6, later=0, later_raters=3),
+        ("scores", "raters"),
+    ),
+    "Likert means near the scale's end": Case(
+        Study(questions=("quality",), levels=(2.3, 2.3), contexts=30, votes=3, raters=10)
+    ),
+}
+
+THREE = (0.75, 0.75, 0.0)
+DESIGNS = {
+    "static": Case(Study(levels=THREE, contexts=150), (*RANKED, "agreement", "breakdowns", "drift")),
+    "static, `stop: majority`": Case(Study(stop="majority", levels=THREE, contexts=300), (*RANKED, "drift")),
+    "static, `stop: ranking`": Case(Study(stop="ranking", levels=(0.0, 0.75, 0.75), contexts=150)),
+    "static, scales": Case(
+        Study(questions=("quality", "fit"), contexts=100, votes=3), (*RANKED, "agreement")
+    ),
+    "static, choice and human-likeness": Case(
+        Study(questions=("tone", "humanlike"), contexts=100), (*RANKED, "reply_correlations")
+    ),
+    "chat": Case(CHAT, (*RANKED, "dropout")),
+    "review": Case(replace(CHAT, task="review", contexts=30, votes=3, raters=30), (*RANKED, "agreement")),
+    "pairwise": Case(PAIRS, (*ABOUT_PAIRS, "agreement")),
+    "pairwise, against one": Case(replace(PAIRS, levels=(0.3, 0, 0), against_first=True), ABOUT_PAIRS),
+    "rationale": Case(
+        Study("rationale", questions=("quality",), levels=(0, 0), contexts=100, votes=3, raters=12),
+        (*RANKED, "rationale_cells", "rationale_simulator"),
+    ),
+}
+
+
+def _conditions(study: Study) -> dict[str, dict[str, Any]]:
+    """Return what can go wrong in a study of this design."""
+    is_static, is_pairwise = study.task == "static", study.task == "pairwise"
+    high = [level * 4 if is_pairwise else level + 1.4 for level in study.levels]
+    conditions = {
+        "tidy": {},
+        "missing replies": {"missing": 0.3, "context_share": 0.5} if is_static or is_pairwise else None,
+        "skips": {"skipped": 0.05},
+        "dropouts": {"leaving": "bad replies"} if study.task == "chat" else {"unbought": 0.05},
+        "exclusions": {"careless": 0.2, "excluded": True},
+        "flagged raters": {"careless": 0.1},
+        "few raters": {"raters": 6},
+        "uneven raters": {"unevenness": 1.2},
+        "raters change": {"trend": 0.4},
+        "ceiling": {"levels": tuple(high)},
+        "added bot": {"later": 0.35} if not is_pairwise else None,
+        "added bot, alike raters": {"later": 0.0, "names_rounds": False} if is_static else None,
+        "unequal votes": {"last_votes": 1} if study.votes > 1 and not is_pairwise else None,
+    }
+    return {name: changes for name, changes in conditions.items() if changes is not None}
+
+
+CROSSED = {
+    f"{design}; {condition}": Case(
+        replace(case.study, **changes), (*case.tables, *["scores_without"] * (condition == "flagged raters"))
+    )
+    for design, case in DESIGNS.items()
+    for condition, changes in _conditions(case.study).items()
+} | {
+    "LAS; 3,000 rationales": Rationales(3_000),
+    "LAS; 150 rationales": Rationales(150),
+    "systems; 8 closely correlated": Systems(8, 0.9),
+    "systems; 20 loosely correlated": Systems(20, 0.4),
+}

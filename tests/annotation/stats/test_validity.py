@@ -1,0 +1,27 @@
+"""A few seeded runs of the validity suite: enough to catch a gross fault, which the pitfalls all were."""
+
+import pytest
+
+from benchmarks.validity.cases import CROSSED, PITFALLS
+from benchmarks.validity.checks import COVERS, FALSE, WRONG, check, misses
+
+RUNS = 15
+SAMPLED = ["static, `stop: ranking`; missing replies", "review; unequal votes", "rationale; few raters"]
+CASES = PITFALLS | {name: CROSSED[name] for name in SAMPLED}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_intervals_cover_and_equal_bots_are_not_called_different(name):
+    runs = max(4, RUNS // CASES[name].study.reads)
+    tally = check(*CASES[name], runs, labels=40_000)
+    assert tally[COVERS, "scores"]
+    assert list(misses(tally, runs)) == []
+
+
+def test_the_suite_tells_a_fault_from_chance():
+    chance = {
+        (COVERS, "scores"): [True] * 90 + [False] * 10,
+        (FALSE, "comparisons"): [True] * 9 + [False] * 91,
+    }
+    assert list(misses(chance, 100)) == []
+    assert len(list(misses(chance | {(WRONG, "order"): [True, False]}, 10_000))) == 3
