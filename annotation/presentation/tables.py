@@ -72,6 +72,8 @@ def _explain(ranked: pd.DataFrame, results: Results) -> Iterator[str]:
         yield "These results are interim: labels can still arrive."
     if (ranked["best_rank"] < ranked["worst_rank"]).any():
         yield "A range of ranks means that the tests cannot tell a bot from its neighbours."
+    if results.comparisons["undefined"][results.comparisons["metric"] == results.headline].notna().any():
+        yield "Some pairs have no valid test, and their scores may not be comparable; the notes say why."
     if (ranked["value"].diff() > 1e-8).any():
         yield "A bot stands above one with a higher score where the tests of pairs call for it."
 

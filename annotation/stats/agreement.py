@@ -16,6 +16,7 @@ from annotation.stats.results import Row
 MOST_RATER_PAIRS = 1_000
 MOST_PAIRED_RATERS = 1_000
 MOST_CATEGORIES = 50
+_FEWEST_DEGREES = 4
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,11 @@ def krippendorff_alpha(
     observed, expected = observed / observed.mean(), expected / expected.mean()
     # An item enters the observed disagreement once, but a rater enters it from both ends of each pair.
     sample = Sample.of(observed - 2 * expected, context, rater, pull=2 * (observed - expected))
-    least, most = replace(sample.estimate(), value=math.log(ratio)).interval()
+    estimate = sample.estimate()
+    if (raters := sample.count_raters()) > 1:
+        # A few raters who happen to be alike hide how far others would disagree.
+        estimate = replace(estimate, df=min(estimate.df, max(_FEWEST_DEGREES, raters - 1)))
+    least, most = replace(estimate, value=math.log(ratio)).interval()
     low, high = np.clip(1 - np.exp(np.clip([most, least], None, 1)), -1, 1)
     return Alpha(1 - ratio, min(float(low), 1 - ratio), float(high))
 

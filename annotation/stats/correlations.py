@@ -14,6 +14,7 @@ from botrunner.errors import InputError
 
 HUMANLIKE = "humanlike"
 FEW_SYSTEMS = 10
+FEWEST_UNUSUAL = 10
 _KEYS = ("bot", "item", "context")
 
 
@@ -32,18 +33,24 @@ def correlate(x: Floats, y: Floats, labels: Labels | None = None) -> Row:
     line = stats.linregress(x, y)
     spearman = stats.spearmanr(x, y).statistic
     clustered = estimate_errors(x, y, labels) if labels else {}
+    has_spread = not labels or min(map(_count_unusual, (x, y))) >= FEWEST_UNUSUAL
     row = {"slope": line.slope, "intercept": line.intercept}
     for name, value, variance, lost in (
         ("pearson", line.rvalue, 1, 3),
         ("spearman", spearman, 1 + spearman**2 / 2, 3),
         ("kendall", stats.kendalltau(x, y).statistic, 0.437, 4),
     ):
-        variance = variance / (len(x) - lost) if len(x) > lost else math.nan
+        variance = variance / (len(x) - lost) if len(x) > lost and has_spread else math.nan
         low, high = _fisher_interval(value, variance, clustered.get(name))
         row |= {name: value, f"{name}_low": low, f"{name}_high": high}
     low, high = row["pearson_low"], row["pearson_high"]
     least = 0.0 if low < 0 < high else min(low**2, high**2)
     return row | {"r2": line.rvalue**2, "r2_low": least, "r2_high": max(low**2, high**2)}
+
+
+def _count_unusual(values: Floats) -> int:
+    """Where nearly all replies score alike, a correlation hangs on the few that do not."""
+    return len(values) - int(np.unique(values, return_counts=True)[1].max())
 
 
 def _fisher_interval(value: float, variance: float, clustered: Estimate | None) -> tuple[float, float]:

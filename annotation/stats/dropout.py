@@ -7,7 +7,7 @@ import pandas as pd
 
 from annotation.stats.comparisons import holm
 from annotation.stats.endings import BROKEN_OFF
-from annotation.stats.intervals import ERROR_RATE, Floats, Sample, Statistic
+from annotation.stats.intervals import ERROR_RATE, Sample, Statistic
 from annotation.stats.results import Row
 from annotation.stats.scores import Metric
 
@@ -71,7 +71,7 @@ def slack_of(votes: pd.DataFrame) -> float:
     return float(np.average(value, weights=weight + votes["leeway"]) - np.average(value, weights=weight))
 
 
-def _correlation_within_chats(votes: pd.DataFrame, chat: np.ndarray, rated: Floats) -> float:
+def _correlation_within_chats(votes: pd.DataFrame, chat: np.ndarray, rated: np.ndarray) -> float:
     """Of the values of two replies in one chat, about their bot's mean."""
     unit = pd.factorize(votes["unit"])[0]
     centred = (votes["value"] - votes["value"].groupby(votes["bot"]).transform("mean")) * votes["weight"]

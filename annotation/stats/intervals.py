@@ -262,11 +262,15 @@ class Statistic:
         )
         # Centring on the mean takes one rater's share out of the variance that raters have in common.
         extra = raters - cells + (min(contexts, pulls) - cells) / rater_df
-        if extra > 1e-24:
+        total = contexts + max(0.0, extra)
+        if all(len(sample.cell) == len(sample.contexts) for _, sample in self.terms):
             # Where each context has one rater, as in chats, the whole sum is the spread between raters.
-            is_nested = all(len(sample.cell) == len(sample.contexts) for _, sample in self.terms)
-            df = rater_df if is_nested else _satterthwaite((contexts, df), (extra, rater_df))
-        return Estimate(self.value, math.sqrt(contexts + max(0.0, extra) + self.slack**2), df)
+            df = rater_df if extra > 1e-24 else df
+        elif total > 1e-24:
+            # All of the raters' term is uncertain, and not only what it adds.
+            doubt = contexts**2 / df + min(raters, total) ** 2 / rater_df
+            df = max(total**2 / doubt, min(df, rater_df))
+        return Estimate(self.value, math.sqrt(total + self.slack**2), df)
 
     def cautious_estimate(self, step: float) -> Estimate:
         """A handful of contexts that all agree show no spread: allow that one might have been `step` off."""

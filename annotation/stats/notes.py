@@ -6,6 +6,7 @@ import pandas as pd
 
 from annotation.stages import CLOSED_EARLY
 from annotation.stats.comparisons import MOST_BOTS
+from annotation.stats.correlations import FEWEST_UNUSUAL
 from annotation.stats.footing import BROKEN_CHATS, FEW_CONTEXTS, LATER_RATERS, SHARED_CONTEXTS
 from annotation.stats.intervals import ANONYMOUS, ERROR_RATE
 from annotation.stats.pairwise import OPPONENTS
@@ -53,6 +54,10 @@ def write_notes(results: Results, votes: pd.DataFrame) -> Iterator[str]:
     for row in results.agreement.dropna(subset="undefined").itertuples():
         yield f"Alpha is undefined for {row.question}: {row.undefined}."
     yield from results.correlations["warning"].dropna().unique()
+    for name, low in (("reply_correlations", "pearson_low"), ("rationale_simulator", "low")):
+        table = getattr(results, name)
+        if (table["pearson"].abs().lt(1 - 1e-12) & table[low].isna()).any():
+            yield f"A correlation has no interval where under {FEWEST_UNUSUAL} items differ from the rest."
     yield from _on_findings(results)
     if results.counts["bots"] > MOST_BOTS:
         yield f"Bots are compared and ranked only where there are at most {MOST_BOTS}."
@@ -142,7 +147,8 @@ def _on_stopping(results: Results, votes: pd.DataFrame) -> Iterator[str]:
     if unfinished := results.counts["unfinished_items"]:
         yield f"Unfinished items ({unfinished:,}) count like the others, by the labels that they have so far."
     if not votes["in_full"].all():
-        in_full = votes["unit"][votes["in_full"] & votes["once"]].nunique()
+        could_stop = votes["question"].isin(votes["question"][~votes["in_full"]].unique())
+        in_full = votes["unit"][could_stop & votes["in_full"] & votes["once"]].nunique()
         yield (
             "Items stopped taking labels once their majorities were decided. Agreement, mean votes and "
             f"raters' label mix come from the {_count(in_full, 'item')} rated in full."

@@ -93,7 +93,7 @@ class Tournament:
         )
         for bot, games in both.groupby("bot"):
             wins = _wins(games, games["number"])
-            row = {
+            row: Row = {
                 "bot": bot,
                 "items": games["unit"].nunique(),
                 "unit": "percent",

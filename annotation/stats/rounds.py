@@ -27,7 +27,9 @@ def infer_rounds(votes: pd.DataFrame) -> pd.DataFrame:
         return votes
     is_shared = votes["judgement"].isin(votes["judgement"][~votes["once"]])
     by_later_raters = votes["rater"].isin(votes["rater"][again])[~is_shared].groupby(votes["bot"]).mean()
-    later_bots = by_later_raters.index[by_later_raters > 0.25].difference(votes["bot"][again & ~is_shared])
+    later_bots = by_later_raters.index[by_later_raters > 0.25].difference(
+        [*votes["bot"][again & ~is_shared].unique()]
+    )
     has_old_bot = votes["judgement"].isin(votes["judgement"][is_shared & ~votes["bot"].isin(later_bots)])
     return votes.assign(rating_round=1.0 + (again | (votes["bot"].isin(later_bots) & ~has_old_bot)))
 

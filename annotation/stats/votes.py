@@ -121,7 +121,7 @@ def _typed(judgements: pd.DataFrame) -> pd.DataFrame:
     return votes
 
 
-def _text(judgements: pd.DataFrame, name: str) -> pd.Categorical:
+def _text(judgements: pd.DataFrame, name: str) -> "pd.Categorical[str]":
     """Return a column as sorted categories of text, with "" for whatever is missing."""
     if name not in judgements:
         codes, names = np.zeros(len(judgements), dtype=np.int8), pd.Index([""])

@@ -35,6 +35,7 @@ OF_LABELS = {"agreement", "reply_correlations", "rationale_cells", "rationale_si
 COVERS, FALSE, WRONG, UNDEFINED = "covers", "false alarm", "wrong", "undefined"
 MOST_ERRORS = {COVERS: 0.08, FALSE: 0.06, WRONG: 0.0}
 FAR_POINTS = 15
+ENDS = {"quality": (1, 5), "fit": (0, 100)}
 
 Tally = dict[tuple[str, str], list[bool]]
 """By kind of outcome and figure, whether it came about in each row of each study."""
@@ -51,7 +52,11 @@ class Truth:
         if study.missing and study.task == "static":
             self._shared = self._measure(replace(ideal, missing_for_all=True), tables)
             self._all |= self._measure(replace(ideal, missing=0), ["scores", "breakdowns"])
-        if (study.later or study.last_votes) and (of_labels := OF_LABELS.intersection(tables)):
+        # Only static studies rate items again. In others, a score is by the raters of its own round.
+        of_labels = OF_LABELS.intersection(tables) | (
+            {"scores"} if study.later and study.task != "static" else set()
+        )
+        if (study.later or study.last_votes) and of_labels:
             as_rated = self._measure(
                 replace(ideal, later=study.later, last_votes=study.last_votes), [*of_labels]
             )
@@ -158,21 +163,16 @@ def _outcomes(
     yield from _alarms(study, rows)
     if "ranking" in tables:
         yield WRONG, "order", None, _contradicts_itself(study, rows, results.headline)
-    if ends := {"quality": (1, 5), "fit": (0, 100)}.get(study.questions[0]):
-        raw = [row for row in rows["scores"] if row["metric"] in study.questions]
-        yield (
-            WRONG,
-            "interval passes the scale",
-            None,
-            any(r["low"] < ends[0] or r["high"] > ends[1] for r in raw),
-        )
+    if scaled := [row for row in rows["scores"] if row["metric"] in ENDS]:
+        passes = (r["low"] < ENDS[r["metric"]][0] or r["high"] > ENDS[r["metric"]][1] for r in scaled)
+        yield WRONG, "interval passes the scale", None, any(passes)
     if "raters" in tables and study.task == "static":
         far = (abs(row["dawid_skene"] - _plain(row)) > FAR_POINTS for row in rows["scores"])
         yield WRONG, f"Dawid-Skene over {FAR_POINTS} points from the majority", None, any(far)
 
 
 def _plain(score: Row) -> float:
-    return score.get("unadjusted", score["value"])
+    return score["unadjusted"] if score.get("adjusted") else score["value"]
 
 
 def _alarms(study: Study, rows: dict[str, list[Row]]) -> Iterator[tuple[str, str, object, bool]]:
