@@ -1,0 +1,136 @@
+"""What people have been told, written down as they would. The site is checked against this.
+
+The pay rule is that of docs/quality-and-pay.md. Nothing here comes from the product.
+"""
+
+import math
+import re
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from fractions import Fraction
+
+from tests.stateful.browser import Browser, Page
+
+
+def pence(text):
+    return int(re.search(r"£([\d,]+\.\d\d)", text)[1].replace(",", "").replace(".", ""))
+
+
+def exactly(number):
+    return Fraction(str(number))
+
+
+@dataclass(frozen=True)
+class Terms:
+    hourly: Fraction
+    start_seconds: int
+    item_seconds: int
+    fee: Fraction
+    reward: int = 0
+
+    def price(self, items):
+        return math.ceil(self.hourly * (self.start_seconds + items * self.item_seconds) / 3600)
+
+    def cost(self, amount):
+        return amount * (1 + self.fee / 100)
+
+
+@dataclass
+class Study:
+    """A campaign, as its researchers have set it and as they last saw it."""
+
+    rules: dict
+    pk: int
+    link: str
+    states: set = field(default_factory=lambda: {"draft", "preparing", "open"})
+    """Those that it may be in."""
+    status: dict = field(default_factory=dict)
+    status_as_of: int = 0
+    parts: list = field(default_factory=list)
+    tabs: defaultdict[str, list[Page]] = field(default_factory=lambda: defaultdict(list))
+    promised_before_cut: float = 0
+    """Lowering a budget takes back no promise."""
+    topped_up: int = 0
+    files_paid: set = field(default_factory=set)
+    transfers: Counter = field(default_factory=Counter)
+    """What has left the researchers' bank, in pence by pseudonym."""
+
+    @property
+    def name(self):
+        return self.rules["name"]
+
+    @property
+    def is_on_prolific(self):
+        return "recruit" in self.rules
+
+    @property
+    def causes(self):
+        return {stall["cause"]: stall["text"] for stall in self.status["stalls"]}
+
+    @property
+    def budget(self):
+        budget = self.rules.get("pay", {}).get("budget")
+        return exactly(budget) * 100 if budget else math.inf
+
+    @property
+    def terms(self):
+        if not (pay := self.rules.get("pay")):
+            return None
+        start = 120 + (90 + 180) * bool(self.rules.get("screening"))
+        fee = pay.get("fee", 42.8 if self.is_on_prolific else 0)
+        return Terms(exactly(pay["hourly"]) * 100, start, pay["seconds_per_item"], exactly(fee))
+
+
+@dataclass
+class Part:
+    """One person's part in one study. Their work is kept by the item's number, and the turn's if any."""
+
+    study: Study
+    browser: Browser
+    headers: dict
+    pk: int
+    pseudonym: str
+    page: Page
+    submission: dict | None = None
+    reward_approved: int = 0
+    old_forms: list = field(default_factory=list)
+    has_consented: bool = False
+    terms: Terms | None = None
+    labels: dict = field(default_factory=dict)
+    messages: dict = field(default_factory=dict)
+    reports: dict = field(default_factory=dict)
+    replies: set = field(default_factory=set)
+    """Those that they have written, also if they corrected them later."""
+    screening: dict = field(default_factory=dict)
+    shown: dict = field(default_factory=lambda: defaultdict(set))
+    """The texts on each item's pages."""
+    credit: dict = field(default_factory=dict)
+    """The share of an item that each label earns. It outlasts the label's erasure."""
+    most_credit: Fraction = Fraction()
+    is_excluded: bool = False
+    is_erased: bool = False
+
+    @property
+    def writings(self):
+        return {*self.messages.values(), *self.replies}
+
+    def forget(self, numbers):
+        for kept in (self.labels, self.messages, self.reports):
+            for key in [key for key in kept if key[0] in numbers]:
+                del kept[key]
+
+    def earnings(self, outcome):
+        """The least and the most that they are owed. They differ once a label has been taken back."""
+        if not self.terms:
+            return 0, 0
+        reward = self.terms.reward if outcome in ("completed", "bot_failed") else 0
+        done = sum(self.credit.values())
+        if outcome == "bot_failed":
+            last = max(self.shown)
+            done += max(0, 1 - sum(share for (number, _), share in self.credit.items() if number == last))
+        gets_start = outcome in ("screened_out", "no_place")
+        least, most = (
+            self.terms.price(items) if items or gets_start else 0
+            for items in (done, max(done, self.most_credit))
+        )
+        return max(least, reward), max(most, reward)

@@ -1,0 +1,110 @@
+"""The small campaigns that a run can launch. A new task type or rule adds its keys here."""
+
+import yaml
+
+from tests.researcher import upload
+
+GENERIC = {"backend": "generic"}
+CLOSING_QUESTION = {"name": "enjoyed", "text": "Did you enjoy it?", "type": "likert"}
+OWN_QUESTIONS = [
+    "sensible",
+    "specific",
+    {
+        "name": "tone",
+        "text": "Its tone?",
+        "type": "choice",
+        "choices": ["warm", "cold"],
+        "requires": "specific",
+    },
+    {"name": "remark", "text": "Anything else?", "type": "text", "optional": True},
+]
+EXAMPLES = {
+    kind: [
+        {"context": ["Well?"], "reply": f"Example {n}", "answers": {"sensible": "yes"}} for n in range(count)
+    ]
+    for kind, count in {
+        "instructions": 1,
+        "tutorial": 1,
+        "qualification": 2,
+        "gold": 3,
+        "attention": 2,
+    }.items()
+}
+SEQUELS = {"chat": ("review", "pairwise"), "write": ("static", "pairwise")}
+
+
+def _static(dice):
+    return {
+        "bots": dict.fromkeys(("alpha", "beta")[: dice.randint(1, 2)], GENERIC),
+        "raters_per_item": dice.randint(1, 3),
+        "items_per_rater": dice.choice((2, 4, 8)),
+        "stop": dice.choice(("never", "majority")),
+        "examples": "examples.yaml",
+        **dice.choice(({}, {}, {"questions": OWN_QUESTIONS})),
+        **dice.choice(({}, {}, {"screening": True}, {"checks": {"gold": 0.25, "attention": 1}})),
+    }
+
+
+def _ranking(dice):
+    return _static(dice) | {"stop": "ranking", "bots": {"alpha": GENERIC, "beta": GENERIC}}
+
+
+def _pairwise(dice):
+    return {
+        "bots": dict.fromkeys(("alpha", "beta", "gamma")[: dice.randint(2, 3)], GENERIC),
+        "raters_per_item": dice.randint(1, 2),
+        "items_per_rater": dice.choice((3, 6)),
+    }
+
+
+def _chat(dice):
+    return {
+        "bots": {"alpha": GENERIC, "beta": GENERIC},
+        "chats_per_bot": dice.randint(1, 2),
+        "items_per_rater": dice.randint(1, 2),
+        "turns": dice.choice(([2, 2], [2, 4], [4, 6])),
+        **dice.choice(({}, {"chat_questions": [CLOSING_QUESTION]})),
+    }
+
+
+def _write(dice):
+    return {"items_per_rater": dice.randint(1, 2)}
+
+
+KINDS = {
+    "static": ("static", _static),
+    "ranking": ("static", _ranking),
+    "pairwise": ("pairwise", _pairwise),
+    "chat": ("chat", _chat),
+    "write": ("write", _write),
+}
+
+
+def first_campaign(kind, dice):
+    task, own_keys = KINDS[kind]
+    contexts = {} if task == "chat" else {"contexts": "contexts.csv"}
+    rules = {"name": "first", "task": task} | contexts | own_keys(dice) | _caps_and_pay(dice)
+    return rules | ({"recruit": {"platform": "prolific"}} if "pay" in rules and dice.random() < 0.3 else {})
+
+
+def sequel_to(rules, dice):
+    """A campaign that rates what the raters of another wrote."""
+    task = dice.choice(SEQUELS[rules["task"]])
+    keys = {"name": "sequel", "task": task, "source": rules["name"]}
+    keys |= {"raters_per_item": dice.randint(1, 2), "items_per_rater": dice.randint(2, 4)}
+    if rules["task"] == "write":
+        keys |= {"contexts": "contexts.csv", "bots": {"alpha": GENERIC}}
+    return keys | _caps_and_pay(dice)
+
+
+def _caps_and_pay(dice):
+    pay = {"currency": "GBP", "hourly": dice.choice((9, 10.01)), "seconds_per_item": dice.choice((15, 61))}
+    pay |= dice.choice(({}, {"fee": 20})) | dice.choice(({}, {"budget": 1}, {"budget": 2.5}, {"budget": 6}))
+    keys = {"lease_minutes": dice.choice((2, 10))} | dice.choice(({}, {}, {"places": dice.randint(1, 3)}))
+    return keys | ({"pay": pay} if dice.random() < 0.85 else {})
+
+
+def as_uploads(rules, contexts):
+    table = "id,turn1\n" + "".join(f"c{number},What about c{number}?\n" for number in range(contexts))
+    files = [upload("contexts.csv", table), upload("examples.yaml", yaml.safe_dump(EXAMPLES))]
+    return {"campaign": upload("campaign.yaml", yaml.safe_dump(rules)), "files": files}

@@ -1,0 +1,313 @@
+"""Raters, and the first promise: whatever a page called saved is stored, and nothing else is."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import partial
+
+from annotation.models import Assignment, Judgement, Rater, ScreeningAnswer, Turn
+from tests.forms import Form
+from tests.stateful.books import Part, exactly, pence
+from tests.stateful.browser import Browser, Page
+from tests.stateful.site import Site, move
+
+WITH_SCRIPT = {"X-Fragment": "1"}
+# What a willing rater presses: the first of these that the page has.
+WAY_ON = ("I agree", "Start", "Go on", "Save and go on", "Finish the chat", "Send")
+DETOURS = ("Skip and report", "Change last answer", "Send", "I do not agree", "Finish now", "Leave", "I have")
+
+
+@dataclass(frozen=True)
+class Filled:
+    """A form, with the page that it is on and the answers that the rater means by it."""
+
+    button: str
+    form: Form
+    page: Page
+    answers: dict
+
+    @property
+    def key(self):
+        return int(self.form.fields["assignment"]), int(self.form.fields.get("turn", 0))
+
+
+class Raters(Site):
+    # A recruiting platform overrides these three.
+
+    def door(self, study):
+        """A newcomer's link and submission; None if nobody is being recruited."""
+        return study.link, None
+
+    def terms_now(self, study):
+        return study.terms
+
+    def leave(self, part, dice=None):
+        """What a rater does with their last page."""
+
+    def arrive(self, study, browser=None, *, has_script=True):
+        if not (door := self.door(study)):
+            return None
+        browser, (link, submission) = browser or Browser(), door
+        page = browser.open(link)
+        if page.status == 404:
+            assert study.status["state"] == "draft"
+            return None
+        pk, pseudonym = Rater.objects.values_list("pk", "pseudonym").latest("pk")
+        study.parts.append(
+            part := Part(study, browser, WITH_SCRIPT if has_script else {}, pk, pseudonym, page, submission)
+        )
+        self.step("arrive", study, f"{pseudonym} -> {_heading(page)}")
+        return part
+
+    def reload(self, part, query=""):
+        page = part.browser.open(part.study.link + query, **part.headers)
+        self._show(part, part.page if page.status == 204 else page)
+        self.step("reload", part.study, f"{part.pseudonym} {query} -> {_heading(part.page)}")
+
+    def go_on(self, part, dice=None):
+        """Do the next thing that the page asks for. Without dice, every answer is the first option."""
+        if button := next(filter(part.page.button, WAY_ON), None):
+            self.send(part, self.fill(part.page, button, dice))
+        else:
+            self.world.deliver()
+            self.reload(part)
+
+    def fill(self, page, button, dice):
+        form, element = page.form(button), page.button(button).find_parent("form")
+        typed = {name: self.world.unique("Words") for name in ("message", "note") if name in form.fields}
+        given, meant = self._answer(element.find_all("fieldset"), dice)
+        asked = {question["data-name"] for question in element.find_all("fieldset")}
+        fields = {name: value for name, value in form.fields.items() if name not in asked}
+        return Filled(button, replace(form, fields=fields | typed | given), page, meant)
+
+    def _answer(self, questions, dice):
+        given, implied = {}, {}
+        for question in questions:
+            name, needs = question["data-name"], question.get("data-requires")
+            options = [radio["value"] for radio in question.find_all(type="radio") if radio["value"]]
+            if needs and (given | implied).get(needs) not in question["data-when"].split("\n"):
+                implied |= {name: "no"} if "binary" in question["class"] else {}
+            elif not options:
+                given[name] = self.world.unique("Words")
+            else:
+                given[name] = dice.choice(options) if dice and dice.random() < 0.6 else options[0]
+        return given, given | implied
+
+    def send(self, part, filled, kind=None):
+        page = part.browser.send(filled.form, **part.headers)
+        part.old_forms.append(filled)
+        if page.is_refusal:
+            typed = [value for value in filled.form.fields.values() if value.startswith("Words")]
+            assert all(words in page.html for words in typed), f"What was typed is lost: {page.text}"
+        else:
+            self._note_as_saved(part, filled)
+        self._show(part, page)
+        kind = (kind or filled.button) + ", refused" * page.is_refusal
+        fields = {name: value for name, value in filled.form.fields.items() if name[0] not in "_c"}
+        self.step(kind, part.study, f"{part.pseudonym} {fields} -> {_heading(page)}")
+
+    def _note_as_saved(self, part, filled):
+        fields = filled.form.fields
+        part.replies |= {text for name, text in filled.answers.items() if name == "reply"}
+        if filled.button == "I agree":
+            self._note_consent(part, filled.page)
+        elif "assignment" not in fields:
+            if filled.answers:
+                _keep(part.screening, (int(fields["step"]),), filled.answers)
+        elif "note" in fields:
+            _keep(part.reports, filled.key, fields["note"])
+        elif "message" in fields:
+            _keep(part.messages, filled.key, fields["message"])
+        elif fields.get("step") == "undo":
+            part.labels.pop(filled.key, None)
+            part.credit.pop(filled.key, None)
+        elif fields.get("action") == "correct":
+            assert filled.key in part.labels
+            part.labels[filled.key] = filled.answers
+        elif filled.answers:
+            _keep(part.labels, filled.key, filled.answers)
+            _require_new(part, filled.key[0])
+            part.credit[filled.key] = _share_of_item(part.study, filled)
+            part.most_credit = max(part.most_credit, sum(part.credit.values()))
+
+    def _note_consent(self, part, page):
+        if part.has_consented or not Rater.objects.get(pk=part.pk).consented_at:
+            return
+        part.has_consented, part.terms = True, self.terms_now(part.study)
+        offer = page.soup.find(id="pay-terms")
+        assert bool(offer) == bool(part.terms), "They were let in on other terms than they read"
+        if offer:
+            rate, seconds = re.search(r"rate is (\S+) an hour.*?counts as (\d+) s", offer.text, re.S).groups()
+            assert (pence(rate), int(seconds)) == (exactly(part.terms.hourly), part.terms.item_seconds)
+
+    def _show(self, part, page):
+        part.page = page
+        if number := page.soup.find("input", {"name": "assignment"}):
+            texts = {found.text for found in page.soup.find_all("p", dir=True)}
+            part.shown[int(number["value"])] |= texts
+            if part.study.rules["task"] != "chat" and "source" in part.study.rules:
+                own = (
+                    other.writings
+                    for other in self.studies[0].parts
+                    if other.browser.owner is part.browser.owner
+                )
+                assert not texts & set().union(*own), "They were dealt their own words"
+
+    def note_erasure(self, part):
+        """All that they gave goes, and so do others' labels on what they wrote."""
+        writings = part.writings
+        for other in (other for study in self.studies if study is not part.study for other in study.parts):
+            other.forget({number for number, texts in other.shown.items() if texts & writings})
+        part.forget(set(part.shown))
+        part.screening.clear()
+        part.is_erased = True
+
+    def _note_messages_handed_back(self):
+        for part in self.studies[0].parts if self.world.filtered else ():
+            part.messages = {
+                key: text for key, text in part.messages.items() if text not in self.world.filtered
+            }
+        self.world.filtered.clear()
+
+    def someone(self, dice, can=lambda part: True):
+        """Mostly one of the latest to arrive who has not finished."""
+        parts = [part for study in self.studies for part in study.parts if can(part)]
+        at_work = [part for part in parts if "data-finished" not in part.page.html]
+        return dice.choice(at_work[-4:] if at_work and dice.random() < 0.8 else parts) if parts else None
+
+    def work(self, part, dice):
+        for _ in range(dice.choice((1, 2, 4, 6, 10))):
+            self.go_on(part, dice)
+            if "data-finished" in part.page.html or not part.page.soup.find("form", action=True):
+                break
+        self.leave(part, dice)
+
+    @move(8)
+    def rater_arrives(self, dice):
+        """Some have taken part in the site's other study."""
+        study = dice.choice(self.studies)
+        if study.status["finished"] and dice.random() < 0.8:
+            return
+        here = {part.browser.owner for part in study.parts}
+        known = [
+            part.browser for other in self.studies for part in other.parts if part.browser.owner not in here
+        ]
+        browser = dice.choice(known).window_on(study.link) if known and dice.random() < 0.5 else None
+        if (part := self.arrive(study, browser, has_script=dice.random() < 0.8)) and dice.random() < 0.8:
+            self.work(part, dice)
+
+    @move(16)
+    def rater_works(self, dice):
+        if part := self.someone(dice, lambda part: "data-finished" not in part.page.html):
+            self.work(part, dice)
+        else:
+            self.rater_arrives(dice)
+
+    @move(8)
+    def rater_takes_a_detour(self, dice):
+        """Skips, takes back a label, chats on, declines, gives up waiting, or changes their mind."""
+        for _ in range(dice.randint(1, 4)):
+            if part := self.someone(dice, lambda part: any(map(part.page.button, DETOURS))):
+                button = dice.choice(list(filter(part.page.button, DETOURS)))
+                self.send(part, self.fill(part.page, button, dice))
+
+    @move(2)
+    def rater_corrects_an_answer(self, dice):
+        if part := self.someone(dice, lambda part: "?correct" in part.page.html):
+            self.reload(part, "?correct")
+            if dice.random() < 0.8:
+                self.go_on(part, dice)
+
+    @move(8)
+    def rater_uses_an_old_tab(self, dice):
+        """Sends a form again, as a double tap does, or fills in its page afresh."""
+        for _ in range(dice.randint(1, 4)):
+            if part := self.someone(dice, lambda part: part.old_forms):
+                old = dice.choice(part.old_forms[-dice.choice((1, 3, 100)) :])
+                if dice.random() < 0.5:
+                    buttons = list(filter(old.page.button, WAY_ON + DETOURS))
+                    self.send(
+                        part, self.fill(old.page, dice.choice(buttons or [old.button]), dice), "old tab"
+                    )
+                else:
+                    self.send(part, old, "repeat")
+
+    @move(5)
+    def rater_comes_back(self, dice):
+        if parts := [part for study in self.studies for part in study.parts]:
+            self.reload(part := dice.choice(parts))
+            self.work(part, dice)
+
+    @move(3)
+    def rater_stops_or_withdraws(self, dice):
+        if not (part := self.someone(dice, lambda part: part.has_consented and not part.is_erased)):
+            return
+        if dice.random() < 0.5:
+            self._show(part, part.browser.open(part.study.link))
+            if part.page.button("Stop now"):
+                self.send(part, self.fill(part.page, "Stop now", dice))
+                self.leave(part, dice)
+            return
+        form = part.browser.open(f"{part.study.link}withdraw/").form("Withdraw and erase")
+        self._show(part, part.browser.send(form))
+        assert "have been erased" in part.page.text
+        self.note_erasure(part)
+        self.step("withdraw", detail=part.pseudonym)
+        self.leave(part, dice)
+
+    def verify_stored_is_what_was_saved(self, study):
+        self._note_messages_handed_back()
+        of_study = {"assignment__rater__campaign": study.pk}
+        labels = defaultdict(dict)
+        for *key, question, answer in Judgement.objects.filter(**of_study).values_list(
+            "assignment__rater", "assignment__number", "turn", "question", "answer"
+        ):
+            labels[*key][question] = answer
+        told = partial(_gather, study)
+        assert labels == told("labels")
+        skips = Assignment.objects.filter(rater__campaign=study.pk, state="skipped")
+        assert {(*key, 0): note for *key, note in skips.values_list("rater", "number", "note")} == told(
+            "reports"
+        )
+        if study.rules["task"] == "chat":
+            turns = Turn.objects.filter(conversation__bot__campaign=study.pk).values_list(
+                "conversation__assignment__rater", "conversation__assignment__number", "position", "text"
+            )
+            assert {tuple(key): text for *key, text in turns if key[-1] % 2} == told("messages")
+        if study.rules.get("screening"):
+            steps = ScreeningAnswer.objects.filter(rater__campaign=study.pk).values_list(
+                "rater", "step", "answers"
+            )
+            assert {tuple(key): answers for *key, answers in steps} == told("screening")
+
+
+def _gather(study, what):
+    return {(part.pk, *key): value for part in study.parts for key, value in getattr(part, what).items()}
+
+
+def _keep(kept, key, value):
+    assert kept.setdefault(key, value) == value, "Two different things were both called saved"
+
+
+def _require_new(part, number):
+    """Raters' messages are all different, so two items with the same ones are the same chats."""
+    if part.study.rules["task"] == "pairwise" and "bots" not in part.study.rules:
+        twins = [
+            other for other, _ in part.labels if other != number and part.shown[other] == part.shown[number]
+        ]
+        assert not twins, "They rated one pair twice"
+
+
+def _share_of_item(study, filled):
+    if study.rules["task"] not in ("chat", "review"):
+        return 1
+    if "turn" not in filled.form.fields:
+        return 0
+    if study.rules["task"] == "chat":
+        return Fraction(2, study.rules["turns"][0])
+    return Fraction(1, int(re.search(r"Reply \d+ of (\d+)", filled.page.text)[1]))
+
+
+def _heading(page):
+    return f"{page.complaint} {' '.join(page.soup.h1.text.split())}"
