@@ -1,8 +1,10 @@
 """A whole site under raters, researchers, time and failing bots, checked after every step.
 
-The long form is `STATEFUL_STEPS=100000 pytest tests/stateful -n 2 -rP --show-capture stdout --timeout 0`. Each
-process counts its steps. To repeat a failure, set `STATEFUL_STEPS=1` and `STATEFUL_SEED` to the last seed
-that it printed.
+The long form, in which each process counts its steps:
+
+    STATEFUL_STEPS=100000 pytest tests/stateful -n 2 -rP --show-capture stdout --timeout 0
+
+To repeat a failure, set `STATEFUL_STEPS=1` and `STATEFUL_SEED` to the last seed that it printed.
 """
 
 import itertools

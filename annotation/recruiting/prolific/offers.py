@@ -78,6 +78,8 @@ def why_not_recruit(campaign: Campaign, arriving: int = 0) -> str:
         return f"The campaign is {campaign.state}."
     if not open_items(campaign).exists():
         return "No work is open."
+    if not campaign.task.is_ready(campaign):
+        return "A bot is not answering."
     if why := why_full(campaign):
         return why
     place = whole_place(campaign)

@@ -8,6 +8,7 @@ from annotation.actions.campaigns import change_caps, change_state
 from annotation.models import Campaign, Rater, Study
 from annotation.recruiting.prolific import api, studies
 from botrunner.errors import InputError
+from tests.chats import chat_keys, warm
 from tests.paying import PAY, follow, ledger, poll
 from tests.visitor import Visitor
 
@@ -163,6 +164,18 @@ def test_recruiting_pauses_when_the_budget_is_spent_and_goes_on_when_it_is_raise
     poll()
     assert (prolific.study["status"], "budget" in Study.objects.get().paused_because) == ("PAUSED", True)
     change_caps(campaign, pay=PAY | {"budget": "5.00"})
+    poll()
+    assert prolific.study["status"] == "ACTIVE"
+
+
+def test_nobody_is_recruited_to_wait_for_a_bot_that_does_not_answer(study, prolific):
+    campaign = study(**chat_keys(contexts=0))
+    poll()
+    assert (prolific.study["status"], Study.objects.get().paused_because) == (
+        "PAUSED",
+        "A bot is not answering.",
+    )
+    warm(campaign)
     poll()
     assert prolific.study["status"] == "ACTIVE"
 
