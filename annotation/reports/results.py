@@ -11,6 +11,8 @@ from annotation.models import Campaign
 from annotation.reports.joining import Study
 from annotation.reports.judgements import judgements_table
 from annotation.reports.replies import campaign_notes, cut_off_replies, missing_replies
+from annotation.reports.stages import bot_stages
+from annotation.stages import INTERIM
 from annotation.stats.results import Results
 
 
@@ -31,7 +33,9 @@ def read_study(
 
 def study_results(study: Study, metrics: pd.DataFrame | None = None) -> Results:
     results = stats.analyse(study.judgements, study.questions, metrics=metrics)
-    return replace(results, notes=(*results.notes, *study.notes))
+    # A bot with no labels yet has no row that could say so.
+    interim = results.interim or any(INTERIM in bot_stages(part.campaign).values() for part in study.parts)
+    return replace(results, interim=interim, notes=(*results.notes, *study.notes))
 
 
 def campaign_results(

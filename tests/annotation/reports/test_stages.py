@@ -5,6 +5,7 @@ import pytest
 from annotation.actions import campaigns
 from annotation.ratings import read_ratings
 from annotation.reports.judgements import judgements_table
+from annotation.reports.results import campaign_results
 from annotation.reports.stages import bot_stages
 from botrunner.errors import InputError
 from botrunner.tables import write_csv
@@ -28,6 +29,16 @@ def test_a_bot_is_interim_until_its_last_label_is_handed_in(launch):
     assert bot_stages(campaign) == {"alpha": "interim"}
     hand.answer(YES)
     assert values_of(campaign, "campaign_stage") == {("final",): 10}
+
+
+def test_results_are_interim_while_any_of_their_campaigns_can_take_labels(launch):
+    campaign = launch(contexts=2, ready=["alpha"], raters_per_item=1)
+    other = launch(name="other", contexts=2, ready=["alpha"], questions=["humanlike"])
+    assert campaign_results(campaign).interim
+    rate(campaign, 2)
+    assert not campaign_results(campaign).interim and campaign_results(campaign, [other]).interim
+    campaigns.change_state(other, "closed")
+    assert not campaign_results(campaign, [other]).interim
 
 
 @pytest.mark.parametrize(("labels", "stage"), [(8, "closed early"), (9, "final")])
