@@ -137,7 +137,11 @@ def test_a_bot_joins_a_finished_study_and_new_raters_reveal_drift(launch, tmp_pa
     assert again["rater"].nunique() > 4 and not old_raters & set(again["rater"])
     results, analysis = results_and_analysis(campaign, tmp_path)
     assert results == analysis
-    assert {bot: row["value"] for bot, row in scores_of(results).items()} == {"alpha": 100, "beta": 0}
+    # The new raters fail alpha's replies too, so beta's zero is theirs and not the bot's.
+    alpha, beta = (scores_of(results)[bot] for bot in ("alpha", "beta"))
+    assert (alpha["value"], beta["value"], beta["unadjusted"]) == (100, 100, 0)
+    assert beta["adjusted"] == ["later raters"]
+    assert not any(row["different"] for row in results["comparisons"])
     drift = results["drift"][0]
     assert (drift["items"], drift["difference"], drift["drifted"]) == (8, -100, True)
 
