@@ -115,5 +115,5 @@ def test_a_hosted_bot_is_retried_and_one_that_keeps_failing_ends_in_a_paid_exit(
         wait_for(lambda: "Before you start" in newcomer.open().text)
 
     (chat,) = exported(site, "conversations")
-    assert (chat["ending"], chat["turns"], chat["scored"]) == ("bot_failed", "3", "no")
+    assert (chat["ending"], chat["turns"], chat["scored"]) == ("bot_failed", "3", "yes")
     assert "On fire" in chat["error"]

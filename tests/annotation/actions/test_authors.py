@@ -175,10 +175,13 @@ def test_pairs_stay_as_they_are_after_a_withdrawal(launch, relaunch, chats, is_f
 
 
 def test_a_chat_that_was_resumed_after_it_was_taken_stays_as_it_was_taken(launch, relaunch):
-    chatter = Chatter(warm(launch(**chat_keys(turns=[4, 4]))).rater_path).start().chat(1)
+    chats = warm(launch(**chat_keys(turns=[4, 4])))
+    chatter = Chatter(chats.rater_path).start().chat(1)
     let_leases_lapse()
+    campaigns.change_state(chats, "closed")
     review = launch(**REVIEW)
-    chatter.open().chat(1)
+    campaigns.change_state(chats, "open")
+    assert chatter.open().chat(1).code
     relaunch(**REVIEW)
     assert [item.content["judged"] for item in work(review)] == [[2]]
 
