@@ -15,7 +15,8 @@ from annotation.actions.raters import finish
 from annotation.actions.scrubbing import scrub_database
 from annotation.actions.snapshots import discard_snapshots
 from annotation.actions.voiding import void_item
-from annotation.models import Bar, Conversation, Item, Rater, Reply, Transcript
+from annotation.models import Bar, Conversation, Item, Judgement, Rater, Reply, Revision, Transcript
+from annotation.tasktypes.write import REPLY
 
 
 def erase(rater: Rater, actor: str = "") -> None:
@@ -42,7 +43,7 @@ def _delete_writings(rater: Rater) -> None:
     replies = Reply.objects.filter(author=rater.person, settings__written_in=rater.campaign.name)
     chats = Conversation.objects.filter(assignment__rater=rater)
     transcripts = Transcript.objects.filter(author=rater.person, key__in=chats.values("key"))
-    writings = [{text} for text in replies.values_list("text", flat=True)]
+    writings = [{text} for text in {*replies.values_list("text", flat=True), *_ever_written(rater)}]
     writings += [{turn.text for turn in chat.turns.all()} for chat in chats.prefetch_related("turns")]
     if not writings:
         return
@@ -63,6 +64,15 @@ def _delete_writings(rater: Rater) -> None:
             transcripts.filter(campaign=holder).delete()
             discard_snapshots(holder)
             holder.audit_entries.create(text="Deleted an erased rater's texts, and any labels on them")
+
+
+def _ever_written(rater: Rater) -> set[str]:
+    """An item that has been rated keeps its text after a correction, or another's reply, has replaced it."""
+    if not rater.campaign.task.raters_write_as:
+        return set()
+    current = Judgement.objects.filter(assignment__rater=rater, question=REPLY.name)
+    corrected = Revision.objects.filter(assignment__rater=rater).values_list("answers", flat=True)
+    return {*current.values_list("answer", flat=True), *(answers[REPLY.name] for answers in corrected)}
 
 
 def _delete_item(item: Item, erased: QuerySet[Reply]) -> None:

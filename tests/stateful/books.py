@@ -60,6 +60,10 @@ class Study:
         return self.rules["name"]
 
     @property
+    def has_chats(self):
+        return self.rules["task"] in ("chat", "review")
+
+    @property
     def is_on_prolific(self):
         return "recruit" in self.rules
 
@@ -96,6 +100,7 @@ class Part:
     old_forms: list = field(default_factory=list)
     has_consented: bool = False
     terms: Terms | None = None
+    items_promised: int = 0
     labels: dict = field(default_factory=dict)
     messages: dict = field(default_factory=dict)
     reports: dict = field(default_factory=dict)
@@ -128,9 +133,10 @@ class Part:
         if outcome == "bot_failed":
             last = max(self.shown)
             done += max(0, 1 - sum(share for (number, _), share in self.credit.items() if number == last))
+        # Chats that were broken off count too, but only up to the most that their place was said to earn.
+        promised = self.items_promised * Fraction(*reversed(self.study.rules.get("turns", (1, 1))))
+        most_done = max(done, self.most_credit)
+        done = min(done, promised) if self.study.has_chats else done
         gets_start = outcome in ("screened_out", "no_place")
-        least, most = (
-            self.terms.price(items) if items or gets_start else 0
-            for items in (done, max(done, self.most_credit))
-        )
+        least, most = (self.terms.price(items) if items or gets_start else 0 for items in (done, most_done))
         return max(least, reward), max(most, reward)

@@ -140,6 +140,7 @@ class Raters(Site):
         if offer:
             rate, seconds = re.search(r"rate is (\S+) an hour.*?counts as (\d+) s", offer.text, re.S).groups()
             assert (pence(rate), int(seconds)) == (exactly(part.terms.hourly), part.terms.item_seconds)
+            part.items_promised = int(re.search(r"for (\d+) item", offer.text)[1])
 
     def _show(self, part, page):
         part.page = page
@@ -300,7 +301,7 @@ def _require_new(part, number):
 
 
 def _share_of_item(study, filled):
-    if study.rules["task"] not in ("chat", "review"):
+    if not study.has_chats:
         return 1
     if "turn" not in filled.form.fields:
         return 0

@@ -7,14 +7,17 @@ import pytest
 from django.apps import apps
 from django.db import connection
 
+from annotation.actions import campaigns
 from annotation.actions.erasure import erase
 from annotation.actions.plans import ask_for_plan, compute_plan
+from annotation.actions.raters import exclude
 from annotation.actions.scrubbing import scrub_database
 from annotation.actions.snapshots import cached_results
+from annotation.campaign_file import read_campaign
 from annotation.models import Judgement, Rater, Snapshot, SnapshotFile
 from annotation.reports.progress import campaign_progress
 from annotation.reports.stalls import find_stalls
-from tests.campaigns import run_jobs
+from tests.campaigns import run_jobs, write_campaign
 from tests.paying import PAY, ledger
 from tests.researcher import run_worker
 from tests.visitor import Visitor
@@ -81,6 +84,25 @@ def test_written_replies_go_from_later_campaigns_too_but_not_those_for_another_s
     left = rating.items.filter(kind="work")
     assert [(item.bot.name, item.other_bots, item.taken) for item in left] == [("alpha", [], 1)] * 2
     assert ledger() == [("direct", 75, "owed")]
+
+
+@pytest.mark.parametrize("is_corrected", [False, True])
+def test_a_rated_reply_goes_also_after_another_has_replaced_it(launch, tmp_path, is_corrected):
+    writing = launch(name="writing", task="write", contexts=1, ready=[])
+    writer = Visitor(writing.rater_path).start().answer(reply="I live on Elm Row")
+    author, keys = writing.raters.get(), {"source": "writing", "contexts": 1, "ready": []}
+    rating = launch(**keys)
+    Visitor(rating.rater_path).start().answer()
+    if is_corrected:
+        writer.open("?correct").answer(reply="Nearby")
+    exclude(author, "Careless")
+    Visitor(writing.rater_path).start().answer(reply="Hello")
+    campaigns.amend(rating, read_campaign(write_campaign(tmp_path, **keys)))
+    campaigns.launch(rating)
+
+    erase(author)
+    assert "Elm Row" not in everything_stored()
+    assert [item.content["reply"] for item in rating.items.filter(kind="work")] == ["Hello"]
 
 
 @pytest.fixture
