@@ -96,7 +96,7 @@ def test_failed_replies_are_reported_and_can_be_tried_again(pilot, ada, launch):
     job = Job.objects.filter(kind="bulk").first()
     job.bot.replies.filter(context=job.context).delete()
     Job.objects.filter(pk=job.pk).update(state="failed", error="/srv/models/plain is gone")
-    assert stalls(campaign)["replies_failed"].endswith("1 of its replies. Last error: plain is gone")
+    assert stalls(campaign)["replies_failed"].endswith("1 of its replies. The last error: plain is gone")
     ada.post("/c/gaps/retry/")
     run_worker()
     assert "replies_failed" not in stalls(campaign)
