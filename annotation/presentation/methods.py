@@ -10,9 +10,9 @@ from annotation.presentation import wording
 from annotation.presentation.tables import summarise_counts
 from annotation.questions import SLIDER_MAXIMUM, Question
 from annotation.stages import CLOSED_EARLY, INTERIM
-from annotation.stats.comparisons import LOOKS
+from annotation.stats.comparisons import LOOKS, MODEL
 from annotation.stats.notes import describe_footing
-from annotation.stats.pairwise import MEETINGS, MODEL
+from annotation.stats.pairwise import MEETINGS
 from annotation.stats.results import Results
 from annotation.stats.scores import NORMALISED
 
@@ -82,7 +82,7 @@ def _bases(results: Results) -> Iterator[str]:
         "on the contexts that they share": by_score & pairs["paired"],
         "on all their own contexts or chats": by_score & ~pairs["paired"].astype(bool),
         "on their own meetings": pairs["basis"] == MEETINGS,
-        "by their strengths where they hardly met": pairs["basis"] == MODEL,
+        "through other bots where they share too little": pairs["basis"] == MODEL,
     }
     return (basis for basis, applies in bases.items() if applies.any())
 

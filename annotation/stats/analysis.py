@@ -23,6 +23,7 @@ from annotation.stats.vote_sets import VoteSets
 from annotation.stats.votes import is_pairwise, number_by_level, read_votes
 
 SPLIT_SEED = 0
+LEAST_ALPHA = 0.05
 _FLAGS = {"flagged": "flagged raters", "self_named": "self-naming chats"}
 
 
@@ -122,7 +123,8 @@ class _Study:
         self._raters.append(raters.describe_answers(once, question, consensus.skill))
         if once["truth"].notna().any():
             self.add("accuracy", [consensus.errors(once)], question=question.name)
-        if question.level == "nominal" and not is_pairwise(votes):
+        # Raters who agree no more than by chance say nothing of each other's reliability.
+        if question.level == "nominal" and not is_pairwise(votes) and not summary["alpha"] < LEAST_ALPHA:
             for name, option in scores.share_names(question).items():
                 self._weighted[name] = consensus.weighted_labels(votes, option)
 

@@ -45,9 +45,9 @@ class BradleyTerry:
         return float(self._chance[self._place[a], self._place[b]])
 
     def lead(self, a: str, b: str) -> Estimate:
-        """Estimate the wins less the losses of `a` against `b`, as a share."""
-        chance = self.chance(a, b)
-        return self._estimate(2 * chance - 1, 2 * chance * (1 - chance) * self._contrast(a, b))
+        """Estimate the log-odds of `a` beating `b`."""
+        contrast = self._contrast(a, b)
+        return self._estimate(float(contrast @ self._strength), contrast)
 
     def win_rate(self, bot: str) -> Estimate:
         """Estimate the bot's share of wins if it met every other bot equally often."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from annotation.stats.comparisons import paired_contexts
+from annotation.stats.comparisons import MOST_BOTS, paired_contexts
 from annotation.stats.intervals import Codes
 
 _NEARLY_ALL = 0.95
@@ -14,42 +14,50 @@ _NEARLY_ALL = 0.95
 
 @dataclass(frozen=True)
 class Scope:
-    """The contexts of a bot's score. One that lacks most of them is placed by its lead over an `anchor`."""
+    """How a bot's score is made comparable with the others of its `group`.
 
-    contexts: Codes
+    It is on the group's common `contexts`, if they are not all its own. A bot that lacks too many of them is
+    placed by its lead over an `anchor`.
+    """
+
+    group: str
+    contexts: Codes | None = None
     anchor: str | None = None
 
 
-def find_scopes(votes: pd.DataFrame) -> dict[str, Scope]:
-    """Return a scope for each bot that cannot simply be scored on its own contexts."""
+def find_scopes(votes: pd.DataFrame, enough: float) -> dict[str, Scope]:
+    """Group the bots that shared contexts link. A link needs `enough` of them, or half of a bot's."""
     context, bots = votes["context"].to_numpy(), votes.groupby("bot").indices
+    if len(bots) > MOST_BOTS:
+        return {str(bot): Scope(str(bot)) for bot in bots}
     answered = {str(bot): np.unique(context[rows]) for bot, rows in bots.items()}
     if votes["looks"].notna().any():
         answered = _excuse_later_looks(answered, votes)
-    left = sorted(answered, key=lambda bot: (-len(answered[bot]), bot))
+    left = dict(sorted(answered.items(), key=lambda pair: (-len(pair[1]), pair[0])))
     scopes: dict[str, Scope] = {}
     while left:
-        fullest = answered[left[0]]
-        alike = [left[0], *(bot for bot in left[1:] if paired_contexts(fullest, answered[bot]) is not None)]
-        scopes |= _share({bot: answered[bot] for bot in alike})
-        left = [bot for bot in left if bot not in alike]
+        group = _share(left)
+        linked = list(group)
+        for anchor in linked:
+            for bot in [bot for bot in left if bot not in group]:
+                if paired_contexts(answered[anchor], answered[bot], enough) is not None:
+                    group[bot] = Scope(linked[0], anchor=anchor)
+                    linked.append(bot)
+        scopes |= group
+        left = {bot: contexts for bot, contexts in left.items() if bot not in group}
     return scopes
 
 
 def _share(answered: Mapping[str, Codes]) -> dict[str, Scope]:
-    """Narrow the first bot's contexts to those that the others have, but to no fewer than half."""
-    anchor, *others = answered
-    common, far_behind = answered[anchor], []
+    """Narrow the first bot's contexts to those that others have too, but to no fewer than half."""
+    first, *others = answered
+    common, members = answered[first], [first]
     for bot in others:
         narrowed = np.intersect1d(common, answered[bot], assume_unique=True)
-        if 2 * len(narrowed) >= len(answered[anchor]):
+        if 2 * len(narrowed) >= len(answered[first]):
             common = narrowed
-        else:
-            far_behind.append(bot)
-    is_narrowed = len(common) < len(answered[anchor])
-    return {bot: Scope(common) for bot in answered if is_narrowed} | {
-        bot: Scope(common, anchor) for bot in far_behind
-    }
+            members.append(bot)
+    return dict.fromkeys(members, Scope(first, common if len(common) < len(answered[first]) else None))
 
 
 def _excuse_later_looks(answered: Mapping[str, Codes], votes: pd.DataFrame) -> dict[str, Codes]:

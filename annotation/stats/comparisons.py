@@ -11,12 +11,18 @@ from annotation.stats.peeking import Reading
 from annotation.stats.results import Row
 
 MOST_BOTS = 100
+ENOUGH_CONTEXTS = 10
+MODEL = "model"
+NO_ERROR = "there are too few contexts, or ratings too alike, to measure an error"
 LOOKS = "planned looks"
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """Bot `a` minus bot `b`. Where no valid test exists, `undefined` says why."""
+    """Bot `a` minus bot `b`. Where no valid test exists, `undefined` says why.
+
+    The `basis` is `MODEL` where other bots link the two. An estimate `in_log_odds` is of `a` beating `b`.
+    """
 
     a: str
     b: str
@@ -25,12 +31,14 @@ class Comparison:
     contexts: int
     undefined: str | None = None
     reading: Reading = field(default_factory=Reading)
+    basis: str | None = None
+    in_log_odds: bool = False
 
 
-def paired_contexts(first: Codes, second: Codes) -> Codes | None:
-    """Return the contexts that two bots share, unless that is under half of the fewer."""
+def paired_contexts(first: Codes, second: Codes, enough: float = math.inf) -> Codes | None:
+    """Return the contexts that two bots share, if they are `enough` or half of the fewer."""
     shared = np.intersect1d(first, second, assume_unique=True)
-    return shared if len(shared) >= max(2, min(len(first), len(second)) / 2) else None
+    return shared if len(shared) >= min(enough, len(first) / 2, len(second) / 2) else None
 
 
 def estimate_difference(first: Sample, second: Sample, step: float = 1.0) -> Estimate:
@@ -61,13 +69,14 @@ def judge(comparisons: Sequence[Comparison], metric: str, scale: float, looks: i
     for pair, estimate, p_unadjusted, p in zip(
         comparisons, estimates, alone, holm(alone * looks), strict=True
     ):
-        low, high = estimate.interval(pair.reading.error_rate / looks)
-        if scale == 100:
-            low, high = np.clip([low, high], -1, 1)
+        figures = np.array([estimate.value, *estimate.interval(pair.reading.error_rate / looks)])
+        figures = np.tanh(figures / 2) if pair.in_log_odds else figures
+        difference, low, high = scale * (figures.clip(-1, 1) if scale == 100 else figures)
         rows.append(
-            {"a": pair.a, "b": pair.b, "metric": metric, "difference": scale * estimate.value}
-            | {"low": scale * low, "high": scale * high, "p": p, "p_unadjusted": p_unadjusted}
-            | {"different": bool(p < ERROR_RATE), "paired": pair.paired, "contexts": pair.contexts}
-            | {"allows_for": LOOKS if looks > 1 else pair.reading.stage or None, "undefined": pair.undefined}
+            {"a": pair.a, "b": pair.b, "metric": metric, "difference": difference, "low": low, "high": high}
+            | {"p": p, "p_unadjusted": p_unadjusted, "different": bool(p < ERROR_RATE)}
+            | {"paired": pair.paired, "contexts": pair.contexts, "basis": pair.basis}
+            | {"allows_for": LOOKS if looks > 1 else pair.reading.stage or None}
+            | {"undefined": pair.undefined or (NO_ERROR if math.isnan(p) else None)}
         )
     return rows

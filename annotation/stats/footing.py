@@ -1,17 +1,20 @@
 """One metric's scores and comparisons, with the bots on a common footing however they were rated."""
 
+import math
 from collections.abc import Collection, Iterator
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import combinations
+from operator import sub
 
 import numpy as np
 import pandas as pd
 
-from annotation.stats.common_contexts import find_scopes
-from annotation.stats.comparisons import Comparison, paired_contexts
+from annotation.stats.common_contexts import Scope, find_scopes
+from annotation.stats.comparisons import ENOUGH_CONTEXTS, MODEL, Comparison, paired_contexts
 from annotation.stats.dropout import slack_of, weigh_broken_chats
 from annotation.stats.intervals import Codes, Sample, Statistic
+from annotation.stats.log_odds import LogOdds
 from annotation.stats.peeking import Reading, least_final, stage_of
 from annotation.stats.results import Row
 from annotation.stats.rounds import Rounds
@@ -23,6 +26,7 @@ OTHER_RATERS = (
     "they were rated at different times, and too few items were rated again to allow for the raters"
 )
 UNEVEN_DROPOUT = "only finished chats have this answer, and raters broke off one bot’s chats more often"
+OTHER_CONTEXTS = "they have hardly any rated context in common"
 BEFORE_FIRST_LOOK = "one of them has not completed its first look"
 _FEWEST_IN_A_ROUND = 10
 
@@ -40,7 +44,11 @@ class Footing:
         self.metric = weigh_broken_chats(metric)
         self._rounds = Rounds(self.metric, again)
         asked = votes if metric.is_conditional else self.plain.votes
-        self._scopes = {} if metric.is_stratified else find_scopes(asked)
+        # Bots that chat with each other share a few chats, which are no harder than their others.
+        self._enough = math.inf if metric.votes["position"].notna().any() else ENOUGH_CONTEXTS
+        self._scopes = find_scopes(asked, self._enough)
+        if metric.is_stratified:
+            self._scopes = {bot: Scope(bot) for bot in self._scopes}
 
     @cached_property
     def statistics(self) -> dict[str, Statistic]:
@@ -53,7 +61,7 @@ class Footing:
         return self._in_scope(self.plain.by_bot[bot], bot)
 
     def scored_samples(self) -> dict[str, Sample]:
-        return {bot: self.statistics[bot].terms[0][1] for bot in self.statistics}
+        return {bot: sample_of(self._in_scope(votes, bot)) for bot, votes in self.metric.by_bot.items()}
 
     def describe(self, bot: str) -> Row:
         """Return the bot's row of scores."""
@@ -96,10 +104,16 @@ class Footing:
             else:
                 first, second = together
         (first, second), paired, contexts = self._pair_up(first, second)
-        difference = self._measure_bot(a, first) - self._measure_bot(b, second)
+        difference, basis = self._measure_bot(a, first) - self._measure_bot(b, second), None
+        if not paired and self._scopes[a].group == self._scopes[b].group and not self.metric.looks:
+            difference, basis = self.statistics[a] - self.statistics[b], MODEL
+        elif not paired and first["context_turns"].notna().any():
+            # In a static campaign all bots get the same contexts, so those that they lack are not random.
+            undefined = undefined or OTHER_CONTEXTS
         stage = "" if self.metric.looks else least_final(self._stages[a], self._stages[b])
         estimate = difference.cautious_estimate(self.metric.step)
-        return Comparison(a, b, estimate, paired, contexts, undefined, Reading(stage, difference.contexts))
+        reading = Reading(stage, difference.contexts)
+        return Comparison(a, b, estimate, paired, contexts, undefined, reading, basis)
 
     @cached_property
     def _tested(self) -> dict[str, pd.DataFrame]:
@@ -117,8 +131,12 @@ class Footing:
         return {bot: self._measure(votes) for bot, votes in self.metric.by_bot.items()}
 
     def _measure(self, votes: pd.DataFrame) -> Statistic:
-        mean = Statistic.of(sample_of(votes), slack_of(votes))
-        return mean - self._rounds.drift(votes) if self._rounds.are_several else mean
+        if self._rounds.drift(votes):
+            return self._log_odds(votes).score()
+        return Statistic.of(sample_of(votes), slack_of(votes))
+
+    def _log_odds(self, votes: pd.DataFrame) -> LogOdds:
+        return reduce(sub, self._rounds.drift(votes), LogOdds.of(votes, self.metric.ends))
 
     def _measure_bot(self, bot: str, votes: pd.DataFrame) -> Statistic:
         return self._whole[bot] if len(votes) == len(self.metric.by_bot[bot]) else self._measure(votes)
@@ -129,7 +147,7 @@ class Footing:
         A stratified sample is kept whole, or its weights would no longer hold.
         """
         own, other = (np.sort(votes["context"].unique()) for votes in (first, second))
-        shared = paired_contexts(own, other)
+        shared = paired_contexts(own, other, self._enough)
         if shared is None or self.metric.is_stratified:
             return [first, second], shared is not None, len(np.union1d(own, other))
         if len(shared) == max(len(own), len(other)):
@@ -137,22 +155,33 @@ class Footing:
         return [_on(first, shared), _on(second, shared)], True, len(shared)
 
     def _in_scope(self, votes: pd.DataFrame, bot: str) -> pd.DataFrame:
-        scope = self._scopes.get(bot)
-        return _on(votes, scope.contexts) if scope and not scope.anchor else votes
+        contexts = self._scopes[bot].contexts
+        return votes if contexts is None else _on(votes, contexts)
+
+    def _anchor(self, bot: str) -> str | None:
+        anchor = self._scopes[bot].anchor
+        return anchor if anchor in self.metric.by_bot else None
 
     def _score(self, bot: str) -> Statistic:
-        votes, scope = self.metric.by_bot[bot], self._scopes.get(bot)
-        if not (scope and scope.anchor and scope.anchor in self.metric.by_bot):
-            return self._measure_bot(bot, self._in_scope(votes, bot))
-        anchor = self.metric.by_bot[scope.anchor]
-        (own, other), _, _ = self._pair_up(votes, anchor)
-        return self._measure(own) - self._measure(other) + self._measure(_on(anchor, scope.contexts))
+        if self._anchor(bot):
+            return self._place(bot).score()
+        return self._measure_bot(bot, self._in_scope(self.metric.by_bot[bot], bot))
+
+    def _place(self, bot: str) -> LogOdds:
+        """Return the bot's anchor's score, plus its lead on the contexts that both have."""
+        votes = self.metric.by_bot[bot]
+        if not (anchor := self._anchor(bot)):
+            return self._log_odds(self._in_scope(votes, bot))
+        (own, other), _, _ = self._pair_up(votes, self.metric.by_bot[anchor])
+        return self._place(anchor) + self._log_odds(own) - self._log_odds(other)
 
     def _adjustments(self, bot: str) -> Iterator[str]:
         votes = self.metric.by_bot[bot]
-        if scope := self._scopes.get(bot):
-            yield FEW_CONTEXTS if scope.anchor else SHARED_CONTEXTS
-        if self._rounds.are_several and self._rounds.drift(votes).terms:
+        if self._anchor(bot):
+            yield FEW_CONTEXTS
+        if self._scopes[bot].contexts is not None:
+            yield SHARED_CONTEXTS
+        if self._rounds.drift(votes):
             yield LATER_RATERS
         if "leeway" in votes and not votes["weight"].equals(self.plain.by_bot[bot]["weight"]):
             yield BROKEN_CHATS

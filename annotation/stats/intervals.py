@@ -224,32 +224,42 @@ class Sample:
 
 @dataclass(frozen=True)
 class Statistic:
-    """A sum of samples' means, each with a factor. `slack` is how far off it may be, chance apart."""
+    """A value that varies as a sum of samples' means does, each with a factor.
 
+    `slack` is how far off it may be, chance apart.
+    """
+
+    value: float = 0.0
     terms: tuple[tuple[float, Sample], ...] = ()
     slack: float = 0.0
 
     @classmethod
     def of(cls, sample: Sample, slack: float = 0.0) -> Self:
-        return cls(((1.0, sample),), slack)
+        return cls(sample.mean, ((1.0, sample),), slack)
+
+    def mapped(self, value: float, slope: float) -> Self:
+        """Return a function of this statistic, given its value and slope here."""
+        terms = tuple((slope * factor, sample) for factor, sample in self.terms)
+        return type(self)(value, terms, slope * self.slack)
 
     def __add__(self, other: Self) -> Self:
-        return type(self)(self.terms + other.terms, self.slack + other.slack)
+        terms: dict[int, tuple[float, Sample]] = {}
+        for factor, sample in self.terms + other.terms:
+            terms[id(sample)] = factor + terms.get(id(sample), (0.0,))[0], sample
+        return type(self)(self.value + other.value, tuple(terms.values()), self.slack + other.slack)
 
     def __mul__(self, factor: float) -> Self:
-        return type(self)(tuple((factor * own, sample) for own, sample in self.terms), factor * self.slack)
+        return self.mapped(factor * self.value, factor)
 
     def __sub__(self, other: Self) -> Self:
         return self + other * -1
 
     @property
-    def value(self) -> float:
-        return sum(factor * sample.mean for factor, sample in self.terms)
-
-    @property
     def contexts(self) -> int:
         """The fewest contexts that a term of full weight rests on."""
-        return round(min(len(sample.contexts) / abs(factor) for factor, sample in self.terms if factor))
+        sizes = [len(sample.contexts) for _, sample in self.terms]
+        weighed = (size / abs(factor) for size, (factor, _) in zip(sizes, self.terms, strict=True) if factor)
+        return max(1, round(min([max(sizes), *weighed])))
 
     def estimate(self) -> Estimate:
         """Estimate the sum over all contexts and raters."""
@@ -274,7 +284,7 @@ class Statistic:
 
     def cautious_estimate(self, step: float) -> Estimate:
         """A handful of contexts that all agree show no spread: allow that one might have been `step` off."""
-        return self.estimate().at_least(step / max(1, self.contexts))
+        return self.estimate().at_least(step / self.contexts)
 
 
 def _sum(group: Codes, values: Floats) -> Floats:

@@ -10,15 +10,14 @@ import numpy as np
 import pandas as pd
 
 from annotation.stats.bradley_terry import BradleyTerry
-from annotation.stats.comparisons import MOST_BOTS, Comparison, holm, judge
+from annotation.stats.comparisons import ENOUGH_CONTEXTS, MODEL, MOST_BOTS, Comparison, holm, judge
 from annotation.stats.intervals import ERROR_RATE, Estimate, Sample, Statistic
 from annotation.stats.peeking import Reading, stage_of
 from annotation.stats.results import Row
 from annotation.stats.votes import SIDES, code_answers
 
-MEETINGS, MODEL, OPPONENTS = "meetings", "model", "opponents"
+MEETINGS, OPPONENTS = "meetings", "opponents"
 MISFIT = "they hardly met, and the strengths that would link them do not fit the pairs that did"
-ENOUGH_CONTEXTS = 10
 
 
 def orient(votes: pd.DataFrame, question: str) -> pd.DataFrame:
@@ -102,7 +101,8 @@ class Tournament:
             }
             if self.fit and not self.fit.is_balanced:
                 row |= {"adjusted": [OPPONENTS], "unadjusted": 100 * wins.value}
-                rows.append(row | _in_percent(self.fit.win_rate(str(bot)), wins.contexts))
+                predicted = self.fit.win_rate(str(bot)).at_least(1 / wins.contexts)
+                rows.append(row | _in_percent(predicted, wins.contexts))
             else:
                 rows.append(row | _in_percent(wins.estimate(), wins.contexts))
         return sorted(rows, key=lambda row: -round(row["value"], 8))
@@ -130,19 +130,20 @@ class Tournament:
     def compare(self, bots: Sequence[str], metric: str) -> list[Row]:
         """Test each pair. The difference is the wins less the losses of `a` against `b`, in points."""
         tests = [test for a, b in combinations(bots, 2) if (test := self._test(a, b))]
-        judged = judge([comparison for comparison, _ in tests], metric, scale=100)
-        return [row | {"basis": basis} for row, (_, basis) in zip(judged, tests, strict=True)]
+        return judge(tests, metric, scale=100)
 
-    def _test(self, a: str, b: str) -> tuple[Comparison, str] | None:
+    def _test(self, a: str, b: str) -> Comparison | None:
         met = self._pairs.get((min(a, b), max(a, b)))
         if met and (met.wins.contexts >= self._enough or not self.fit):
             lead = (2 * met.estimate.value - 1) * (1 if a < b else -1)
             estimate = Estimate(lead, 2 * met.estimate.error, met.estimate.df)
-            return Comparison(a, b, estimate, True, met.wins.contexts, reading=met.reading), MEETINGS
+            return Comparison(a, b, estimate, True, met.wins.contexts, reading=met.reading, basis=MEETINGS)
         if not self.fit:
             return None
         undefined, reading = MISFIT if self._misfits else None, self._reading
-        return Comparison(a, b, self.fit.lead(a, b), True, reading.contexts, undefined, reading), MODEL
+        return Comparison(
+            a, b, self.fit.lead(a, b), True, reading.contexts, undefined, reading, MODEL, in_log_odds=True
+        )
 
     @cached_property
     def _pairs(self) -> dict[tuple[str, str], Meetings]:

@@ -40,7 +40,10 @@ class Consensus:
             first = counted.where(votes["once"]).groupby(votes["judgement"]).transform("max")
             counted = counted.where(votes["once"], first)
         labels = pd.Series(self.weighted @ (self.classes == number), index=self.units)
-        return 100 * counted.map(labels).groupby(votes["unit"]).mean()
+        # A lone vote has no others to be weighed against, so its bot's prior would decide it.
+        cast = votes.groupby("unit")["unit"].transform("size")
+        has_overlap = cast.groupby(votes["bot"]).transform("median") > 1
+        return 100 * counted.map(labels).where(has_overlap).groupby(votes["unit"]).mean()
 
     def errors(self, votes: pd.DataFrame) -> Row:
         """Return each method's error on the units with a `truth`. A tie earns part of the credit."""

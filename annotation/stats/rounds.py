@@ -8,13 +8,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from annotation.stats.intervals import Floats, Statistic
+from annotation.stats.intervals import Floats
+from annotation.stats.log_odds import LogOdds
 from annotation.stats.majority import RERATED
-from annotation.stats.scores import Metric, sample_of
+from annotation.stats.scores import Metric
 
 FEWEST_REPEATS = 5
 _NEGLIGIBLE_SHARE = 0.02
-_MOST_SENSITIVE = 2.0
 
 
 def infer_rounds(votes: pd.DataFrame) -> pd.DataFrame:
@@ -36,10 +36,9 @@ def infer_rounds(votes: pd.DataFrame) -> pd.DataFrame:
 
 @dataclass(frozen=True)
 class _Bridge:
-    change: Statistic
+    change: LogOdds
     shift: Floats
     """The share of the votes in each round now, less that at the first rating."""
-    room: float
 
 
 class Rounds:
@@ -62,13 +61,12 @@ class Rounds:
             -1, len(self._numbers) - 1
         )
 
-    def drift(self, votes: pd.DataFrame) -> Statistic:
-        """Return what the later raters added to these votes' mean, as far as the bridges tell."""
-        drift = Statistic()
-        for factor, bridge in zip(self._factors(votes), self._bridges, strict=True):
-            if abs(factor) > _NEGLIGIBLE_SHARE:
-                drift += bridge.change * (factor * min(_MOST_SENSITIVE, self._room(votes) / bridge.room))
-        return drift
+    def drift(self, votes: pd.DataFrame) -> list[LogOdds]:
+        """Return what later raters added to these votes' score, by each bridge that bears on them."""
+        if not self._bridges:
+            return []
+        factors = zip(self._factors(votes), self._bridges, strict=True)
+        return [bridge.change * factor for factor, bridge in factors if abs(factor) > _NEGLIGIBLE_SHARE]
 
     def are_comparable(self, first: pd.DataFrame, second: pd.DataFrame) -> bool:
         """Whether the bridges span all the difference between the rounds of two sets of votes."""
@@ -87,8 +85,8 @@ class Rounds:
             return None
         earlier = self._metric.votes[self._metric.votes["unit"].isin(later["unit"])]
         shift = self._later(later) - self._later(earlier)
-        change = Statistic.of(sample_of(later)) - Statistic.of(sample_of(earlier))
-        return _Bridge(change, shift, self._room(later)) if np.abs(shift).max() >= 0.5 else None
+        change = LogOdds.of(later, self._metric.ends) - LogOdds.of(earlier, self._metric.ends)
+        return _Bridge(change, shift) if np.abs(shift).max() >= 0.5 else None
 
     def _factors(self, votes: pd.DataFrame) -> Floats:
         return self._later(votes) @ np.linalg.pinv(self._shifts, rcond=0.1) if self._bridges else np.zeros(0)
@@ -99,11 +97,3 @@ class Rounds:
 
     def _later(self, votes: pd.DataFrame) -> Floats:
         return np.delete(self._shares(votes), self._reference)
-
-    def _room(self, votes: pd.DataFrame) -> float:
-        """Strictness moves a score's log-odds, and so moves it most in the middle of its scale."""
-        least, most = self._metric.ends
-        part = votes["part"].to_numpy() if "part" in votes else np.zeros(len(votes), dtype=int)
-        total, weight = (np.bincount(part, x) for x in (votes["value"] * votes["weight"], votes["weight"]))
-        share = ((total / weight - least) / (most - least)).clip(0.02, 0.98)
-        return float(np.mean(share * (1 - share)))

@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import expit, logit
 from scipy.stats import norm
 
 from annotation.questions import Question
@@ -31,8 +32,40 @@ def test_a_bot_with_few_contexts_costs_the_others_none():
     results = results_of(
         table("sensible", *"y" * 60, *"n" * 40), table("sensible", *"y" * 15, *"n" * 5, bot="b")
     )
-    assert scores(results) == pytest.approx({"a": 60, "b": 60 - 25})
+    odds = (60.5 / 40.5) * (15.5 / 5.5) / (20.5 / 0.5)
+    assert scores(results) == pytest.approx({"a": 60, "b": 101 * odds / (1 + odds) - 0.5})
     assert results.scores["adjusted"].tolist() == [[], ["few contexts"]]
+
+
+def test_bots_that_share_contexts_only_with_their_neighbours_are_placed_through_them():
+    hard, fair, easy, easiest = "nnnnnnnnyy", "nnnnyyyyyy", "nnyyyyyyyy", "yyyyyyyyyy"
+    bots = {"a": (0, hard * 3 + fair), "b": (30, hard + fair * 2 + easy), "c": (60, fair + easiest * 3)}
+    results = results_of(
+        *(table("sensible", *votes, bot=bot, context=range(at, at + 40)) for bot, (at, votes) in bots.items())
+    )
+    assert results.scores["bot"].tolist() == ["a", "b", "c"]
+    assert results.scores["unadjusted"].tolist()[1:] == pytest.approx([55, 90])
+    assert row(results.comparisons, a="a", b="c").basis == "model"
+
+
+def test_bots_of_a_static_campaign_with_no_context_in_common_have_no_test():
+    own = [
+        table("sensible", *vote * 30, bot=vote, context=range(at, at + 30))
+        for vote, at in (("y", 0), ("n", 30))
+    ]
+    comparison = results_of(pd.concat(own).assign(context_turns=1)).comparisons.iloc[0]
+    assert not comparison.different
+    assert "hardly any rated context in common" in comparison.undefined
+
+
+def test_an_adjusted_ssa_is_the_mean_of_its_adjusted_parts():
+    judgements = simulate(0, -20, contexts=100).judgements()
+    results = results_of(judgements[(judgements["bot"] == "a") | (judgements["context"].astype(int) < 30)])
+    ssa, *parts = results.scores[results.scores["bot"] == "b"].itertuples()
+    assert (ssa.adjusted, ssa.value) == (
+        ["few contexts"],
+        pytest.approx((parts[0].value + parts[1].value) / 2),
+    )
 
 
 def test_a_question_that_is_not_always_asked_narrows_no_contexts():
@@ -72,9 +105,10 @@ def rate(share, raters, seed, **columns):
 @pytest.mark.parametrize("named", [{"rating_round": 2}, {}], ids=["rounds named", "rounds inferred"])
 def test_an_added_bot_is_corrected_for_its_stricter_raters(named):
     first, added = rate(0.8, "early", 0), rate(0.5, "late", 1, bot="b", **named)
-    again = rate(0.5, "late", 2, left_out=RERATED, **named)
+    again = rate(0.5, "late", 2, left_out=RERATED, **named).head(60)
     results, uncorrected = results_of(first, added, again), results_of(first, added.assign(rating_round=1))
-    assert scores(results) == pytest.approx({"a": 80, "b": 80})
+    now, then = (logit(((own["answer"].head(60) == "yes").sum() + 0.5) / 61) for own in (again, first))
+    assert scores(results) == pytest.approx({"a": 80, "b": 100 * expit(then - now)}, abs=0.2)
     assert row(results.scores, bot="b").adjusted == ["later raters"]
     wide, narrow = (each.comparisons.iloc[0] for each in (results, uncorrected))
     assert (wide.different, narrow.different) == (False, True)

@@ -38,7 +38,7 @@ def test_a_pair_that_never_met_is_compared_as_by_a_robust_logistic_regression():
     comparison = row(results_of(games).comparisons, a="a", b="d")
     expected = 100 * (2 * expit(fit.conf_int().iloc[0].to_numpy()) - 1)
     assert comparison.basis == "model"
-    assert [comparison.low, comparison.high] == pytest.approx(expected, abs=0.7)
+    assert [comparison.low, comparison.high] == pytest.approx(expected, abs=0.1)
 
 
 def records(**pairs):

@@ -52,6 +52,13 @@ def test_a_good_bot_with_raters_of_its_own_keeps_its_dawid_skene_score():
     assert score.dawid_skene == pytest.approx(score.value, abs=7)
 
 
+def test_there_is_no_dawid_skene_score_from_lone_votes_or_raters_who_agree_by_chance():
+    lone = results_of(table("sensible", *["yyy", "nnn", "yyn"] * 20), table("sensible", *"yyn" * 10, bot="b"))
+    assert lone.scores.set_index("bot")["dawid_skene"].isna().to_dict() == {"a": False, "b": True}
+    tosses = ["yyy", "yyn", "yny", "ynn", "nyy", "nyn", "nny", "nnn"] * 20
+    assert results_of(table("sensible", *tosses)).scores["dawid_skene"].isna().all()
+
+
 def test_each_rater_gets_speed_label_mix_agreement_and_accuracy():
     judgements = table("sensible", "yyn", "ynn", "yy.", seconds=[1, 5, 5, 2, 5, 5, 9, 5])
     gold = pd.DataFrame(
