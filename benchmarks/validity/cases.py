@@ -35,7 +35,7 @@ PITFALLS = {
     ),
     "A bot is added, and its raters are stricter": Case(Study(contexts=400, raters=60, later=0.35)),
     "One bot has five votes a reply, another one": Case(Study(contexts=500, last_votes=1)),
-    "Results are read ten times": Case(Study(reads=10)),
+    "Results are read ten times": Case(Study(questions=("sensible",), reads=10)),
     "Correlations by reply, ten raters": Case(
         Study(
             questions=(*SSA, "humanlike"), levels=(1.2, 1.0, 0.8), contexts=300, raters=10, context_share=0.5
