@@ -9,13 +9,14 @@ from annotation.ratings import mturk
 from annotation.ratings.answers import NO_ANSWER, as_float, as_number, as_yes_no, replace_all, respell
 from annotation.ratings.columns import DETAILS, FLAGS, NUMBERS, WORDS
 from annotation.stages import STAGES
+from annotation.stats.endings import ENDINGS
 from annotation.stats.majority import RERATED
 from annotation.stats.rationales import SHOWN
 from botrunner.tables import Table
 
 TOTALS = ("total", "totals", "grand total", "sum", "mean", "average")
 LARGEST_NUMBER = 1e9
-ALLOWED_WORDS = {"shown": SHOWN, "campaign_stage": STAGES}
+ALLOWED_WORDS = {"shown": SHOWN, "campaign_stage": STAGES, "chat_ending": ENDINGS}
 
 
 def read_details(table: Table, roles: Mapping[str, str]) -> pd.DataFrame:
@@ -75,8 +76,13 @@ def _rule(role: str) -> tuple[Callable[[str], str | None], str]:
         return as_yes_no, "yes or no"
     if words := ALLOWED_WORDS.get(role):
         expected = f"{', '.join(words[:-1])} or {words[-1]}"
-        return lambda cell: cell.lower() if cell.lower() in words else None, expected
-    return (str.lower, "how the chat ended") if role == "chat_ending" else (_reason, "a reason")
+        by_spelling = {_spelling(word): word for word in words}
+        return lambda cell: by_spelling.get(_spelling(cell)), expected
+    return _reason, "a reason"
+
+
+def _spelling(word: str) -> str:
+    return word.lower().replace("_", " ").replace("-", " ")
 
 
 def _reason(cell: str) -> str:
