@@ -131,7 +131,9 @@ def _added_bots(campaign: Campaign, rows: pd.DataFrame) -> str:
         return ""
     added = [f"{bot.name} on {_day(bot.added_at)}" for bot in campaign.bots.filter(added_at__gte=starts[0])]
     again = rows["item"][rows["left_out"] == RERATED].nunique()
-    return f"After rating had begun: {', '.join(added)}. Earlier items rated again: {again:,}"
+    return f"After rating had begun: {', '.join(added)}" + f". Earlier items rated again: {again:,}" * bool(
+        again
+    )
 
 
 def _by_bot(texts: Mapping[str, str]) -> str:
@@ -146,7 +148,7 @@ def _each_of(*names: str) -> str:
 
 
 def _counts(by_bot: Mapping[str, int]) -> str:
-    return ", ".join(f"{count:,} of {bot}" for bot, count in by_bot.items() if count)
+    return ", ".join(f"{count:,} for {bot}" for bot, count in by_bot.items() if count)
 
 
 def _day(moment: datetime) -> str:

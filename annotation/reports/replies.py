@@ -39,10 +39,10 @@ def cut_off_replies(campaign: Campaign) -> dict[str, int]:
 def describe_cut_off_replies(campaign: Campaign) -> list[str]:
     if not (cut_off := cut_off_replies(campaign)):
         return []
-    counts = ", ".join(f"{count:,} of {bot}" for bot, count in sorted(cut_off.items()))
+    counts = ", ".join(f"{count:,} from {bot}" for bot, count in sorted(cut_off.items()))
     return [
         f"Replies were cut off at the limit of tokens, and raters see them so: {counts}. "
-        "For whole replies, raise `max_tokens` in a new campaign."
+        "For whole replies, raise max_tokens in a new campaign."
     ]
 
 

@@ -76,7 +76,7 @@ def retired_items(campaign: Campaign) -> dict[str, int]:
 
 def describe_retired(campaign: Campaign) -> Iterator[str]:
     if retired := retired_items(campaign):
-        counts = ", ".join(f"{count:,} of {name}" for name, count in retired.items())
+        counts = ", ".join(f"{count:,} from {name}" for name, count in retired.items())
         yield (
             f"Items that raters skipped were retired: {counts}. "
             "Scores rest on the other items, so they flatter a bot whose worst were skipped."

@@ -179,5 +179,5 @@ def _pair_off(likeness: Mapping[tuple[Name, Name], int]) -> dict[Name, Name]:
 
 def _shortfalls(sizes: Counter[str], found: Counter[str]) -> str:
     return ", ".join(
-        f"{count:,} of the {sizes[bot]:,} of {bot}" for bot, count in sorted((sizes - found).items())
+        f"{count:,} of {sizes[bot]:,} from {bot}" for bot, count in sorted((sizes - found).items())
     )

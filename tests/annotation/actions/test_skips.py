@@ -37,7 +37,7 @@ def test_an_item_that_everyone_skips_is_retired_and_the_rest_count(launch, stop)
     assert campaign_progress(campaign).is_finished
     assert campaign.items.get(is_retired=True).assignments.count() == 3
     assert retired_items(campaign) == {"alpha": 1}
-    assert "retired: 1 of alpha" in " ".join(campaign_notes(campaign))
+    assert "retired: 1 from alpha" in " ".join(campaign_notes(campaign))
     assert read_stopping(campaign).savings.saved == 0
     change_state(campaign, Campaign.State.CLOSED)
     ssa = campaign_results(campaign).scores.set_index("metric").loc["ssa"]

@@ -23,7 +23,7 @@ def test_cut_off_replies_are_counted_by_bot_also_where_they_come_from_a_source(l
     write_csv(tmp_path / "replies.csv", *replies_table(first))
     for campaign in first, launch(name="second", ready=[], source=source):
         counts, note = counted(campaign)
-        assert counts == {"alpha": 0, "long": 2} and "2 of long" in note and "alpha" not in note
+        assert counts == {"alpha": 0, "long": 2} and "2 from long" in note and "alpha" not in note
         exported = [row for row in rows_of(replies_table(campaign)) if row["bot"] == "long"]
         assert sorted((row["id"], row["reply"], row["reasoning"], row["ending"]) for row in exported) == rows
 

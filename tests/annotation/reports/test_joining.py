@@ -80,8 +80,8 @@ def test_what_matches_nothing_is_left_out_and_counted_by_bot(launch, elsewhere):
     assert results.left_out.set_index("bot")["labels"].to_dict() == {"A": 1, "stranger": 3}
     assert results.notes[-2:] == (
         "Replies in other that match none in pilot, and so are left out: "
-        "1 of the 3 of A, 3 of the 3 of stranger.",
-        "Replies in pilot that other does not have: 1 of the 3 of alpha, 3 of the 3 of beta.",
+        "1 of 3 from A, 3 of 3 from stranger.",
+        "Replies in pilot that other does not have: 1 of 3 from alpha, 3 of 3 from beta.",
     )
 
 

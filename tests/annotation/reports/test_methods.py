@@ -81,7 +81,7 @@ def test_an_added_bot_with_gaps_and_its_later_dates_are_told(launch, tmp_path):
     assert facts["Contexts"] == "12. With labels that count: 12 for alpha; 9 for late"
     assert facts["Added bots"] == f"After rating had begun: late on {TODAY}. Earlier items rated again: 5"
     gaps = [facts[name] for name in ("Missing replies", "Cut-off replies", "Retired after skips")]
-    assert gaps == ["2 of late", "1 of late", "1 of late"]
+    assert gaps == ["2 for late", "1 for late", "1 for late"]
 
 
 def test_each_rate_of_pay_is_given_with_the_raters_who_agreed_to_it(launch):
