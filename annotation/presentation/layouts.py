@@ -1,6 +1,7 @@
 """The title, caption and columns with which each table of `Results` is shown, in reading order."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from annotation.presentation import wording
 from annotation.presentation.columns import (
@@ -23,6 +24,7 @@ class Layout:
     caption: str
     columns: tuple[Column, ...]
     detail: bool = False  # too long for the terminal, and folded away on a page
+    legend: Mapping[str, str] = field(default_factory=dict)  # joins the caption if that heading or cell shows
 
 
 def _possible_ranks(row: Row) -> str:
@@ -60,8 +62,7 @@ COEFFICIENTS = (
 SCORES = {
     "scores": Layout(
         "Scores",
-        "By the majority rule, a score is the percentage of items, a tie counting one half; side by side, it "
-        "is the share of votes won. Dawid-Skene weighs raters by inferred skill.",
+        "Each bot's score on each metric.",
         (
             metric(),
             BOT,
@@ -69,8 +70,14 @@ SCORES = {
             text("Rule", "rule"),
             figure("Mean vote", "mean_vote"),
             figure("Dawid-Skene", "dawid_skene"),
-            figure("Unadjusted", "unadjusted"),
+            *ADJUSTMENT,
         ),
+        legend={
+            "majority": "By the majority rule, it is the percentage of items, a tie counting one half.",
+            "mean": "By the mean rule, it is the mean rating, or the percentage of votes won.",
+            "Dawid-Skene": "Dawid-Skene weighs raters by inferred skill.",
+            "Unadjusted": "An unadjusted score is on all of the bot's own items.",
+        },
     ),
     "ranking": Layout(
         "Ranking",
@@ -86,8 +93,7 @@ SCORES = {
     ),
     "comparisons": Layout(
         "Comparisons",
-        "The first bot's score minus the second's, on all that the two share; side by side, its wins minus "
-        "losses, in their own meetings or by the model of strengths. "
+        "The first bot minus the second, on the pair's own contexts, which need not be the leaderboard's. "
         "p is Holm-adjusted within a metric; an interval is for its pair alone.",
         (
             metric(),
@@ -98,9 +104,16 @@ SCORES = {
             p_value(),
             Column("Differ", _difference, numeric=False),
             text("Paired", "paired"),
+            count("Contexts", "contexts"),
             text("From", "basis"),
+            text("Allows for", "allows_for"),
         ),
         detail=True,
+        legend={
+            "meetings": "Side by side, the difference is wins minus losses.",
+            "model": "The model links two bots through others, where they share too little.",
+            "Allows for": "Tests are stricter where they allow for results being read along the way.",
+        },
     ),
     "scores_without": Layout(
         "Scores without doubtful labels",
@@ -295,13 +308,14 @@ RATERS = {
             figure("Share (%)", "value", 1),
             interval(digits=1),
             p_value(),
-            text("Differs", "differs"),
+            text("Differs from the rest", "differs"),
         ),
     ),
     "left_out": Layout(
         "Left out",
-        "Labels that count in no figure.",
+        "Labels that are not scored.",
         (text("Reason", "reason"), BOT, count("Labels", "labels"), ITEMS, count("Contexts", "contexts")),
+        legend={"re-rated": "Re-rated ones only measure how later raters differ, to correct for it."},
     ),
 }
 

@@ -39,6 +39,9 @@ class Methods:
 
 def describe_analysis(results: Results) -> Iterator[str]:
     """Yield a sentence for each method that these results used."""
+    if results.scores.empty and not results.counts.get("labels"):
+        yield "There are no labels to score."
+        return
     contexts, bots = (wording.counted(results.counts.get(f"{noun}s", 0), noun) for noun in ("context", "bot"))
     yield f"The figures rest on {summarise_counts(results)}, covering {contexts} and {bots}."
     pairwise = results.scores["metric"].isin(results.side_bias["question"])

@@ -9,7 +9,7 @@ import pandas as pd
 
 from annotation.presentation import wording
 from annotation.presentation.charts import Chart, FileType, Fit, Intervals, Lines, Scatter
-from annotation.presentation.tables import score_digits, score_label
+from annotation.presentation.tables import can_be_ordered, score_digits, score_label
 from annotation.stats.results import Results
 from annotation.stats.scores import NORMALISED, SSA_PARTS
 
@@ -58,9 +58,8 @@ def charts(results: Results) -> dict[str, Chart]:
 def _scores(results: Results) -> Iterator[tuple[str, Chart]]:
     for metric, rows in results.scores.dropna(subset="value").groupby("metric", sort=False):
         name, is_headline = str(metric), metric == results.headline
-        if is_headline or not (
-            name.endswith(NORMALISED) or (name in SSA_PARTS and results.headline == "ssa")
-        ):
+        is_minor = name.endswith(NORMALISED) or (name in SSA_PARTS and results.headline == "ssa")
+        if (is_headline or not is_minor) and can_be_ordered(results, name):
             chart = Intervals(
                 f"Each bot’s score for {wording.metric_label(name)}, with its 95% interval"
                 + f" (the best {MAX_BOTS})" * (len(rows) > MAX_BOTS),

@@ -8,7 +8,7 @@ import pandas as pd
 from annotation.presentation import columns, wording
 from annotation.presentation.columns import Column, Row
 from annotation.presentation.layouts import ADJUSTMENT, LAYOUTS, Layout
-from annotation.stats.notes import by_mean_vote
+from annotation.stats.notes import OWN_CONTEXTS, by_mean_vote
 from annotation.stats.results import Results
 from annotation.stats.scores import SSA_PARTS
 
@@ -45,7 +45,7 @@ def result_tables(results: Results) -> list[Display]:
 
 def leaderboard(results: Results) -> Display | None:
     """Return the bots in order of the headline metric, with those that are read beside it."""
-    if results.headline is None:
+    if results.headline is None or not can_be_ordered(results, results.headline):
         return None
     scores, ranking = results.scores, results.ranking[results.ranking["metric"] == results.headline]
     table = scores[scores["metric"] == results.headline].merge(
@@ -67,6 +67,11 @@ def leaderboard(results: Results) -> Display | None:
     return _display("leaderboard", layout, _rows(table, results), len(table))
 
 
+def can_be_ordered(results: Results, metric: str) -> bool:
+    """Win rates cannot, where no comparisons link some of the bots."""
+    return metric not in set(results.win_rates["question"]) - set(results.strengths["question"])
+
+
 def _explain(ranked: pd.DataFrame, results: Results) -> Iterator[str]:
     if results.interim:
         yield "These results are interim: labels can still arrive."
@@ -74,6 +79,8 @@ def _explain(ranked: pd.DataFrame, results: Results) -> Iterator[str]:
         yield "A range of ranks means that the tests cannot tell a bot from its neighbours."
     if results.comparisons["undefined"][results.comparisons["metric"] == results.headline].notna().any():
         yield "Some pairs have no valid test, and their scores may not be comparable; the notes say why."
+    if OWN_CONTEXTS in results.notes:
+        yield OWN_CONTEXTS
     if (ranked["value"].diff() > 1e-8).any():
         yield "A bot stands above one with a higher score where the tests of pairs call for it."
 
@@ -117,11 +124,13 @@ def _display(name: str, layout: Layout, rows: Sequence[Row], total: int) -> Disp
     """Write the cells, leaving out any column in which nothing is defined."""
     written = [(column, [column.write(row) for row in rows]) for column in layout.columns]
     kept = [(column, cells) for column, cells in written if set(cells) != {wording.UNDEFINED}]
+    shown = {text for column, cells in kept for text in (column.heading, *cells)}
+    legend = "".join(f" {sentence}" for text, sentence in layout.legend.items() if text in shown)
     cut = f" These are the first {len(rows):,} of {total:,} rows; {name}.csv has all." * (total > len(rows))
     return Display(
         name,
         layout.title,
-        layout.caption + cut,
+        layout.caption + legend + cut,
         header=tuple(column.heading for column, _ in kept),
         rows=list(zip(*(cells for _, cells in kept), strict=True)),
         numeric=tuple(column.numeric for column, _ in kept),

@@ -1,5 +1,6 @@
 """What a reader must know about a set of results, in plain sentences."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 import pandas as pd
@@ -22,12 +23,12 @@ ADJUSTMENTS = {
         "they all have."
     ),
     FEW_CONTEXTS: (
-        "Too few contexts are rated for {bots} to score the others on those alone. Each such score is "
-        "estimated from the lead over the most fully rated bot, on the contexts that both have."
+        "Many of the other bots’ contexts have no rated reply from {bots}. Each such bot’s score is "
+        "estimated from its gap to another bot on the contexts that both have, taken to hold on the rest."
     ),
     LATER_RATERS: (
-        "Later raters rated {bots}. Those scores are corrected, and their intervals widened, by how these "
-        "raters scored a sample of the earlier items."
+        "Some or all labels for {bots} were given after a bot was added. The scores are corrected, and their "
+        "intervals widened, by how the later raters scored a sample of the earlier items."
     ),
     BROKEN_CHATS: "Some chats with {bots} were broken off. Their labels count, and stand in for the rest.",
     OPPONENTS: (
@@ -35,6 +36,10 @@ ADJUSTMENTS = {
         "strengths predict against all the others."
     ),
 }
+OWN_CONTEXTS = (
+    "Some bots were rated on different contexts. Their scores can be compared, and their tests hold, only if "
+    "the contexts were dealt to them at random."
+)
 
 
 def write_notes(results: Results, votes: pd.DataFrame) -> Iterator[str]:
@@ -47,6 +52,7 @@ def write_notes(results: Results, votes: pd.DataFrame) -> Iterator[str]:
         yield from _on_flags(votes[votes["rater"] != ANONYMOUS])
         yield from describe_footing(results)
         yield from _on_missing_tests(results)
+        yield from _on_own_contexts(results, votes)
         yield from _on_raters(votes["rater"][votes["rater"] != ANONYMOUS].value_counts(normalize=True))
         yield from _on_stopping(results, votes)
     for reason, labels in results.left_out.groupby("reason")["labels"].sum().items():
@@ -87,13 +93,16 @@ def _on_flags(named: pd.DataFrame) -> Iterator[str]:
 
 def describe_footing(results: Results) -> Iterator[str]:
     """Say what was done to make the bots' scores comparable."""
-    scores = results.scores.explode("adjusted")
-    for adjustment, bots in scores.groupby("adjusted", sort=False)["bot"]:
-        yield ADJUSTMENTS[str(adjustment)].format(bots=_listed(bots.unique()))
+    for adjustment, rows in results.scores.explode("adjusted").groupby("adjusted", sort=False):
+        for bots, metrics in _group_metrics(rows["metric"], rows["bot"]):
+            only = f" This applies to {_listed(metrics)}." * (
+                len(metrics) < results.scores["metric"].nunique()
+            )
+            yield ADJUSTMENTS[str(adjustment)].format(bots=_listed(bots)) + only
     if metrics := by_mean_vote(results):
         yield (
             "Bots have unequal numbers of votes an item, and a majority of more votes is more extreme. So on "
-            f"{_listed(metrics)}, all are scored by their mean vote on the items rated in full."
+            f"{_listed(metrics)}, all are scored by their mean vote, without any item that stopped early."
         )
 
 
@@ -105,8 +114,30 @@ def by_mean_vote(results: Results) -> list[str]:
 
 def _on_missing_tests(results: Results) -> Iterator[str]:
     for reason, pairs in results.comparisons.groupby("undefined", sort=False):
-        names = (pairs["a"] + " against " + pairs["b"]).unique()
-        yield f"There is no test of {_listed(names)} on {_listed(pairs['metric'].unique())}: {reason}."
+        names = [" against ".join(sorted(pair)) for pair in zip(pairs["a"], pairs["b"], strict=True)]
+        for untested, metrics in _group_metrics(pairs["metric"], names):
+            yield f"There is no test of {_listed(untested)} on {_listed(metrics)}: {reason}."
+
+
+def _group_metrics(
+    metrics: Iterable[str], names: Iterable[str]
+) -> Iterable[tuple[tuple[str, ...], list[str]]]:
+    """Return each set of names with the metrics that have just those, so that one sentence is true of all."""
+    by_metric, by_names = defaultdict(list), defaultdict(list)
+    for metric, name in zip(metrics, names, strict=True):
+        by_metric[metric].append(name)
+    for metric, own in by_metric.items():
+        by_names[tuple(sorted(own))].append(metric)
+    return by_names.items()
+
+
+def _on_own_contexts(results: Results, votes: pd.DataFrame) -> Iterator[str]:
+    """Chats and samples of rationales differ between bots by design."""
+    pairs = results.comparisons
+    unpaired = pairs["paired"].eq(False) & pairs["basis"].isna() & pairs["undefined"].isna()
+    by_design = votes[["position", "cell_share"]].notna().any(axis=None)
+    if unpaired.any() and (votes["context_name"] != "").any() and not by_design:
+        yield OWN_CONTEXTS
 
 
 def _on_findings(results: Results) -> Iterator[str]:
@@ -121,8 +152,9 @@ def _on_findings(results: Results) -> Iterator[str]:
             f"On {question}, Bradley-Terry strengths do not fit the win rate of {_listed(records)}. "
             "Which bot is better depends on the opponent, so read the pairs and not only the order."
         )
-    for row in results.drift[results.drift["drifted"].astype(bool)].itertuples():
-        yield f"Raters have drifted: on the same items, votes on {row.metric} moved by {row.difference:+.1f}."
+    drifted = results.drift[results.drift["drifted"].astype(bool)]
+    if moves := [f"{row.difference:+.1f} on {row.metric}" for row in drifted.itertuples()]:
+        yield f"Raters have drifted: on the same items, votes moved by {_listed(moves)}."
     if results.dropout["differs"].any():
         shares = [f"{row.value:.0f}% of those with {row.bot}" for row in results.dropout.itertuples()]
         yield f"Some bots’ chats were broken off more often than others’: {_listed(shares)}."
