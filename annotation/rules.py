@@ -115,6 +115,10 @@ def _switch(**on: Any) -> BeforeValidator:
     return BeforeValidator(lambda section: words.get(str(section).lower(), section))
 
 
+CAPS = ("raters_per_item", "items_per_rater", "chats_per_bot", "lease_minutes", "places", "pay")
+"""The rules that can change after launch."""
+
+
 class Rules(Section):
     name: CampaignName
     task: Word
@@ -161,6 +165,10 @@ class Rules(Section):
         if self.margin is not None and self.stop != "ranking":
             raise ValueError("margin: it needs `stop: ranking`; add that, or remove the margin")
         return self
+
+    @property
+    def caps(self) -> dict[str, Any]:
+        return self.model_dump(include=set(CAPS))
 
     @property
     def all_questions(self) -> tuple[Question, ...]:

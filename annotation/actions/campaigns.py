@@ -1,6 +1,5 @@
 """A campaign's life: drafted from its file, launched, opened, changed and closed."""
 
-import json
 from typing import Any
 
 from django.contrib.auth.models import User
@@ -13,18 +12,17 @@ from annotation.actions.material import FROZEN
 from annotation.actions.preparations import LAUNCHING, Step, ask_for
 from annotation.actions.storage import adding_to, new_campaign
 from annotation.campaign_file import CampaignFile
+from annotation.merging import apply_changes, differences, plain
 from annotation.models import Campaign
 from annotation.models.campaigns import SET_ASIDE
 from annotation.recruiting import load_platform
-from annotation.rules import Rules
+from annotation.rules import CAPS, Rules
 from annotation.tasktypes import load_task_type
 from annotation.yaml_files import validate
 from botrunner.errors import InputError
 
 State = Campaign.State
 
-CAPS = ("raters_per_item", "items_per_rater", "chats_per_bot", "lease_minutes", "places", "pay")
-"""The rules that can change after launch."""
 STATES_BEFORE = {
     State.OPEN: (State.PAUSED, State.CLOSED),
     State.PAUSED: (State.OPEN,),
@@ -63,14 +61,31 @@ def amend(campaign: Campaign, file: CampaignFile, actor: str = "") -> None:
     """Take further bots, further replies and changed caps from the file of a launched campaign."""
     rules = rules_of(file)
     campaign = Campaign.objects.get(pk=campaign.pk)
-    changed = {key: value for key, value in rules if value != getattr(campaign.rules, key)}
-    if fixed := [key for key in changed if key not in CAPS]:
+    if fixed := [key for key, value in rules if key not in CAPS and value != getattr(campaign.rules, key)]:
         raise InputError(f"{fixed[0]} differs from what the campaign {campaign.name} has. {FROZEN}")
     if file.examples and not has_examples(campaign, campaign.task.examples(file, rules)):
         raise InputError(f"The examples differ from those that {campaign.name} has. {FROZEN}")
     with adding_to(campaign, campaign.bots.all()):
         campaign.task.load(campaign, file)
-        change_caps(campaign, actor, **changed)
+        _take_caps_from_file(campaign, rules, actor)
+
+
+def _take_caps_from_file(campaign: Campaign, rules: Rules, actor: str) -> None:
+    """Only those that were edited in it, so that it undoes nothing that was set on the site meanwhile."""
+    with locked(pk=campaign.pk) as campaign:
+        caps = campaign.rules.caps
+        apply_changes(campaign.filed_caps, rules.caps, caps)
+        change_caps(campaign, actor, **caps)
+        campaign.filed_caps = plain(rules.caps)
+        campaign.save(update_fields=("filed_caps",))
+
+
+def caps_set_on_site(campaign: Campaign) -> list[str]:
+    """A line for each that is not as in the campaign's file."""
+    return [
+        f"{key} stays {stored}, as it was set on the site; the file has {filed}."
+        for key, filed, stored in differences(campaign.filed_caps, plain(campaign.rules.caps))
+    ]
 
 
 def launch(campaign: Campaign, actor: str = "", *, to_the_end: bool = False) -> None:
@@ -97,20 +112,19 @@ def change_state(campaign: Campaign, state: Campaign.State, actor: str = "") -> 
 
 def change_caps(campaign: Campaign, actor: str = "", **caps: Any) -> None:
     with locked(pk=campaign.pk) as campaign:
-        before = campaign.rules.model_dump(mode="json")
-        rules = validate(Rules, before | {key: caps[key] for key in CAPS if key in caps}, campaign.name)
-        changed = {key: value for key, value in rules.model_dump(mode="json").items() if value != before[key]}
-        if unused := changed.keys() & set(campaign.task.unused):
+        before, given = campaign.rules, {key: caps[key] for key in CAPS if key in caps}
+        rules = validate(Rules, before.model_dump(mode="json") | given, campaign.name)
+        changed = {key for key in CAPS if getattr(rules, key) != getattr(before, key)}
+        if unused := changed & set(campaign.task.unused):
             raise InputError(f"{min(unused)}: `task: {rules.task}` has no use for it. Remove it.")
         check_new_pay(campaign, rules)
         campaign.rules_json = rules.model_dump_json()
         campaign.save(update_fields=("rules_json",))
-        for key, value in changed.items():
-            text = f"Changed {key} from {json.dumps(before[key])} to {json.dumps(value)}"
-            campaign.audit_entries.create(actor=actor, text=text)
+        for key, old, new in differences(plain(before.caps), plain(rules.caps)):
+            campaign.audit_entries.create(actor=actor, text=f"Changed {key} from {old} to {new}")
         if "chats_per_bot" in changed and campaign.state != State.DRAFT:
             ask_for(campaign.pk, Step.ITEMS)
-        if changed.keys() & {"raters_per_item", "chats_per_bot"}:
+        if changed & {"raters_per_item", "chats_per_bot"}:
             ask_for(campaign.pk, Step.PLACES)
 
 

@@ -18,6 +18,7 @@ from annotation.actions.locking import (
     turn_to_write,
     when_unlocked,
 )
+from annotation.merging import plain
 from annotation.models import Bot, Campaign, Job, Reply
 from annotation.models.campaigns import SET_ASIDE, new_token
 from annotation.rules import Rules
@@ -33,7 +34,9 @@ def new_campaign(rules: Rules, owner: User | None) -> Iterator[Campaign]:
     if Campaign.objects.filter(name=rules.name).exists():
         raise taken
     with turn_to_write():
-        campaign = Campaign.objects.create(name=SET_ASIDE + new_token(), rules_json=rules.model_dump_json())
+        campaign = Campaign.objects.create(
+            name=SET_ASIDE + new_token(), rules_json=rules.model_dump_json(), filed_caps=plain(rules.caps)
+        )
     campaign.name, campaign.owner = rules.name, owner
     try:
         with sharing_the_interpreter():

@@ -40,6 +40,7 @@ class Campaign(models.Model):
     state = models.CharField(max_length=16, choices=State, default=State.DRAFT)
     # Text, so that a request can find the parsed rules in a cache.
     rules_json = models.TextField()
+    filed_caps = models.JSONField(default=dict, help_text="As its file last gave them")
     owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+")
     members = models.ManyToManyField(settings.AUTH_USER_MODEL, related_name="+")
     created_at = models.DateTimeField(default=timezone.now)

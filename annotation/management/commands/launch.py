@@ -3,6 +3,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from annotation.actions.campaigns import caps_set_on_site
 from annotation.actions.researchers import find_researcher
 from annotation.campaign_file import read_campaign
 from annotation.launching import launch_and_wait
@@ -27,7 +28,7 @@ class Command(SiteCommand):
 
     def handle(self, *, file: Path, owner: str | None, json: bool, **options: Any) -> None:
         campaign = launch_and_wait(read_campaign(file), find_researcher(owner) if owner else None)
-        for line in (*campaign_notes(campaign), *pay_warnings(campaign.rules)):
+        for line in (*campaign_notes(campaign), *caps_set_on_site(campaign), *pay_warnings(campaign.rules)):
             self.stderr.write(line)
         if json:
             summary = {"name": campaign.name, "rater_url": entry_url(campaign), "state": campaign.state}

@@ -6,12 +6,11 @@ from typing import Any, Literal
 from ninja import Schema
 from pydantic import ConfigDict, Field, create_model
 
-from annotation.actions.campaigns import CAPS
 from annotation.models import Campaign
 from annotation.recruiting import entry_url
 from annotation.reports.progress import campaign_progress
 from annotation.reports.stalls import find_stalls
-from annotation.rules import Rules
+from annotation.rules import CAPS, Rules
 
 
 class Problem(Schema):

@@ -1,10 +1,14 @@
 """A page that was drawn a while ago changes only what its researcher changed on it."""
 
 from decimal import Decimal
+from importlib import import_module
 
 import pytest
+from django.apps import apps
 
+from annotation.actions.campaigns import caps_set_on_site, change_caps
 from annotation.models import Campaign
+from tests.campaigns import add_bots
 from tests.researcher import Researcher
 
 PAY = {"currency": "GBP", "hourly": "9.00", "budget": 500}
@@ -39,6 +43,37 @@ def test_a_cap_that_both_changed_is_refused_once_and_then_replaces_only_that(ada
     assert (rules().pay.budget, rules().items_per_rater) == (Decimal("20.5"), 100)
     ada.send(ada.form("Save caps"))
     assert (rules().pay.budget, rules().items_per_rater, rules().places) == (600, 9, 7)
+
+
+def test_launching_a_file_again_takes_only_the_caps_that_were_edited_in_it(ada, launch, tmp_path):
+    campaign = launch(owner=ada.user, pay=PAY)
+    ada.send(ada.open("/c/pilot/settings/").form("Save caps"), budget="20", places="7")
+    add_bots(campaign, tmp_path, pay=PAY | {"hourly": 12}, raters_per_item=2)
+    assert (rules().pay.budget, rules().places, rules().pay.hourly, rules().raters_per_item) == (20, 7, 12, 2)
+    assert caps_set_on_site(campaign) == [
+        "places stays 7, as it was set on the site; the file has none.",
+        "pay.budget stays 20, as it was set on the site; the file has 500.",
+    ]
+    assert campaign.audit_entries.filter(text="Changed pay.budget from 500 to 20", actor="ada").exists()
+
+    add_bots(campaign, tmp_path, pay=PAY | {"budget": 600})
+    assert (rules().pay.budget, rules().places, rules().pay.hourly, rules().raters_per_item) == (600, 7, 9, 5)
+
+
+def test_the_first_releases_audit_trail_tells_what_a_file_gave(launch, tmp_path):
+    campaign = launch(pay=PAY | {"budget": 20}, places=4)
+    change_caps(campaign, "ada", places=7)
+    campaign.audit_entries.all().delete()
+    pay = '{"currency": "GBP", "hourly": "9.00", "budget": "%s", "seconds_per_item": null, "fee": null}'
+    for actor, text in (
+        ("", "Changed places from null to 4"),
+        ("ada", "Changed places from 4 to 7"),
+        ("ada", f"Changed pay from {pay % 500} to {pay % 20}"),
+    ):
+        campaign.audit_entries.create(actor=actor, text=text)
+    import_module("annotation.migrations.0011_filed_caps").recover_filed_caps(apps, None)
+    add_bots(campaign, tmp_path, pay=PAY, places=4)
+    assert (rules().pay.budget, rules().places) == (20, 7)
 
 
 def test_a_drafts_rules_keep_what_a_colleague_changed_meanwhile(ada, bob):
