@@ -116,6 +116,15 @@ class Part:
     is_erased: bool = False
 
     @property
+    def has_finished(self):
+        return "data-finished" in self.page.html
+
+    @property
+    def is_kept_waiting(self):
+        """For work or a place, and not for a reply."""
+        return "data-refresh" in self.page.html and "data-reply-due" not in self.page.html
+
+    @property
     def writings(self):
         return {*self.messages.values(), *self.replies}
 

@@ -85,14 +85,12 @@ class Finishing(Researchers):
         if not (part := self.arrive(study)):
             self.call_for_raters_in_vain(study)
             return
-        assert "data-finished" not in part.page.html, (
-            f"More raters are called for, and turned away: {part.page.text}"
-        )
+        assert not part.has_finished, f"More raters are called for, and turned away: {part.page.text}"
         for _ in range(MOST_PAGES_FOR_A_RATER):
-            if "data-finished" in part.page.html:
+            if part.has_finished:
                 self.leave(part)
                 return
-            if "data-refresh" in part.page.html and "data-reply-due" not in part.page.html:
+            if part.is_kept_waiting:
                 self.wait(AN_ABSENCE)
                 return
             self.go_on(part)

@@ -174,13 +174,13 @@ class Raters(Site):
     def someone(self, dice, can=lambda part: True):
         """Mostly one of the latest to arrive who has not finished."""
         parts = [part for study in self.studies for part in study.parts if can(part)]
-        at_work = [part for part in parts if "data-finished" not in part.page.html]
+        at_work = [part for part in parts if not part.has_finished]
         return dice.choice(at_work[-4:] if at_work and dice.random() < 0.8 else parts) if parts else None
 
     def work(self, part, dice):
         for _ in range(dice.choice((1, 2, 4, 6, 10))):
             self.go_on(part, dice)
-            if "data-finished" in part.page.html or not part.page.soup.find("form", action=True):
+            if part.has_finished or part.is_kept_waiting:
                 break
         self.leave(part, dice)
 
@@ -200,7 +200,7 @@ class Raters(Site):
 
     @move(16)
     def rater_works(self, dice):
-        if part := self.someone(dice, lambda part: "data-finished" not in part.page.html):
+        if part := self.someone(dice, lambda part: not part.has_finished):
             self.work(part, dice)
         else:
             self.rater_arrives(dice)
