@@ -9,6 +9,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from fractions import Fraction
 
+from tests.forms import Form
 from tests.stateful.browser import Browser, Page
 
 
@@ -52,6 +53,8 @@ class Study:
     """Lowering a budget takes back no promise."""
     topped_up: int = 0
     files_paid: set = field(default_factory=set)
+    last_unpaid_file: Form | None = None
+    """The form with which a researcher last said that none of a file was paid."""
     transfers: Counter = field(default_factory=Counter)
     """What has left the researchers' bank, in pence by pseudonym."""
 

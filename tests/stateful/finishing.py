@@ -68,7 +68,7 @@ class Finishing(Researchers):
         elif state == "closed" or "paused" in causes:
             self.change_state(study, self.console(study, ""), "Reopen" if state == "closed" else "Resume")
         elif "replies_failed" in causes:
-            assert self.press(self.console(study, "").form("Try these again"))
+            assert self.press(self.console(study, "").form("Try again"))
             self.wait(5)
         elif "full" in causes:
             cap = "budget" if "budget" in causes["full"] else "places"

@@ -17,7 +17,7 @@ class Money(Researchers):
     def confirm_sums(self, study, dice=None):
         page = self.console(study, "pay/preview/", dice)
         if form := page.form("Make the payment file") or page.form("Pay £"):
-            self.step("confirm sums" + ", refused" * (not self.press(form)), study)
+            self.attempt("confirm sums", study, form)
         return form
 
     def settle_file(self, study, page, batch, *, pays, says_so):
@@ -28,9 +28,14 @@ class Money(Researchers):
                 study.transfers[row["rater"]] += pence(f"£{row['amount']}")
                 study.files_paid.add(link)
             self.step("pay a file", study, dict(study.transfers))
+            if study.last_unpaid_file:  # a colleague's tab still has that file
+                self.attempt("None was paid, again", study, study.last_unpaid_file)
         if says_so:
             button = "The platform shows all as paid" if link in study.files_paid else "None was paid"
-            self.step(button + ", refused" * (not self.press(page.form(button, batch))), study)
+            form = page.form(button, batch)
+            if (is_done := self.press(form)) and link not in study.files_paid:
+                study.last_unpaid_file = form
+            self.step(button, study, is_refused=not is_done)
 
     def pay_everyone(self, study):
         """Everyone ends up with what they earned, less what the researcher decided not to pay."""
@@ -62,12 +67,11 @@ class Money(Researchers):
         page = self.console(study, f"pay/?view={view}", dice)
         if form := page.form(button):
             ticks = page.soup.find(id="ledger").find_all(type="checkbox")
-            is_done = self.press(form, sums=dice.choice(ticks)["value"])
-            self.step(button + ", refused" * (not is_done), study)
+            self.attempt(button, study, form, sums=dice.choice(ticks)["value"])
         if offer := page.button("Owe £"):
             is_done = self.press(page.form("Owe £"))
             study.topped_up += pence(offer.text) * is_done
-            self.step("top up" + ", refused" * (not is_done), study)
+            self.step("top up", study, is_refused=not is_done)
 
     def verify_money(self, study):
         if "pay" not in study.rules:

@@ -45,7 +45,7 @@ class OnProlific(Money, Finishing):
         page = self.console(study, "recruiting/spend/?places=1", dice)
         form = page.form("Publish for") or page.form("Add for")
         is_done = bool(form) and self.press(form)
-        self.step("buy a place" + ", refused" * (not is_done), study, "" if form else page.complaint)
+        self.step("buy a place", study, "" if form else page.complaint, is_refused=not is_done)
         return is_done
 
     def door(self, study):
@@ -76,11 +76,11 @@ class OnProlific(Money, Finishing):
             self.prolific.pass_days(seconds / 86_400)
         super().wait(seconds)
 
-    def step(self, kind, study=None, detail=""):
+    def step(self, kind, study=None, detail="", **how):
         for part in self._parts():
             part.study.transfers[part.pseudonym] = self.prolific.paid[part.submission["participant"]]
             part.reward_approved = self.prolific.study["reward"] * (part.submission["status"] == "APPROVED")
-        super().step(kind, study, detail)
+        super().step(kind, study, detail, **how)
 
     def _parts(self, *statuses):
         parts = (part for study in self.studies for part in study.parts if part.submission)
@@ -127,7 +127,7 @@ class OnProlific(Money, Finishing):
             is_done = self.press(
                 self.console(study, "pay/").form("Owe as a bonus instead"), sums=reward.stamp
             )
-            self.step("owe as a bonus" + ", refused" * (not is_done), study)
+            self.step("owe as a bonus", study, is_refused=not is_done)
 
     def _settle_unknown(self, study, page):
         """The researcher believes what Prolific shows at that moment."""
@@ -138,7 +138,7 @@ class OnProlific(Money, Finishing):
             shown = sum(part.submission["bonus_payments"]) + part.reward_approved
             button = "Prolific shows these" if shown > settled[part.pseudonym] else "They were not paid"
             is_done = self.press(page.form(button), sums=tick["value"])
-            self.step(button + ", refused" * (not is_done), study, part.pseudonym)
+            self.step(button, study, part.pseudonym, is_refused=not is_done)
 
     @move(3)
     def participant_acts_on_prolific(self, dice):

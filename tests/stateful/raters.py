@@ -103,9 +103,9 @@ class Raters(Site):
         else:
             self._note_as_saved(part, filled)
         self._show(part, page)
-        kind = (kind or filled.button) + ", refused" * page.is_refusal
         fields = {name: value for name, value in filled.form.fields.items() if name[0] not in "_c"}
-        self.step(kind, part.study, f"{part.pseudonym} {fields} -> {_heading(page)}")
+        detail = f"{part.pseudonym} {fields} -> {_heading(page)}"
+        self.step(kind or filled.button, part.study, detail, is_refused=page.is_refusal)
 
     def _note_as_saved(self, part, filled):
         fields = filled.form.fields

@@ -42,10 +42,14 @@ class Researchers(Raters):
         """Return whether the console took it."""
         return not self.researcher.send(form, fields).is_refusal
 
+    def attempt(self, kind, study, form, **fields):
+        """A step that changes nothing in the books."""
+        self.step(kind, study, is_refused=not self.press(form, **fields))
+
     def change_state(self, study, page, button):
         if is_done := self.press(page.form(button)):
             study.states = {STATE_AFTER[button]}
-        self.step(button + ", refused" * (not is_done), study)
+        self.step(button, study, is_refused=not is_done)
 
     def change_setting(self, study, page, name, value):
         form = page.form("Save caps")
@@ -56,7 +60,7 @@ class Researchers(Raters):
             settings = study.rules["pay"] if name in PAY else study.rules
             settings.pop(name, None)
             settings |= {name: value} if value != "" else {}
-        self.step(f"change {name}" + ", refused" * (not is_done), study, value)
+        self.step(f"change {name}", study, value, is_refused=not is_done)
 
     def note_budget_change(self, study):
         promised = sum(Campaign.objects.get(pk=study.pk).raters.values_list("committed", flat=True))
@@ -115,7 +119,7 @@ class Researchers(Raters):
             return
         if form := self.console(study, "bots/", dice).form("Add bot"):
             is_done = self.press(form, name=f"bot{next(self.world.numbers)}", bot="generic")
-            self.step("add a bot" + ", refused" * (not is_done), study)
+            self.step("add a bot", study, is_refused=not is_done)
 
     @move(4)
     def researcher_has_raters_words_rated(self, dice):

@@ -50,8 +50,9 @@ class Site(RuleBasedStateMachine):
     def teardown(self):
         self.patch.undo()
 
-    def step(self, kind, study=None, detail=""):
+    def step(self, kind, study=None, detail="", *, is_refused=False):
         """Count what has just been done, and check the study that it touched, or all."""
+        kind += ", refused" * is_refused
         self.tally[kind] += 1
         note(f"  {self.world.time:%d %H:%M:%S} {study.name if study else 'site'}: {kind} {detail}")
         for each in [study] if study else self.studies:
