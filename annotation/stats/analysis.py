@@ -165,7 +165,8 @@ class _Study:
             if not tournament.fit:
                 self.add("comparisons", judged)
                 self.notes.append(
-                    f"{name} has no strengths or ranking, as no comparisons link some of the bots."
+                    f"{name} has no strengths or ranking, as no comparisons link some of the bots. "
+                    "Win rates against different opponents cannot be compared."
                 )
             else:
                 bots = self._rank({bot: row["value"] for bot, row in rows.items()}, judged, name)

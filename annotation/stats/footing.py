@@ -28,7 +28,6 @@ OTHER_RATERS = (
 UNEVEN_DROPOUT = "only finished chats have this answer, and raters broke off one bot’s chats more often"
 OTHER_CONTEXTS = "they have hardly any rated context in common"
 BEFORE_FIRST_LOOK = "one of them has not completed its first look"
-_FEWEST_IN_A_ROUND = 10
 
 
 class Footing:
@@ -96,10 +95,7 @@ class Footing:
             undefined = UNEVEN_DROPOUT
         if not self._rounds.are_comparable(*self._pair_up(first, second)[0]):
             together = self._rounds.in_one_round(first, second)
-            if (
-                self.metric.is_stratified
-                or min(own["context"].nunique() for own in together) < _FEWEST_IN_A_ROUND
-            ):
+            if self.metric.is_stratified or not all(map(_is_enough_of, together, (first, second))):
                 undefined = OTHER_RATERS
             else:
                 first, second = together
@@ -191,6 +187,10 @@ def _on(votes: pd.DataFrame, contexts: Codes) -> pd.DataFrame:
     """Keep the votes on these contexts, or all if none is."""
     kept = np.isin(votes["context"].to_numpy(), contexts)
     return votes[kept] if kept.any() and not kept.all() else votes
+
+
+def _is_enough_of(part: pd.DataFrame, whole: pd.DataFrame) -> bool:
+    return part["context"].nunique() >= min(ENOUGH_CONTEXTS, whole["context"].nunique() / 2)
 
 
 def _have_unequal_votes(metric: Metric) -> bool:

@@ -129,6 +129,12 @@ def test_a_bot_that_was_added_midway_is_compared_within_the_round_that_both_were
     assert (comparison.difference, comparison.contexts) == (0, 50)
 
 
+def test_one_late_item_does_not_cost_a_small_study_its_test():
+    late = table("sensible", *"n" * 9, bot="b", rating_round=[1] * 8 + [2])
+    comparison = results_of(table("sensible", *"y" * 9, rating_round=1), late).comparisons.iloc[0]
+    assert (comparison.different, comparison.contexts) == (True, 8)
+
+
 def chats(bot, *held):
     """Each chat is a string with a letter a reply. One of fewer than six was broken off."""
     rows = [
