@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from importlib.metadata import version
+from pathlib import Path
 
 from django.db.models import Count, Exists, Max, OuterRef, Q, Sum
 from django.utils import timezone
@@ -24,7 +24,10 @@ MAX_JOINED = 5
 REST = 4
 RETRY_AFTER_ERROR = timedelta(minutes=1)
 
-_version = version("evalsite")
+# An upgrade can change the figures without changing the version's number.
+_code = hashlib.sha256(
+    b"".join(map(Path.read_bytes, sorted(Path(__file__).parents[1].rglob("*.py"))))
+).digest()
 _computing = threading.Lock()
 logger = logging.getLogger(__name__)
 
@@ -72,7 +75,7 @@ def _is_due(snapshot: Snapshot, is_stale: bool, is_moving: bool) -> bool:
 
 def _fingerprint(campaign_ids: Sequence[int]) -> str:
     """A few cheap figures, of which at least one changes with anything that could change the results."""
-    figures: list[object] = [_version]
+    figures: list[object] = [_code]
     for campaign in Campaign.objects.filter(pk__in=campaign_ids).order_by("pk"):
         own = Assignment.objects.filter(pk=OuterRef("assignment"), rater__campaign=campaign)
         figures += [
