@@ -132,7 +132,14 @@ def refresh_study(campaign: Campaign) -> Study:
     return _reread(study)
 
 
-def buy_places(campaign: Campaign, places: int, shown_places: int, shown_reward: int, actor: str) -> None:
+def buy_places(
+    campaign: Campaign,
+    places: int,
+    shown_places: int,
+    shown_reward: int,
+    actor: str,
+    shown_cost: int | None = None,
+) -> None:
     """Publish the draft or add places, if the study is as the researcher was shown it and all still fits."""
     study = refresh_study(campaign)
     is_draft = study.status == DRAFT
@@ -140,7 +147,8 @@ def buy_places(campaign: Campaign, places: int, shown_places: int, shown_reward:
         raise InputError("The study has changed on Prolific, so nothing was spent. Look it over again.")
     if campaign.state != Campaign.State.OPEN:
         raise InputError(f"{campaign.name} is {campaign.state}. Open it before you recruit.")
-    checked_offer(campaign, places)
+    if shown_cost not in (None, checked_offer(campaign, places).place.cost):
+        raise InputError("The cost of a place has changed, so nothing was spent. Look it over again.")
     if is_draft:
         transition(study, "PUBLISH", actor)
     else:

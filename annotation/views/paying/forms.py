@@ -36,6 +36,7 @@ class SpendForm(PlacesForm):
 
     shown_places = forms.IntegerField(min_value=0)  # those published before
     shown_reward = forms.IntegerField(min_value=0)
+    shown_cost = forms.IntegerField(min_value=0)  # of one place, with its bonus and the fee
 
 
 def cleaned(form_class: type[forms.Form], given: QueryDict) -> dict[str, Any]:

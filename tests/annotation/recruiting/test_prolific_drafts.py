@@ -84,6 +84,17 @@ def test_a_raised_rate_is_one_sum_for_the_rater_the_researcher_and_the_ledger(st
     assert "Owed £1.72" in ann.open("/c/pilot/pay/").text
 
 
+def test_places_are_not_bought_from_a_page_that_showed_a_lower_cost(study, prolific):
+    ann = Researcher("ann")
+    campaign = study(owner=ann.user, bought=1)
+    add = ann.open("/c/pilot/recruiting/spend/?places=2").form("Add for £1.72")
+    change_caps(campaign, pay=PAY | {"hourly": "18"})
+    assert "The cost of a place has changed" in ann.send(add).errors
+    assert prolific.study["total_available_places"] == 1
+    ann.send(ann.open("/c/pilot/recruiting/spend/?places=2").form("Add for £3.44"))
+    assert prolific.study["total_available_places"] == 3
+
+
 def test_a_closed_campaign_offers_no_places_and_cannot_recruit_again(study, prolific):
     ann = Researcher("ann")
     campaign = study(owner=ann.user, bought=2)
