@@ -79,7 +79,7 @@ def _most_that_fit(fewest: int, most: int, cost: Callable[[int], int], money: fl
 def why_full(campaign: Campaign) -> str:
     """Say why a newcomer would be turned away although there may be work; empty if they would not."""
     if _lacks_places(campaign):
-        return f"All {campaign.rules.places:,} places are taken."
+        return f"Every place is taken; the cap is {campaign.rules.places:,}."
     terms = budget_of(campaign.rules) is not None and whole_place(campaign).terms
     if not terms or terms.cost(1) <= budget_left(campaign):
         return ""
@@ -124,22 +124,29 @@ def reserve_again(rater: Rater) -> bool:
 
 
 def may_do_more(rater: Rater) -> bool:
-    """Whether the cap and the budget allow the rater another item. Within their quota it takes no query."""
-    campaign = rater.campaign
-    if rater.submitted >= campaign.rules.items_per_rater:
+    """Whether the cap and the budget allow the rater another item. As a rule it takes no query."""
+    campaign, used = rater.campaign, _items_used(rater)
+    if used >= campaign.rules.items_per_rater:
         return False
-    if rater.submitted < rater.quota:
+    if used < rater.quota:
         return True
-    quota = max(items_per_place(campaign), rater.submitted + 1)
+    quota = max(items_per_place(campaign), used + 1)
     if terms := rater.terms:
         cost, money = cost_of_earnings(rater, terms), rater.committed + budget_left(campaign)
         quota = _most_that_fit(rater.quota, quota, lambda items: cost(terms.most(items)), money)
-        if quota <= rater.submitted:
+        if quota <= used:
             return False
         rater.committed = cost(terms.most(quota))
     rater.quota = quota
     rater.save(update_fields=("quota", "committed"))
     return True
+
+
+def _items_used(rater: Rater) -> int:
+    """Of their place. Unfinished chats earn too, and once they have used its pay, more would earn nothing."""
+    if rater.leased == rater.submitted or not (terms := rater.terms):
+        return rater.submitted
+    return max(rater.submitted, rater.campaign.task.work_done(rater) // terms.at_their_longest(1))
 
 
 def cost_of_earnings(rater: Rater, terms: Terms) -> Callable[[int], int]:
@@ -165,4 +172,5 @@ def check_new_pay(campaign: Campaign, rules: Rules) -> None:
     load_platform(rules.recruit.platform).check(rules)
     promised = campaign.raters.exclude(stored_terms=None).values_list("stored_terms", flat=True).first()
     if promised and promised["currency"] != (rules.pay and rules.pay.currency):
-        raise InputError(f"pay: raters have been promised pay in {promised['currency']}. Keep that currency.")
+        kept = "that currency" if rules.pay else "a rate; it can be lowered for newcomers"
+        raise InputError(f"pay: raters have been promised pay in {promised['currency']}. Keep {kept}.")

@@ -138,7 +138,8 @@ def finish(rater: Rater, outcome: Rater.Outcome) -> None:
 
 def end_work(rater: Rater) -> None:
     """End the part of a rater for whom there is nothing more to do. Call it with the campaign locked."""
-    if not rater.leased:
+    # An item that was withdrawn before they could answer was no work.
+    if rater.leased == rater.voided_work.filter(rated=0).count():
         finish(rater, Rater.Outcome.NO_PLACE)
     else:
         finish(rater, Rater.Outcome.COMPLETED if _did_their_part(rater) else Rater.Outcome.LEFT_EARLY)

@@ -153,7 +153,7 @@ class TaskType(ABC):
         """Called when unfinished work has been taken back; its state says why."""
 
     def work_done(self, rater: Rater) -> Fraction:
-        """Return the number of items for which a rater who has just finished is paid."""
+        """Return the number of items for which a rater is paid if their part ends now."""
         return Fraction(rater.submitted)
 
     # Results

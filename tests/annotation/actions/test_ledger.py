@@ -9,6 +9,7 @@ from django.test.utils import CaptureQueriesContext
 from annotation.actions import payouts
 from annotation.actions.budget import committed_cost
 from annotation.actions.campaigns import change_caps, change_state
+from annotation.actions.erasure import erase
 from annotation.actions.raters import exclude
 from annotation.models import Assignment, Campaign, Conversation, Payment, Rater
 from annotation.reports.spend import campaign_spend, top_up_factor
@@ -70,6 +71,23 @@ def test_a_chat_whose_bot_failed_earns_at_least_what_the_shortest_does(launch, r
     rater = Chatter(campaign.rater_path).start().chat(replies).say()
     Conversation.objects.update(wait_until=F("wait_until") - timedelta(hours=1))
     assert ("stopped answering" in rater.open().text, amounts()) == (True, [earned])
+
+
+def test_nobody_is_dealt_a_chat_once_those_that_they_reported_have_used_up_their_pay(launch):
+    campaign = warm(launch(**chat_keys(turns=[4, 4], pay=PAY)))
+    rater = Chatter(campaign.rater_path).start().chat(1).press("skip")
+    assert "Chat 1" in rater.text
+    assert "You have earned £0.45" in rater.chat(1).press("skip").text
+    assert (Assignment.objects.count(), amounts(), committed_cost(campaign)) == (2, [45], 45)
+
+
+def test_a_rater_whose_only_item_is_withdrawn_as_they_answer_earns_the_start(launch):
+    writing = launch(name="writing", task="write", contexts=1, ready=[])
+    Visitor(writing.rater_path).start().answer(reply="Mine")
+    rater = Visitor(launch(source="writing", contexts=1, ready=[], pay=PAY).rater_path).start()
+    erase(writing.raters.get())
+    assert "the person who wrote it withdrew" in rater.answer().text
+    assert amounts() == [30]
 
 
 def test_an_unfinished_review_earns_the_share_of_its_own_replies(launch, tmp_path):
