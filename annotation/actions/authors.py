@@ -94,5 +94,5 @@ def withhold_excluded(campaign: Campaign) -> Iterator[None]:
     if count:
         with locked(pk=campaign.pk):
             campaign.audit_entries.create(
-                text=f"An author's exclusion, or its end, has changed {count:,} items"
+                text=f"An author's exclusion, or its end, has changed {count:,} of its items"
             )

@@ -119,7 +119,11 @@ def campaign_progress(campaign: Campaign) -> Progress:
 
 
 def count_places(work: QuerySet[Item], held: list[Assignment]) -> tuple[Places, dict[int, Places], int]:
-    """An item that serves several bots counts for each of them, and once in the total."""
+    """An item that serves several bots counts for each of them, and once in the total.
+
+    One whose author is excluded counts for nothing, as in the scores.
+    """
+    work, held = work.filter(is_withheld=False), [lease for lease in held if not lease.item.is_withheld]
     total, most_missing = Places(), 0
     by_bot: dict[int, Places] = defaultdict(Places)
     groups = work.values_list("bot", "other_bots").annotate(

@@ -15,6 +15,7 @@ from annotation.models import Alias, Campaign
 from annotation.reports.judgements import judgements_table
 from annotation.reports.progress import campaign_progress
 from annotation.reports.replies import campaign_notes
+from annotation.reports.stalls import find_stalls
 from tests.campaigns import write_campaign
 from tests.chats import GENERIC, Chatter, chat_keys, let_leases_lapse, rows_of, warm
 from tests.visitor import Visitor
@@ -88,6 +89,17 @@ def test_an_excluded_writers_reply_leaves_and_another_takes_its_place(launch, re
     relaunch(**RATE)
     reinstate(writing.raters.first())
     assert (dealt(rating), len(counted(rating))) == (["Better", "a says 0"], 2)
+
+
+def test_labels_on_an_excluded_authors_reply_do_not_finish_a_campaign(launch):
+    writing = launch(**WRITE | {"ready": []})
+    write(writing, "Spam")
+    rating = launch(**RATE, raters_per_item=1)
+    assert (dealt(rating), campaign_progress(rating).is_finished) == (["Spam"], True)
+    exclude(writing.raters.get(), "Spam")
+    progress = campaign_progress(rating)
+    assert (progress.is_finished, progress.places.done) == (False, 0)
+    assert "nothing_to_rate" in dict(find_stalls(rating, progress))
 
 
 def test_a_reply_that_a_bot_gave_too_still_counts_for_the_bot(launch):
