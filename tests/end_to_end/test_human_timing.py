@@ -243,6 +243,21 @@ def test_scrolling_past_a_slider_gives_no_answer_but_dragging_or_tapping_it_does
         assert (page.evaluate("scrollY") > 60, answer.input_value()) == (True, before)
 
 
+@pytest.mark.parametrize(
+    "fault", [("[name=polite]", ""), ("[name=remark]", "x" * 2_001)], ids=["open", "long"]
+)
+def test_a_form_that_cannot_be_sent_does_not_stand_under_the_last_ones_saved(enter, mixed, fault):
+    page = enter(mixed)
+    for box, text in (("[name=remark]", "Fine"), fault):
+        page.click("[name=sensible][value=no]")
+        page.fill("[name=polite]", "5")
+        page.fill(box, text)
+        page.get_by_role("button", name="Save").press("Enter")
+        expect(page.locator("#saving")).to_have_text(
+            "Saved your last answer: no, 5" if text == "Fine" else ""
+        )
+
+
 def test_a_long_form_keeps_its_text_in_an_older_tab_too(enter, mixed, stored):
     page = enter(mixed)
     older = page.context.new_page()

@@ -7,7 +7,7 @@ import "./keys.js";
 import "./lengths.js";
 import "./sliders.js";
 import "./taps.js";
-import { forgetUnsent, unsent } from "./outbox.js";
+import { forgetUnsent, say, unsent } from "./outbox.js";
 import { begin, isBusy, page, send, visit } from "./page.js";
 import { askFor, choose, firstOpenQuestion, isInstant, sendIfDone, showDueQuestions, summarise } from "./questions.js";
 
@@ -43,6 +43,7 @@ page.addEventListener("submit", (event) => {
   event.preventDefault();
   if (isBusy()) return;
   const open = firstOpenQuestion(form, ":not([data-optional])");
+  say(""); // an earlier "Saved" would be read as the answer to this
   if (open) return askFor(open);
   const fields = new URLSearchParams(new FormData(form, event.submitter));
   for (const name in signals) {
@@ -57,6 +58,8 @@ page.addEventListener("submit", (event) => {
   for (const box of boxes) box.readOnly = true;
   form.dispatchEvent(new CustomEvent("sending", { bubbles: true }));
 });
+
+page.addEventListener("invalid", () => isBusy() || say(""), { capture: true });
 
 // Stopping early would overtake an answer that is still on its way.
 document.addEventListener("submit", (event) => isBusy() && event.preventDefault());
