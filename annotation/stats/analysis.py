@@ -49,8 +49,8 @@ def analyse(
     if study.wants("agreement", "raters", "rater_pairs", "accuracy"):
         for question, own in votes.by_question.items():
             study.measure_question(question, own, (levels or {}).get(question.name), gold)
-    for metric in votes.metrics:
-        study.measure_metric(votes.footing(metric))
+    for footing in votes.footings():
+        study.measure_metric(footing)
     for question, own in votes.by_question.items():
         if is_pairwise(own):
             study.measure_pairwise(question.name, pairwise.orient(own, question.name))
@@ -130,12 +130,10 @@ class _Study:
 
     def measure_metric(self, footing: Footing) -> None:
         """Score, compare and rank the bots."""
-        metric, bots = footing.metric, list(footing.statistics)
+        metric, bots = footing.metric, footing.bots
         if 1 < len(bots) <= MOST_BOTS:
             judged = judge(footing.compare_all(), metric.name, metric.scale, max(1, metric.looks))
-            bots = self._rank(
-                {bot: each.value for bot, each in footing.statistics.items()}, judged, metric.name
-            )
+            bots = self._rank({bot: footing.statistics[bot].value for bot in bots}, judged, metric.name)
             if self.wants("split_half"):
                 halves = split_half(footing.scored_samples(), np.random.default_rng(SPLIT_SEED))
                 self.add("split_half", [halves], metric=metric.name)
@@ -183,8 +181,8 @@ class _Study:
             if not self.votes.counted[flag].any():
                 continue
             rest = VoteSets(everything[~everything[flag]], self.votes.questions)
-            for footing in map(rest.footing, rest.metrics):
-                self.add("scores_without", map(footing.describe, footing.statistics), without=without)
+            for footing in rest.footings():
+                self.add("scores_without", map(footing.describe, footing.bots), without=without)
             for question, votes in rest.by_question.items():
                 if is_pairwise(votes):
                     rates = pairwise.Tournament(pairwise.orient(votes, question.name)).scores()

@@ -35,6 +35,10 @@ def compare_dropout(votes: pd.DataFrame) -> list[Row]:
     return sorted(rows, key=lambda row: (-row["value"], row["bot"]))
 
 
+def is_about_whole_chats(votes: pd.DataFrame) -> bool:
+    return bool(votes["position"].isna().all() and votes["unit"].nunique() == votes["context"].nunique())
+
+
 def weigh_broken_chats(metric: Metric) -> Metric:
     """Let the labels of a chat that was broken off stand in for those that it lacks.
 
@@ -44,8 +48,8 @@ def weigh_broken_chats(metric: Metric) -> Metric:
     The weight is midway, and each vote's `leeway` is the distance to either.
     """
     votes = metric.votes
-    is_broken = (votes["chat_ending"].isin(BROKEN_OFF) & votes["position"].notna()).to_numpy()
-    if not is_broken.any():
+    is_broken = votes["chat_ending"].isin(BROKEN_OFF).to_numpy()
+    if not is_broken.any() or is_about_whole_chats(votes):
         return metric
     chat, weight = pd.factorize(votes["context"])[0], votes["weight"].to_numpy()
     rated = np.bincount(chat, weight).round()
@@ -55,7 +59,8 @@ def weigh_broken_chats(metric: Metric) -> Metric:
     rated, full = rated[chat], np.maximum(rated[chat], usual)
     by_likeness = (1 + correlation * (full - 1)) / (1 + correlation * (rated - 1))
     is_last = (votes["position"] == votes["position"].groupby(chat).transform("max")).to_numpy()
-    in_full = np.where(is_last & (rated > 1), 0, full / np.maximum(1, rated - 1))
+    is_dropped = is_last & (rated > 1)
+    in_full = np.where(is_dropped, 0, full / (rated - (np.bincount(chat, is_dropped) > 0)[chat]))
     factor = np.where(is_broken, (by_likeness + in_full) / 2, 1)
     leeway = weight * is_broken * (in_full - by_likeness) / 2
     return replace(

@@ -6,13 +6,14 @@ from dataclasses import replace
 from functools import cached_property, reduce
 from itertools import combinations
 from operator import sub
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from annotation.stats.common_contexts import Scope, find_scopes
 from annotation.stats.comparisons import ENOUGH_CONTEXTS, MODEL, Comparison, paired_contexts
-from annotation.stats.dropout import slack_of, weigh_broken_chats
+from annotation.stats.dropout import is_about_whole_chats, slack_of, weigh_broken_chats
 from annotation.stats.intervals import Codes, Sample, Statistic
 from annotation.stats.log_odds import LogOdds
 from annotation.stats.peeking import Reading, least_final, stage_of
@@ -51,9 +52,19 @@ class Footing:
 
     @cached_property
     def statistics(self) -> dict[str, Statistic]:
-        """Each bot's score, best first."""
-        scores = {bot: self._score(bot) for bot in self.metric.by_bot}
-        return dict(sorted(scores.items(), key=lambda pair: (-round(pair[1].value, 10), pair[0])))
+        return {bot: self._score(bot) for bot in self.metric.by_bot}
+
+    @property
+    def bots(self) -> list[str]:
+        """Best first."""
+        return sorted(self.statistics, key=lambda bot: (-round(self.statistics[bot].value, 10), bot))
+
+    def keep_below(self, other: Self) -> None:
+        """Where adjusting has taken a score past one that bounds it, give both their mean."""
+        for bot in self.statistics.keys() & other.statistics.keys():
+            own, bound = self.statistics[bot], other.statistics[bot]
+            if own.value > bound.value and self.plain.samples[bot].mean <= other.plain.samples[bot].mean:
+                self.statistics[bot] = other.statistics[bot] = (own + bound) * 0.5
 
     def scored_votes(self, bot: str) -> pd.DataFrame:
         """Return the bot's plain votes on the contexts of its score."""
@@ -85,13 +96,13 @@ class Footing:
             yield {"bot": bot, "metric": metric.name, "by": by, "level": int(votes[by].iloc[0]), **summary}
 
     def compare_all(self) -> list[Comparison]:
-        return [self.compare(a, b) for a, b in combinations(self.statistics, 2)]
+        return [self.compare(a, b) for a, b in combinations(self.bots, 2)]
 
     def compare(self, a: str, b: str) -> Comparison:
         """A sequential study's tests hold only at its looks, so any later labels wait."""
         undefined = None if a in self._tested and b in self._tested else BEFORE_FIRST_LOOK
         first, second = ((self.metric.by_bot if undefined else self._tested)[bot] for bot in (a, b))
-        if first["position"].isna().all() and (a in self._dropped or b in self._dropped):
+        if (a in self._dropped or b in self._dropped) and is_about_whole_chats(first):
             undefined = UNEVEN_DROPOUT
         if not self._rounds.are_comparable(*self._pair_up(first, second)[0]):
             together = self._rounds.in_one_round(first, second)

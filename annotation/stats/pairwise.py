@@ -101,7 +101,10 @@ class Tournament:
             }
             if self.fit and not self.fit.is_balanced:
                 row |= {"adjusted": [OPPONENTS], "unadjusted": 100 * wins.value}
-                predicted = self.fit.win_rate(str(bot)).at_least(1 / wins.contexts)
+                predicted = self.fit.win_rate(str(bot))
+                # Clean sweeps show no spread, so they get the interval of a unanimous share.
+                if self.fit.padded and predicted.error < 1 / wins.contexts:
+                    predicted = replace(predicted, error=0.0)
                 rows.append(row | _in_percent(predicted, wins.contexts))
             else:
                 rows.append(row | _in_percent(wins.estimate(), wins.contexts))

@@ -12,7 +12,7 @@ from annotation.stats.majority import RERATED
 from annotation.stats.rationales import RationaleFigures, measure_rationales
 from annotation.stats.results import Row
 from annotation.stats.rounds import infer_rounds
-from annotation.stats.scores import Metric, build_metrics
+from annotation.stats.scores import SSA_PARTS, Metric, build_metrics
 from annotation.stats.votes import split_by_question
 from botrunner.errors import InputError
 
@@ -48,6 +48,12 @@ class VoteSets:
     @cached_property
     def dropout(self) -> list[Row]:
         return compare_dropout(self.counted)
+
+    def footings(self) -> list[Footing]:
+        footings = {metric.name: self.footing(metric) for metric in self.metrics}
+        if footings.keys() >= {"ssa", *SSA_PARTS}:
+            footings["specific"].keep_below(footings["sensible"])
+        return list(footings.values())
 
     def footing(self, metric: Metric) -> Footing:
         dropped = [row["bot"] for row in self.dropout if row["differs"]]

@@ -159,6 +159,20 @@ def test_chats_that_were_broken_off_count_and_dropout_is_compared():
     ]
 
 
+def test_chats_without_turn_numbers_are_weighed_and_tested_too():
+    labels = pd.concat([chats("a", *["yyyyyy", "nnnnnn"] * 20), chats("b", *["yyyyyy", "nn"] * 20)])
+    results = results_of(labels.drop(columns="position"))
+    assert scores(results) == pytest.approx({"a": 50, "b": 50}, abs=1)
+    assert results.comparisons["p"].item() > 0.5
+
+
+def test_no_adjustment_takes_specificity_above_sensibleness():
+    full = [table("sensible", *"y" * 20, *"yn" * 40), table("specific", *"n" * 18, *"yy", *"yn" * 40)]
+    few = [table(name, *"yn" * 10, bot="b") for name in ("sensible", "specific")]
+    ssa, sensible, specific = results_of(*full, *few).scores.query("bot == 'b'")["value"]
+    assert specific == sensible == pytest.approx(ssa)
+
+
 def test_closing_questions_have_no_test_where_dropout_differs():
     labels = pd.concat([chats("a", *["yyyyyy"] * 40), chats("b", *["yyyyyy", "nn"] * 20)])
     finished = labels[labels["chat_ending"] == "finished"].drop_duplicates("context")

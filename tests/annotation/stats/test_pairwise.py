@@ -62,6 +62,11 @@ def test_strengths_that_do_not_fit_give_no_test_of_a_pair_that_never_met():
     assert "do not fit" in unmet.undefined
 
 
+def test_an_unbeaten_bot_that_met_one_other_has_an_interval_like_that_of_its_sweep():
+    score = row(results_of(*records(ab=(20, 0), bc=(20, 0))).scores, bot="a")
+    assert 70 < score.low < 90
+
+
 def test_a_bot_gains_nothing_by_meeting_only_weak_opponents():
     results = results_of(*records(ab=(24, 16), bc=(32, 8), cd=(190, 10)))
     for name in ("scores", "ranking", "strengths"):
