@@ -140,6 +140,11 @@ class OnProlific(Money, Finishing):
             is_done = self.press(page.form(button), sums=tick["value"])
             self.step(button, study, part.pseudonym, is_refused=not is_done)
 
+    def verify_no_approval_could_pay_twice(self, study):
+        for part in self._parts("ACTIVE", "AWAITING REVIEW") if study.is_on_prolific else ():
+            if paid := study.transfers[part.pseudonym]:
+                assert paid + self.prolific.study["reward"] <= sums(ledger_of(study))[part.pseudonym]
+
     @move(3)
     def participant_acts_on_prolific(self, dice):
         if parts := self._parts("ACTIVE", "AWAITING REVIEW"):
