@@ -3,9 +3,9 @@
 from collections import defaultdict
 from fractions import Fraction
 
-from django.db.models import Count, QuerySet
+from django.db.models import Count, Exists, OuterRef, QuerySet
 
-from annotation.models import Assignment, Item
+from annotation.models import Assignment, Conversation, Item
 
 SKIPS_TO_RETIRE = 3
 
@@ -17,6 +17,8 @@ def weigh_skips(items: QuerySet[Item], least: int = SKIPS_TO_RETIRE) -> dict[int
     each item that they have done, to share among their skips; no skip counts for more than one.
     """
     skips = Assignment.objects.filter(state=Assignment.State.SKIPPED, rater__exclusion_reason="")
+    # A chat in which nothing was sent says nothing about its bot.
+    skips = skips.exclude(Exists(Conversation.objects.filter(assignment=OuterRef("pk"), jobs=None)))
     of_items = skips.filter(item__in=items.values("pk"))
     if not (found := list(of_items.values_list("item", "rater", "rater__submitted"))):
         return {}

@@ -13,7 +13,7 @@ CHANGE = re.compile(r"Changed (\w+) from (.+) to (.+)")
 
 def recover_filed_caps(apps: Any, schema_editor: Any) -> None:
     for campaign in apps.get_model("annotation", "Campaign").objects.all():
-        caps = {}
+        caps: dict[str, Any] = {}
         for entry in campaign.audit_entries.filter(text__startswith="Changed ").order_by("pk"):
             if (change := CHANGE.fullmatch(entry.text)) and change[1] in CAPS:
                 key, before, after = change.groups()

@@ -9,8 +9,8 @@ from annotation.reports.replies import campaign_notes
 from annotation.reports.results import campaign_results
 from annotation.reports.stopping import read_stopping, retired_items
 from annotation.tasktypes import task_types
-from tests.campaigns import launch_file
-from tests.chats import warm
+from tests.campaigns import launch_file, run_jobs
+from tests.chats import Chatter, chat_keys, warm
 from tests.stopping import NO, YES, Hand
 from tests.task_types import write_task_campaign
 
@@ -67,7 +67,11 @@ def test_every_task_type_can_finish_though_all_is_skipped(db, tmp_path, task):
         warm(campaign)
     work = campaign.items.filter(kind="work")
     for _ in range(3 * work.count()):
-        skip(Hand(campaign)).leave()
+        hand = Hand(campaign)
+        if campaign.task.is_live:
+            hand.answer({"turn": "1", "message": "Hello"})
+            run_jobs()
+        skip(hand).leave()
         if not work.filter(is_retired=False).exists():
             break
     assert set(work.values_list("is_retired", "allowed")) == {(True, 0)}
@@ -103,3 +107,13 @@ def test_a_label_cancels_a_skip_and_excluding_a_skipper_brings_the_item_back(lau
     assert Hand(campaign).item is None
     exclude(skipper.rater, "Careless")
     assert Hand(campaign).item
+
+
+def test_a_chats_place_is_retired_only_by_raters_who_have_tried_its_bot(launch):
+    campaign = warm(launch(**chat_keys(chats_per_bot=1)))
+    for _ in range(3):
+        Chatter(campaign.rater_path).start().press("skip")
+    assert not retired_items(campaign)
+    for _ in range(3):
+        Chatter(campaign.rater_path).start().say().hear().press("skip")
+    assert retired_items(campaign) == {"plain": 1}
