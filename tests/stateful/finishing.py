@@ -14,7 +14,7 @@ MOST_PAGES_FOR_A_RATER = 80
 class Finishing(Researchers):
     def verify_status_is_true(self, study):
         status, causes, world = study.status, study.causes, self.world
-        work = Assignment.objects.filter(rater__campaign=study.pk, item__kind="work")
+        work = Assignment.objects.filter(rater__campaign=study.pk, item__kind="work", item__is_withheld=False)
         excluded = {part.pk for part in study.parts if part.is_excluded}
         states = Counter(
             state for state, rater in work.values_list("state", "rater") if rater not in excluded
