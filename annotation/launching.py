@@ -25,7 +25,8 @@ SECONDS_TO_FIND_A_WORKER = 15
 
 def launch_and_wait(file: CampaignFile, owner: User | None = None) -> Campaign:
     """Launch the campaign, or go on with it if it was launched before. A failed trial undoes the launch."""
-    for draft in Campaign.objects.filter(name=file.name, state=Campaign.State.DRAFT, owner=owner):
+    # A draft with no owner is left from a launch that was killed. One with an owner may be someone's work.
+    for draft in Campaign.objects.filter(name=file.name, state=Campaign.State.DRAFT, owner=None):
         delete_campaign(draft)
     campaign = Campaign.objects.filter(name=file.name).first()
     earlier_bots = list(campaign.bots.values_list("pk", flat=True)) if campaign else []
@@ -34,11 +35,12 @@ def launch_and_wait(file: CampaignFile, owner: User | None = None) -> Campaign:
     else:
         campaign = campaigns.create_draft(file, owner)
     new_bots = campaign.bots.exclude(pk__in=earlier_bots)
+    untried = campaign.bots.all() if campaign.state == Campaign.State.DRAFT else new_bots
 
     with ExitStack() as stack, Progress(*_columns(), console=Console(stderr=True)) as progress:
         watch = _Watch(campaign, stack)
         try:
-            _try_bots([bot for bot in new_bots if bot.generates], watch, progress)
+            _try_bots([bot for bot in untried if bot.generates], watch, progress)
         except BaseException:
             if earlier_bots:
                 delete_bots(campaign, new_bots)

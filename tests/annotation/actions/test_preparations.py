@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 import pytest
+from django.contrib.auth.models import User
 from django.db import connection
 from django.utils import timezone
 
@@ -10,6 +11,7 @@ from annotation.actions import campaigns, generation, locking, preparations, rev
 from annotation.actions.launches import continue_launches
 from annotation.actions.locking import locked
 from annotation.campaign_file import read_campaign
+from annotation.launching import launch_and_wait
 from annotation.models import Campaign, Preparation, Reply
 from annotation.reports.progress import campaign_progress
 from annotation.reports.stalls import find_stalls
@@ -191,3 +193,11 @@ def test_contexts_are_refused_where_they_would_be_ignored(db, tmp_path, text):
     (tmp_path / "run.yaml").write_text(f"name: run\ncontexts: c.csv\n{text}")
     with pytest.raises(InputError, match=r"^contexts: "):
         campaigns.create_draft(read_campaign(tmp_path / "run.yaml"))
+
+
+def test_a_launch_from_a_file_does_not_discard_its_owners_draft_of_that_name(db, tmp_path):
+    owner = User.objects.create(username="ann")
+    draft = campaigns.create_draft(read_campaign(write_campaign(tmp_path, task="pairwise")), owner)
+    with pytest.raises(InputError, match="differs from what the campaign pilot has"):
+        launch_and_wait(read_campaign(write_campaign(tmp_path)), owner)
+    assert Campaign.objects.get().pk == draft.pk
