@@ -84,7 +84,7 @@ class Money(Researchers):
             (outcome, top_up), name = standing[part.pk], part.pseudonym
             least, most = part.earnings(outcome)
             # Prolific pays the reward for any submission that is approved there.
-            assert entered[name] <= max(most + top_up, part.reward_approved), (
+            assert to_pay[name] <= max(most + top_up, part.reward_approved), (
                 f"{name} ({outcome}) is owed more than the rule gives"
             )
             if outcome:
