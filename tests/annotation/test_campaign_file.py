@@ -70,7 +70,8 @@ def test_bots_can_share_settings(read):
         (START + "questions: []", "questions: list at least 1$"),
         (START + "questions: sensible", r"questions: give a list, as in \[a, b\]$"),
         (START + "questions: [sensible, {name: x}]", r"questions \(item 2\).text is missing; add it$"),
-        (START + "turns: [2, 4, 6]", "turns: list at most 2$"),
+        (START + "turns: [2, 4, 6]", "turns: give the fewest and the most as even numbers"),
+        (START + f"questions: [{'sensible, ' * 51}]", "questions: list at most 50$"),
         (START + "pay: 9", "pay: give keys with their values, as in {key: value}$"),
         (
             START + "pay: {currency: GBP, hourly: £9}",

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import annotation.migrations
+from annotation.models import Payment
 from tests.campaigns import write_campaign, write_table
 from tests.site import Site, wait_for
 from tests.visitor import Visitor
@@ -147,17 +148,13 @@ def test_a_damaged_backup_restores_nothing(study, site, tmp_path):
 
 def test_a_bonus_that_was_about_to_be_sent_is_held_after_a_restore(study, site, tmp_path):
     rater = tables(study[0])["annotation.rater"][0]
-    payment = {
-        "id": 1,
-        "campaign_id": rater["campaign_id"],
-        "rater_id": rater["id"],
-        "changed_at": rater["seen_at"],
-    }
-    payment |= {"kind": "direct", "state": "queued", "amount": 50, "number": 1, "bonuses_before": 0}
-    payment |= dict.fromkeys(("platform", "worker", "submission", "currency", "batch", "note"), "")
+    bonus = Payment(
+        id=1, campaign_id=rater["campaign_id"], rater_id=rater["id"], kind="direct", state="queued", amount=50
+    )
+    payment = {field.attname: field.value_from_object(bonus) for field in Payment._meta.concrete_fields}
     with gzip.open(shutil.copy(study[0], tmp_path), "at") as file:
         for line in ({"table": "annotation.payment", "columns": list(payment)}, list(payment.values())):
-            print(json.dumps(line), file=file)
+            print(json.dumps(line, default=str), file=file)
 
     assert "before you pay" in site.run("restore", "site.gz").stderr
     assert site.query("SELECT state, amount FROM annotation_payment") == [("unknown", 50)]

@@ -102,7 +102,9 @@ def used_site(tmp_path_factory):
 
 def test_keys_appear_in_no_log_page_export_or_row(used_site):
     _, shown = used_site
-    assert all("Bearer [key]" in shown[place] for place in ("chat", "turns.csv", "log", "rows"))
+    assert all("Bearer [key]" in shown[place] for place in ("chat", "turns.csv", "rows"))
+    assert "far gave no reply" in shown["log"]
+    assert "Bad key" not in shown["log"]  # a server's words can repeat a rater's
     assert {"/site/", "/c/pilot/bots/", "/c/pilot/settings/", "report.html"} <= shown.keys()
     assert [(place, name) for place, text in shown.items() for name, key in KEYS.items() if key in text] == []
 
