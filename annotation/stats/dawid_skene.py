@@ -8,7 +8,7 @@ from scipy import sparse
 from annotation.stats.intervals import Codes, Floats
 
 STEPS = 100
-SMOOTHING = 1.0
+SMOOTHING = 3.0
 _TOLERANCE = 1e-6
 _TINY = 1e-10
 

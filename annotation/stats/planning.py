@@ -154,11 +154,19 @@ def _walk(design: Design, pilot: Pilot, scores: np.ndarray, sizes: np.ndarray) -
         look = np.minimum(reached[:, a], reached[:, b]) - 1
         gap, size = means[look, run, a] - means[look, run, b], sizes[look]
         error = pilot.spread / np.sqrt(size)
-        p_zero, p_margin = 2 * stdtr(size - 1, -abs(gap) / error), np.ones(gap.shape)
+        df = _degrees_of_freedom(design, size, len(scores))
+        p_zero, p_margin = 2 * stdtr(df, -abs(gap) / error), np.ones(gap.shape)
         if design.margin and design.stop == "ranking":
-            p_margin = 2 * stdtr(size - 1, (abs(gap) - design.margin) / error)
+            p_margin = 2 * stdtr(df, (abs(gap) - design.margin) / error)
         different, _, active = decide(p_zero, p_margin, reached, len(sizes))
     return float(sizes[reached - 1].sum(axis=1).mean()), float((different & (gap > 0))[:, b == a + 1].mean())
+
+
+def _degrees_of_freedom(design: Design, contexts: np.ndarray, bots: int) -> np.ndarray:
+    """An error is measured over contexts and over raters, and the fewer of them limit the test."""
+    labels = contexts * bots * (np.mean(design.chat_replies) if design.chat else design.raters_per_item)
+    raters = np.maximum(design.raters, labels / (design.items_per_rater or math.inf))
+    return np.maximum(1, np.minimum(contexts, raters) - 1)
 
 
 def _deal_labels(votes: pd.DataFrame) -> pd.DataFrame:

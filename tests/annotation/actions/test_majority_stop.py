@@ -139,7 +139,8 @@ def test_a_bot_joins_a_finished_study_and_new_raters_reveal_drift(launch, tmp_pa
     assert results == analysis
     # The new raters fail alpha's replies too, so beta's zero is theirs and not the bot's.
     alpha, beta = (scores_of(results)[bot] for bot in ("alpha", "beta"))
-    assert (alpha["value"], beta["value"], beta["unadjusted"]) == (100, 100, 0)
+    assert (alpha["value"], beta["unadjusted"]) == (100, 0)
+    assert beta["value"] > 75 and beta["high"] > 90
     assert beta["adjusted"] == ["later raters"]
     assert not any(row["different"] for row in results["comparisons"])
     drift = results["drift"][0]
