@@ -74,7 +74,7 @@ class Metric:
 
     def summarise(self, statistic: Statistic) -> Row:
         """Return `value`, `low` and `high`. The interval holds at whichever look a bot stopped."""
-        estimate = statistic.estimate() if self.is_share else statistic.cautious_estimate(self.step)
+        estimate = statistic.estimate().at_least(math.nan if math.isnan(self.step) else 0)
         estimate = estimate.widened_by(self.anchor) if self.anchor else estimate
         estimate = replace(estimate, value=float(np.clip(estimate.value, *self.ends)))
         low, high = estimate.interval_within(self.ends, statistic.contexts, ERROR_RATE / max(1, self.looks))

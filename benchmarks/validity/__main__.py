@@ -9,7 +9,7 @@ from concurrent.futures import ProcessPoolExecutor
 import numpy as np
 
 from benchmarks.validity.cases import CROSSED, PITFALLS
-from benchmarks.validity.checks import COVERS, FALSE, UNDEFINED, WRONG, Tally, misses
+from benchmarks.validity.checks import COVERS, FALSE, FAR, UNDEFINED, WRONG, Tally, misses
 
 PARTS = {"pitfalls": PITFALLS, "crossed": CROSSED}
 
@@ -44,13 +44,15 @@ def main() -> None:
     options = parser.parse_args()
     cases = PARTS.get(options.part, PITFALLS | CROSSED)
     tallies = {}
-    print("| Case | Coverage | False alarms | Other faults | No interval |\n|---|---|---|---|---|")
+    print(
+        "| Case | Coverage | False alarms | Contradictions | Far off | No interval |\n|---|---|---|---|---|---|"
+    )
     with ProcessPoolExecutor(options.processes) as pool:
         chosen = (name for name in cases if re.search(options.only, name))
         running = {name: pool.submit(cases[name].check, options.runs, options.seed) for name in chosen}
         for name, outcome in running.items():
             tallies[name] = outcome.result()
-            cells = [describe(tallies[name], kind) for kind in (COVERS, FALSE, WRONG, UNDEFINED)]
+            cells = [describe(tallies[name], kind) for kind in (COVERS, FALSE, WRONG, FAR, UNDEFINED)]
             print(f"| {' | '.join([name, *cells])} |", flush=True)
     summarise(tallies.values())
     failed = [f"{name}: {miss}" for name, tally in tallies.items() for miss in misses(tally, options.runs)]

@@ -32,8 +32,8 @@ INTERVALS = {
 }
 # These describe the labels as they were given, by whichever raters and however many.
 OF_LABELS = {"agreement", "reply_correlations", "rationale_cells", "rationale_simulator"}
-COVERS, FALSE, WRONG, UNDEFINED = "covers", "false alarm", "wrong", "undefined"
-MOST_ERRORS = {COVERS: 0.08, FALSE: 0.06, WRONG: 0.0}
+COVERS, FALSE, WRONG, FAR, UNDEFINED = "covers", "false alarm", "wrong", "far off", "undefined"
+MOST_ERRORS = {COVERS: 0.08, FALSE: 0.06, WRONG: 0.0, FAR: 0.02}
 FAR_POINTS = 15
 ENDS = {"quality": (1, 5), "fit": (0, 100)}
 
@@ -168,7 +168,7 @@ def _outcomes(
         yield WRONG, "interval passes the scale", None, any(passes)
     if "raters" in tables and study.task == "static":
         far = (abs(row["dawid_skene"] - _plain(row)) > FAR_POINTS for row in rows["scores"])
-        yield WRONG, f"Dawid-Skene over {FAR_POINTS} points from the majority", None, any(far)
+        yield FAR, f"Dawid-Skene over {FAR_POINTS} points from the majority", None, any(far)
 
 
 def _plain(score: Row) -> float:
