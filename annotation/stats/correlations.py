@@ -41,7 +41,9 @@ def correlate(x: Floats, y: Floats, labels: Labels | None = None) -> Row:
         ("kendall", stats.kendalltau(x, y).statistic, 0.437, 4),
     ):
         variance = variance / (len(x) - lost) if len(x) > lost and has_spread else math.nan
-        low, high = _fisher_interval(value, variance, clustered.get(name))
+        # With few points Kendall's coefficient moves in wide steps, which a normal interval falls short of.
+        df = len(x) - 1 if name == "kendall" else math.inf
+        low, high = _fisher_interval(Estimate(value, math.sqrt(variance), df), clustered.get(name))
         row |= {name: value, f"{name}_low": low, f"{name}_high": high}
     low, high = row["pearson_low"], row["pearson_high"]
     least = 0.0 if low < 0 < high else min(low**2, high**2)
@@ -53,11 +55,13 @@ def _count_unusual(values: Floats) -> int:
     return len(values) - int(np.unique(values, return_counts=True)[1].max())
 
 
-def _fisher_interval(value: float, variance: float, clustered: Estimate | None) -> tuple[float, float]:
+def _fisher_interval(plain: Estimate, clustered: Estimate | None) -> tuple[float, float]:
+    """The error of `plain` is on Fisher's scale, and that of `clustered` on the coefficient's."""
+    value = plain.value
     # A perfect coefficient would get an interval of no width, however few the points.
     if abs(value) > 1 - 1e-12:
         return math.nan, math.nan
-    reach = Estimate(0, math.sqrt(variance), math.inf).interval()[1]
+    reach = replace(plain, value=0).interval()[1]
     if clustered:
         reach = float(np.maximum(reach, replace(clustered, value=0).interval()[1] / (1 - value**2)))
     return math.tanh(math.atanh(value) - reach), math.tanh(math.atanh(value) + reach)

@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 RESAMPLES = 10_000
+FEW_ROWS = 100
 GAINS = np.array([-1, 0, 1])
 
 
@@ -43,7 +44,7 @@ def measure_las(recovered: pd.DataFrame, rng: np.random.Generator) -> Simulatabi
     xe, x, leaks = (recovered[name].to_numpy(dtype=int) for name in ("xe", "x", "e"))
     counts = np.bincount(3 * leaks + xe - x + 1, minlength=6)
     # Rows are of only six kinds, so resampling them is one multinomial draw.
-    resampled = rng.multinomial(len(xe), counts / max(len(xe), 1), RESAMPLES)
+    resampled = rng.multinomial(len(xe), _chances(counts), RESAMPLES)
     gains, resampled_gains = mean_gains(counts), mean_gains(resampled)
     non_leaking, leaking = (
         Part(
@@ -58,6 +59,14 @@ def measure_las(recovered: pd.DataFrame, rng: np.random.Generator) -> Simulatabi
     return Simulatability(
         float(gains.mean()), *percentiles(resampled_gains.mean(axis=1)), leaking, non_leaking
     )
+
+
+def _chances(counts: NDArray[np.int64]) -> NDArray[np.float64]:
+    """A small part may lack losses or gains by luck, so it is resampled with half a row more of each."""
+    by_part = counts.reshape(2, 3)
+    rows = by_part.sum(axis=1, keepdims=True)
+    padded = (by_part + np.abs(GAINS) / 2) * rows / (rows + 1)
+    return np.where(rows < FEW_ROWS, padded, by_part).ravel() / max(counts.sum(), 1)
 
 
 def mean_gains(counts: NDArray[np.int64]) -> NDArray[np.float64]:

@@ -44,9 +44,7 @@ def main() -> None:
     options = parser.parse_args()
     cases = PARTS.get(options.part, PITFALLS | CROSSED)
     tallies = {}
-    print(
-        "| Case | Coverage | False alarms | Contradictions | Far off | No interval |\n|---|---|---|---|---|---|"
-    )
+    print("| Case | Coverage | False alarms | Contradictions | Far off | No interval |\n" + "|---" * 6 + "|")
     with ProcessPoolExecutor(options.processes) as pool:
         chosen = (name for name in cases if re.search(options.only, name))
         running = {name: pool.submit(cases[name].check, options.runs, options.seed) for name in chosen}

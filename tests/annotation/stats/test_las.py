@@ -40,7 +40,7 @@ def test_the_interval_is_that_of_resampling_rows():
 def test_resamples_with_an_empty_part_are_skipped():
     recovered = pd.DataFrame({"xe": True, "x": [True, False, False], "e": [False, True, True]})
     result = measure_las(recovered, np.random.default_rng(0))
-    assert (result.las, result.low, result.high) == (50, 50, 50)
+    assert result.low < result.las == 50 < result.high
 
 
 def test_rows_that_cannot_be_simulated_are_counted(tmp_path):
