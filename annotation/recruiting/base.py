@@ -67,6 +67,10 @@ class Platform(ABC):
     def fix_reward(self, campaign: Campaign, reward: int) -> None:  # noqa: B027
         """Called when a rater has been promised this reward."""
 
+    def why_no_more_places(self, campaign: Campaign) -> str:
+        """Say why it can bring nobody, although the site would let a newcomer in; empty if it can."""
+        return ""
+
     def pays_by_api(self, campaign: Campaign) -> bool:
         """Whether a worker sends confirmed payments. If not, they go into a payment file."""
         return False

@@ -12,6 +12,7 @@ from annotation.actions.budget import why_full
 from annotation.actions.looks import why_not_looking
 from annotation.models import Campaign, Job, Worker
 from annotation.models.campaigns import DEFAULT_QUEUE
+from annotation.recruiting import load_platform
 from annotation.redaction import without_folders
 from annotation.reports.progress import Progress
 from annotation.reports.replies import why_missing
@@ -109,7 +110,8 @@ def _of_raters(campaign: Campaign, progress: Progress) -> Iterator[Stall]:
         )
         yield Stall("all_held", text)
     elif not progress.leases and not (campaign.task.is_live and cold_bots(campaign)):
-        if reason := why_full(campaign):
+        platform = load_platform(campaign.rules.recruit.platform)
+        if reason := why_full(campaign) or platform.why_no_more_places(campaign):
             yield Stall("full", reason)
         else:
             needed = max(progress.most_missing, math.ceil(places.left / campaign.rules.items_per_rater))

@@ -88,6 +88,19 @@ def why_not_recruit(campaign: Campaign, arriving: int = 0) -> str:
     return ""
 
 
+def why_no_more_places(campaign: Campaign) -> str:
+    """The last of a budget may cover some items, but only whole places can be published."""
+    place = whole_place(campaign)
+    if (
+        not place.terms
+        or place.terms.cost(place.items) <= budget_left(campaign)
+        or _unfilled_places(campaign)
+    ):
+        return ""
+    each = format_money(place.terms.cost(place.items), place.terms.currency)
+    return f"What is left of the budget does not cover another place on Prolific, at up to {each}."
+
+
 def _unfilled_places(campaign: Campaign) -> int:
     """Those that are published, and that nobody at work holds or has used up."""
     study = study_of(campaign)

@@ -108,6 +108,11 @@ class Prolific(Platform):
     def fix_reward(self, campaign: Campaign, reward: int) -> None:
         Study.objects.filter(campaign=campaign, reward=0).update(reward=reward)
 
+    def why_no_more_places(self, campaign: Campaign) -> str:
+        from annotation.recruiting.prolific import offers  # which imports this module
+
+        return offers.why_no_more_places(campaign)
+
     def pays_by_api(self, campaign: Campaign) -> bool:
         return Study.objects.filter(campaign=campaign, uses_token=True).exclude(external_id="").exists()
 

@@ -11,7 +11,9 @@ from annotation.actions.campaigns import change_caps
 from annotation.actions.erasure import erase
 from annotation.models import Payment, Rater, Study
 from annotation.recruiting.prolific import studies
+from annotation.reports.progress import campaign_progress
 from annotation.reports.spend import campaign_spend
+from annotation.reports.stalls import find_stalls
 from botrunner.errors import InputError
 from tests.paying import PAY, confirm_all, follow, ledger, let_an_hour_pass_in_the_ledger, poll, take_part
 from tests.researcher import Researcher, upload
@@ -212,3 +214,19 @@ def test_another_file_changes_nothing(study, prolific, text, why):
     export = upload("export.csv", text.format(**stop_early(prolific)))
     assert why in ann.open("/c/pilot/pay/").send(ann.form("Read the statuses"), export=export).errors
     assert ledger() == [("direct", 45, "owed")]
+
+
+def test_the_status_names_a_budget_that_covers_only_part_of_a_place(study, prolific):
+    def stalls():
+        campaign.refresh_from_db()
+        return dict(find_stalls(campaign, campaign_progress(campaign)))
+
+    campaign, raised = study(raters_per_item=3), PAY | {"hourly": 14}  # one item costs £1.01, and both £1.35
+    change_caps(campaign, pay=raised | {"budget": "1.20"})
+    assert "no_raters" in stalls()  # the place that is published can still be taken
+
+    change_caps(campaign, pay=raised | {"budget": "2.50"})
+    take_part(prolific, 2)
+    assert "does not cover another place on Prolific, at up to £1.35" in stalls()["full"]
+    with pytest.raises(InputError, match="room for 0 more"):
+        studies.buy_places(campaign, 1, 1, 60, "ann")
