@@ -38,7 +38,10 @@ class Finishing(Researchers):
 
     def read_results(self, study):
         self.world.computes_results = True
-        while (answer := self.api.get(f"/api/campaigns/{study.name}/results")).status_code == 202:
+        self.world.set(has_worker=True)
+        for _ in range(MOST_FRUITLESS_ROUNDS):
+            if (answer := self.api.get(f"/api/campaigns/{study.name}/results")).status_code != 202:
+                break
             self.world.wait(60)
         assert answer.status_code == 200, answer.json()
         self.step("read results", study)
