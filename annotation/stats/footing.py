@@ -104,7 +104,7 @@ class Footing:
         first, second = ((self.metric.by_bot if undefined else self._tested)[bot] for bot in (a, b))
         if (a in self._dropped or b in self._dropped) and is_about_whole_chats(first):
             undefined = UNEVEN_DROPOUT
-        if not self._rounds.are_comparable(*self._pair_up(first, second)[0]):
+        if self._rounds.are_several and not self._rounds.are_comparable(*self._pair_up(first, second)[0]):
             together = self._rounds.in_one_round(first, second)
             if self.metric.is_stratified or not all(map(_is_enough_of, together, (first, second))):
                 undefined = OTHER_RATERS

@@ -179,9 +179,9 @@ class Sample:
             return self
         return type(self)(self.cell[keep], self.total[keep], self.weight[keep], self.pull[keep])
 
-    def estimate(self, minus: Self | None = None) -> Estimate:
-        """Estimate the mean over all contexts and raters, or its difference from that of another sample."""
-        return (Statistic.of(self) - Statistic.of(minus) if minus else Statistic.of(self)).estimate()
+    def estimate(self) -> Estimate:
+        """Estimate the mean over all contexts and raters."""
+        return Statistic.of(self).estimate()
 
     @cached_property
     def _starts(self) -> Codes:

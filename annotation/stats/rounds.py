@@ -70,8 +70,6 @@ class Rounds:
 
     def are_comparable(self, first: pd.DataFrame, second: pd.DataFrame) -> bool:
         """Whether the bridges span all the difference between the rounds of two sets of votes."""
-        if not self.are_several:
-            return True
         gaps = [self._later(own) - self._factors(own) @ self._shifts for own in (first, second)]
         return bool(np.abs(gaps[0] - gaps[1]).sum() <= _NEGLIGIBLE_SHARE)
 

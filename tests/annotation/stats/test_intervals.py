@@ -5,7 +5,7 @@ from scipy import stats
 from statsmodels.stats.proportion import proportion_confint
 
 from annotation.stats.comparisons import estimate_difference
-from annotation.stats.intervals import ANONYMOUS, Estimate, Sample
+from annotation.stats.intervals import ANONYMOUS, Estimate, Sample, Statistic
 from annotation.stats.simulation import Crowd, System
 from tests.annotation.stats.tables import simulate
 
@@ -23,8 +23,8 @@ def test_independent_values_get_students_interval():
 
 def test_shared_contexts_give_the_paired_test_and_separate_ones_welchs():
     a, b = np.random.default_rng(0).normal(size=(2, 15))
-    paired = independent(a).estimate(minus=independent(b))
-    unpaired = independent(a).estimate(minus=independent(3 * b[:9], first=100))
+    paired = (Statistic.of(independent(a)) - Statistic.of(independent(b))).estimate()
+    unpaired = (Statistic.of(independent(a)) - Statistic.of(independent(3 * b[:9], first=100))).estimate()
     assert paired.p_value() == pytest.approx(stats.ttest_rel(a, b).pvalue)
     assert unpaired.p_value() == pytest.approx(stats.ttest_ind(a, 3 * b[:9], equal_var=False).pvalue)
 
