@@ -134,9 +134,14 @@ class OnProlific(Money, Finishing):
         form = page.soup.find(id="unknown")
         for tick in form.find_all(type="checkbox") if form else ():
             (part,) = (part for part in study.parts if part.pseudonym in tick["aria-label"])
-            settled = sums(row for row in ledger_of(study) if row[-1] == "paid")
-            shown = sum(part.submission["bonus_payments"]) + part.reward_approved
-            button = "Prolific shows these" if shown > settled[part.pseudonym] else "They were not paid"
+            unknown = Payment.objects.get(pk=tick["value"].partition("-")[0])
+            # An approval is no proof of a bonus, and Prolific shows the two apart.
+            shown = (
+                part.reward_approved if unknown.kind == "reward" else sum(part.submission["bonus_payments"])
+            )
+            settled = Payment.objects.filter(rater=part.pk, kind=unknown.kind, state="paid")
+            is_shown = shown > sum(settled.values_list("amount", flat=True))
+            button = "Prolific shows these" if is_shown else "They were not paid"
             is_done = self.press(page.form(button), sums=tick["value"])
             self.step(button, study, part.pseudonym, is_refused=not is_done)
 
