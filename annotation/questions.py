@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from annotation.yaml_files import advising
+from annotation.validation import advising
 
 Level = Literal["nominal", "ordinal", "interval"]
 

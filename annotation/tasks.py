@@ -1,13 +1,21 @@
-"""Celery's entry points. Messages carry only ids, and a repeated one does no harm."""
+"""All that a worker runs: Celery's two tasks, which a repeated message does not harm, and its chores."""
+
+from functools import partial
 
 from celery import shared_task
 
-from annotation.actions import preparations
-from annotation.actions.looks import take_look
-from annotation.actions.plans import compute_plan
-from annotation.actions.snapshots import compute_snapshot
-from annotation.jobs import answer_batch
-from annotation.upkeep import worker_name
+from annotation.campaigns.launching import continue_launches
+from annotation.campaigns.storage import clear_leftovers
+from annotation.erasure.scrubbing import scrub_database
+from annotation.models.campaigns import DEFAULT_QUEUE
+from annotation.recruiting.prolific.polling import poll_studies
+from annotation.results.flag_reviews import review_due_flags
+from annotation.work.absences import settle_vanished
+from annotation.work.leases import expire_leases
+from annotation.workers import background
+from annotation.workers.jobs import answer_batch, recover_lost_jobs
+from annotation.workers.sweep import Chore, wake_for_due_jobs, worker_name
+from annotation.workers.warming import keep_warm
 
 
 @shared_task
@@ -16,20 +24,18 @@ def answer(bot_id: int, kind: str) -> None:
 
 
 @shared_task
-def prepare(campaign_id: int) -> None:
-    preparations.prepare(campaign_id)
+def compute(campaign_id: int, kind: str) -> None:
+    background.compute(campaign_id, kind)
 
 
-@shared_task
-def look(campaign_id: int) -> None:
-    take_look(campaign_id)
-
-
-@shared_task
-def compute_results(snapshot_id: int) -> None:
-    compute_snapshot(snapshot_id, worker_name())
-
-
-@shared_task
-def make_plan(plan_id: int) -> None:
-    compute_plan(plan_id)
+def rounds_of_chores(queue: str) -> list[list[Chore]]:
+    quick: list[Chore] = [
+        recover_lost_jobs,
+        partial(wake_for_due_jobs, queue),
+        partial(keep_warm, queue, worker_name()),
+        expire_leases,
+        settle_vanished,
+        background.wake_for_computations,
+    ]
+    housekeeping: list[Chore] = [review_due_flags, clear_leftovers, scrub_database]
+    return [quick, [continue_launches], [poll_studies], *[housekeeping] * (queue == DEFAULT_QUEUE)]

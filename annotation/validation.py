@@ -4,6 +4,8 @@ from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from pydantic import ValidationError, ValidatorFunctionWrapHandler, WrapValidator
+
 _TEXT = "give text, in quotes if need be"
 _WHOLE_NUMBER = "give a whole number"
 _NUMBER = "give a number, in digits and without a unit"
@@ -102,3 +104,15 @@ def _as_written(value: Any) -> str:
     if isinstance(value, int | float):
         return f"{value:,}".removesuffix(".0")
     return str(value).replace("'", "")
+
+
+def advising(advice: str) -> WrapValidator:
+    """Word a field's fault, where the message would otherwise be a regular expression."""
+
+    def check(value: Any, validate_field: ValidatorFunctionWrapHandler) -> Any:
+        try:
+            return validate_field(value)
+        except ValidationError:
+            raise ValueError(advice) from None
+
+    return WrapValidator(check)

@@ -14,7 +14,7 @@ from contextlib import AsyncExitStack
 
 from playwright.async_api import async_playwright
 
-from annotation.rehearsal.tab import new_tab
+from annotation.planning.rehearsal.tab import new_tab
 from benchmarks.sites import scratch_site
 
 SECONDS_BETWEEN_MESSAGES = 10

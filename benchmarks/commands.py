@@ -5,7 +5,7 @@ import subprocess
 import time
 
 from benchmarks.sites import fill, scratch_site, write_ready_campaign
-from botrunner.tables import write_csv
+from botrunner.files.tables import write_csv
 
 
 def measure(site, *arguments):

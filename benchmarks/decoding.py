@@ -21,10 +21,10 @@ from typing import Any
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from annotation.campaign_file import FIXTURES
+from annotation.spec.campaign_file import FIXTURES
 from botrunner import load_bot
+from botrunner.files.readers import read_contexts
 from botrunner.protocol import Prompt, Reply, as_messages
-from botrunner.readers import read_contexts
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 PEER = Path(".peers/ctranslate2")

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import psutil
 
-from annotation.rehearsal.tab import new_tab
+from annotation.planning.rehearsal.tab import new_tab
 from benchmarks import potato
 from benchmarks.sites import fill, ready_replies, scratch_site, write_ready_campaign
 

@@ -15,11 +15,11 @@ import torch
 from torch import Tensor
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from annotation.campaign_file import FIXTURES
+from annotation.spec.campaign_file import FIXTURES
 from botrunner.decoding.model import Batch, Tokens
 from botrunner.decoding.plain import CausalBatch
 from botrunner.decoding.pretrained import wrap_model
-from botrunner.readers import read_contexts
+from botrunner.files.readers import read_contexts
 
 MODELS = ("HuggingFaceTB/SmolLM2-135M-Instruct", "openai-community/gpt2")
 WIDER = {torch.bfloat16: torch.float32, torch.float16: torch.float32, torch.float32: torch.float64}

@@ -9,12 +9,12 @@ from django.db import connection
 from django.db.models import Max
 from django.utils import timezone
 
-from annotation.actions.budget import whole_place
-from annotation.actions.ledger import enter
-from annotation.actions.locking import locked
-from annotation.actions.places import recount_places
 from annotation.models import Assignment, Judgement, Payment, Rater
 from annotation.models.campaigns import new_token
+from annotation.models.locking import locked
+from annotation.pay.budget import whole_place
+from annotation.pay.ledger import enter
+from annotation.work.places import recount_places
 
 ROWS_AT_ONCE = 20_000
 

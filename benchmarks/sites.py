@@ -6,9 +6,9 @@ from pathlib import Path
 
 import yaml
 
-from annotation.campaign_file import FIXTURES
-from botrunner.readers import read_contexts
-from botrunner.tables import write_csv
+from annotation.spec.campaign_file import FIXTURES
+from botrunner.files.readers import read_contexts
+from botrunner.files.tables import write_csv
 from tests.site import Site
 
 

@@ -21,11 +21,11 @@ import torch.nn.functional as F
 from botrunner.families import find_family
 from botrunner.families.dialogue import Course, DialogueFamily, collate, teacher_forcing
 from botrunner.families.network import shift_right
+from botrunner.families.perplexity import Example
 from botrunner.families.reflection import ReflectionModel
 from botrunner.families.vocabulary import PAD
 from botrunner.training.batching import bucket, chunks
 from botrunner.training.engine import Engine, start_accelerator
-from botrunner.training.perplexity import Example
 from botrunner.training.recipe import Recipe
 from botrunner.training.run import Run
 

@@ -8,7 +8,7 @@ import json
 import os
 import time
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -17,9 +17,9 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from botrunner.errors import InputError
+from botrunner.files.tables import write_csv
 from botrunner.protocol import SEEDS, Bot, BotError, Prompt, Reply
 from botrunner.registry import BotSettings, load_bot
-from botrunner.tables import write_csv
 
 Contexts = Mapping[str, tuple[str, ...]]
 
@@ -170,7 +170,9 @@ def answer_with_retries(bot: Bot, prompts: list[Prompt], journal: Journal) -> li
     errors: dict[str, BotError] = {}
     for attempt in range(ATTEMPTS):
         if attempt:
-            time.sleep(pause_before(attempt, (errors.pop(prompt.id) for prompt in prompts)))
+            time.sleep(
+                min(max(errors.pop(prompt.id).pause_after(attempt) for prompt in prompts), LONGEST_WAIT)
+            )
             prompts = [replace(prompt, seed=((prompt.seed or 0) + 1) % SEEDS) for prompt in prompts]
         outcomes = dict(zip((prompt.id for prompt in prompts), bot.reply_to_all(prompts), strict=True))
         if replies := {key: outcome for key, outcome in outcomes.items() if isinstance(outcome, Reply)}:
@@ -180,9 +182,3 @@ def answer_with_retries(bot: Bot, prompts: list[Prompt], journal: Journal) -> li
         if not prompts:
             break
     return list(errors.values())
-
-
-def pause_before(attempt: int, errors: Iterable[BotError]) -> float:
-    """As long as the server asked for, or else twice as long each time."""
-    waits = [2 ** (attempt - 1) if error.retry_after is None else error.retry_after for error in errors]
-    return min(max(waits), LONGEST_WAIT)

@@ -62,6 +62,10 @@ class BotError(Exception):
         self.retry_after = retry_after
         self.refused = refused
 
+    def pause_after(self, attempt: int) -> float:
+        """Seconds until the next try: as many as the server asked for, or else twice as many each time."""
+        return 2 ** (attempt - 1) if self.retry_after is None else self.retry_after
+
 
 def still_reasoning(max_tokens: int) -> BotError:
     return BotError(f"The model was still reasoning at its limit of {max_tokens} tokens. Raise max_tokens.")

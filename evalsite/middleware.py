@@ -9,8 +9,10 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 
 from annotation.addresses import HEALTH_PATH
+from annotation.campaigns.uploads import MAX_REQUEST_MEGABYTES
 from annotation.models import Worker
 from annotation.schema import site_id
+from annotation.work.errors import problem
 from evalsite.logs import OUTAGES
 
 SLOW_SECONDS = 5
@@ -83,3 +85,20 @@ def _unavailable(request: HttpRequest) -> HttpResponse:
         return JsonResponse({"detail": advice}, status=503)
     page = {"title": "The site cannot store anything just now", "advice": advice}
     return HttpResponse(render_to_string("annotation/problem.html", page), status=503)
+
+
+def refuse_large_requests(get_response: View) -> View:
+    """Before any of the body is read."""
+
+    def check_size(request: HttpRequest) -> HttpResponse:
+        if int(request.META.get("CONTENT_LENGTH") or 0) <= MAX_REQUEST_MEGABYTES * 1_000_000:
+            return get_response(request)
+        advice = (
+            f"One request can carry {MAX_REQUEST_MEGABYTES} MB. "
+            "Compress the files with gzip, or use `evalsite launch` on the server."
+        )
+        if request.path.startswith("/api/"):
+            return JsonResponse({"detail": advice}, status=413)
+        return problem(request, "These files are too large", advice, 413)
+
+    return check_size

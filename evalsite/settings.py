@@ -28,7 +28,7 @@ if PUBLIC_URL and (_public.scheme not in ("http", "https") or not _public.hostna
 
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *filter(None, [_public.hostname])]
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if PUBLIC_URL else []
-CSRF_FAILURE_VIEW = "annotation.views.errors.csrf_failure"
+CSRF_FAILURE_VIEW = "annotation.console.errors.csrf_failure"
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = _public.scheme == "https"
 if _public.scheme == "https":
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
@@ -51,14 +51,14 @@ AUTH_PASSWORD_VALIDATORS = [
 ]
 # By name and address together, so that one person's slips do not lock out a class.
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
-AXES_CLIENT_IP_CALLABLE = "annotation.views.throttling.client_address"
+AXES_CLIENT_IP_CALLABLE = "annotation.work.throttling.client_address"
 AXES_FAILURE_LIMIT = 8
 AXES_COOLOFF_TIME = timedelta(minutes=15)
 AXES_RESET_ON_SUCCESS = True
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
 AXES_DISABLE_ACCESS_LOG = True
 AXES_VERBOSE = False
-AXES_LOCKOUT_TEMPLATE = "annotation/console/locked_out.html"
+AXES_LOCKOUT_TEMPLATE = "annotation/researchers/locked_out.html"
 
 INSTALLED_APPS = [
     "django.contrib.auth",
@@ -78,7 +78,7 @@ MIDDLEWARE = [
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "evalsite.middleware.content_security_policy",
     "evalsite.middleware.WatchRequests",
-    "annotation.views.limits.refuse_large_requests",
+    "evalsite.middleware.refuse_large_requests",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -88,16 +88,21 @@ MIDDLEWARE = [
     "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "evalsite.urls"
+_loaders = ["django.template.loaders.app_directories.Loader", "evalsite.templates.PackageLoader"]
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
-        "APP_DIRS": True,
         "OPTIONS": {
+            "loaders": [("django.template.loaders.cached.Loader", _loaders)],
+            "libraries": {
+                "rating": "annotation.work.tags",
+                **{name: f"annotation.{name}.tags" for name in ("researchers", "stopping", "pay", "console")},
+            },
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
-            ]
+            ],
         },
     }
 ]

@@ -4,11 +4,11 @@ import csv
 
 import yaml
 
-from annotation.actions import campaigns
-from annotation.actions.preparations import due_preparations, prepare
-from annotation.campaign_file import read_campaign
-from annotation.jobs import answer_batch, due_jobs
-from annotation.models import Job
+from annotation.campaigns import launching, lifecycle
+from annotation.models import Computation, Job
+from annotation.spec.campaign_file import read_campaign
+from annotation.workers.background import due_computations, prepare
+from annotation.workers.jobs import answer_batch, due_jobs
 
 
 def write_table(path, header, rows):
@@ -36,14 +36,17 @@ def write_campaign(folder, contexts=3, ready=("alpha", "beta"), **keys):
 
 def add_bots(campaign, folder, **keys):
     """Launch the campaign's file again; takes what `write_campaign` does."""
-    campaigns.amend(campaign, read_campaign(write_campaign(folder, **keys)))
-    campaigns.launch(campaign)
+    lifecycle.amend(campaign, read_campaign(write_campaign(folder, **keys)))
+    launching.launch(campaign)
     campaign.refresh_from_db()
 
 
 def run_jobs():
     """Do here what a worker would, until no job is due."""
-    while due := due_preparations().first() or due_jobs().order_by("-kind").first():
+    while (
+        due := due_computations().filter(kind__in=Computation.PREPARATIONS).first()
+        or due_jobs().order_by("-kind").first()
+    ):
         if isinstance(due, Job):
             answer_batch(due.bot_id, due.kind, "test")
         else:
@@ -51,8 +54,8 @@ def run_jobs():
 
 
 def launch_file(path, owner=None):
-    campaign = campaigns.create_draft(read_campaign(path), owner)
-    campaigns.launch(campaign)
+    campaign = lifecycle.create_draft(read_campaign(path), owner)
+    launching.launch(campaign)
     run_jobs()
     campaign.refresh_from_db()
     return campaign

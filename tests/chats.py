@@ -6,8 +6,8 @@ from datetime import timedelta
 from django.utils import timezone
 
 from annotation.models import Assignment, Worker
-from annotation.upkeep import expire_leases
-from annotation.warming import warm_up
+from annotation.work.leases import expire_leases
+from annotation.workers.warming import warm_up
 from tests.campaigns import run_jobs
 from tests.visitor import Visitor
 

@@ -6,12 +6,12 @@ from urllib.parse import urlsplit
 from django.db.models import F
 from django.utils import timezone
 
-from annotation.actions import payouts
-from annotation.actions.absences import settle_vanished
 from annotation.models import Assignment, Payment, Rater, Study
+from annotation.pay import payouts
 from annotation.recruiting.prolific import studies
 from annotation.recruiting.prolific.polling import poll_studies
-from annotation.upkeep import expire_leases
+from annotation.work.absences import settle_vanished
+from annotation.work.leases import expire_leases
 from tests.visitor import Visitor
 
 PAY = {"currency": "GBP", "hourly": "9.00", "seconds_per_item": 60}

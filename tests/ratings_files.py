@@ -7,7 +7,7 @@ import random
 from django.core.management import call_command
 
 from annotation.management.commands.analyse import Command
-from botrunner.tables import write_csv
+from botrunner.files.tables import write_csv
 
 AWKWARD_BOT = "$x_{1$ <b>[red]=&\x1b[2J"
 QUALITY = {"strong": 0.9, "=1+1": 0.7, AWKWARD_BOT: 0.5, "弱い": 0.2}

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 from django.core.management import call_command
 
-from annotation.campaign_file import FIXTURES
+from annotation.spec.campaign_file import FIXTURES
 from botrunner.corpora.circa import Dialogue
 from botrunner.corpora.nli import NO, YES
 from botrunner.rationales.files import Guesses, Rationale, write_rationales

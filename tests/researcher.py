@@ -5,10 +5,10 @@ from django.contrib.auth.models import User
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 
-from annotation.actions.launches import continue_launches
-from annotation.actions.researchers import issue_token
-from annotation.actions.snapshots import compute_snapshot
-from annotation.models import Snapshot
+from annotation.campaigns.launching import continue_launches
+from annotation.models import Computation
+from annotation.researchers.accounts import issue_token
+from annotation.workers.background import compute
 from tests.campaigns import run_jobs
 from tests.forms import Form
 
@@ -74,5 +74,5 @@ def run_worker():
     run_jobs()
     continue_launches()
     run_jobs()
-    for snapshot in Snapshot.objects.all():
-        compute_snapshot(snapshot.pk, "test")
+    for campaign_id in Computation.objects.filter(kind="results").values_list("campaign", flat=True):
+        compute(campaign_id, "results")

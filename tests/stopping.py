@@ -4,14 +4,14 @@ import json
 import secrets
 
 from annotation import stats
-from annotation.actions import flow
-from annotation.actions.locking import locked
-from annotation.actions.looks import take_look
+from annotation.analysis.ratings import read_ratings
 from annotation.models import Rater
-from annotation.ratings import read_ratings
-from annotation.reports.judgements import judgements_table
-from annotation.reports.results import campaign_results
-from botrunner.tables import write_csv
+from annotation.models.locking import locked
+from annotation.results.figures import campaign_results
+from annotation.results.judgements import judgements_table
+from annotation.work import flow
+from annotation.workers.background import compute
+from botrunner.files.tables import write_csv
 
 YES, VAGUE, NO = (
     {"sensible": "yes", "specific": "yes"},
@@ -67,7 +67,7 @@ def rate_to_the_end(campaign, judge, at_once=3):
     """Bring in raters, and take looks as a worker would, until the campaign lets nobody in."""
     hands = []
     for _ in range(5_000):
-        take_look(campaign.pk)
+        compute(campaign.pk, "interim")
         hands = [hand for hand in hands if hand.page != "finished"]
         hands += [Hand(campaign) for _ in range(at_once - len(hands))]
         if all(hand.page == "finished" for hand in hands):

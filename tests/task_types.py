@@ -1,6 +1,6 @@
 """A small campaign of each task type. A new type adds its keys here."""
 
-from annotation.campaign_file import FIXTURES
+from annotation.spec.campaign_file import FIXTURES
 from tests.campaigns import write_campaign
 from tests.chats import GENERIC, chat_keys, write_transcripts
 

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from annotation.presentation.files import FILE_NAMES
-from annotation.presentation.tables import frames
-from annotation.reports.tables import raw_tables
+from annotation.analysis.presentation.files import FILE_NAMES
+from annotation.analysis.presentation.tables import frames
+from annotation.extensions.tasks import TASK_TYPES
+from annotation.results.tables import raw_tables
 from annotation.stats.results import Results
-from annotation.tasktypes import task_types
 from evalsite.cli import FILE_COMMANDS, SITE_COMMANDS
 from tests.campaigns import launch_file
 from tests.task_types import write_task_campaign
@@ -79,7 +79,7 @@ def test_every_command_is_in_the_manual():
     assert [name for name in SITE_COMMANDS | FILE_COMMANDS if f"evalsite {name}" not in manual] == []
 
 
-@pytest.mark.parametrize("task", task_types())
+@pytest.mark.parametrize("task", TASK_TYPES.names())
 def test_every_column_of_the_raw_data_is_defined(task, documented, db, tmp_path):
     widest = {"stop": "ranking", "checks": True} if task == "static" else {}
     campaign = launch_file(write_task_campaign(task, tmp_path, **widest))

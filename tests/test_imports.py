@@ -34,6 +34,6 @@ def test_the_web_process_starts_without_pandas_and_no_page_needs_torch():
     start = "import evalsite.wsgi, evalsite.urls; assert 'pandas' not in sys.modules"
     rest = [
         f"load('annotation.{name}')"
-        for name in ("views", "tasktypes", "actions", "reports", "presentation", "templatetags")
+        for name in ("api", "console", "planning", "results", "tasktypes", "campaigns", "work", "analysis")
     ]
     assert not loaded_by("\n".join([start, *rest])) & {"torch", "transformers"}

@@ -6,7 +6,7 @@ from typing import Any
 
 from django.db import migrations
 
-from annotation.money import to_major, with_fee
+from annotation.spec.money import to_major, with_fee
 
 
 def price_stored_sums(apps: Any, schema_editor: Any) -> None:

@@ -1,8 +1,8 @@
 from annotation.models.aliases import Alias
-from annotation.models.assignments import Assignment, Bar, Item, Judgement, Revision
+from annotation.models.assignments import Assignment, Ineligibility, Item, Judgement, Revision
 from annotation.models.campaigns import AuditEntry, Bot, Campaign, Context, Reply
 from annotation.models.conversations import Conversation, Transcript, Turn
-from annotation.models.jobs import Job, Preparation, Worker
+from annotation.models.jobs import Computation, Job, Worker
 from annotation.models.payments import Payment, Study
 from annotation.models.raters import FlagReview, PersonKey, Rater, ScreeningAnswer
 from annotation.models.researchers import ApiToken, Launch, RegisteredBot
@@ -14,19 +14,19 @@ __all__ = [
     "ApiToken",
     "Assignment",
     "AuditEntry",
-    "Bar",
     "Bot",
     "Campaign",
+    "Computation",
     "Context",
     "Conversation",
     "FlagReview",
+    "Ineligibility",
     "Item",
     "Job",
     "Judgement",
     "Launch",
     "Payment",
     "PersonKey",
-    "Preparation",
     "Ranking",
     "Rater",
     "RegisteredBot",

@@ -29,7 +29,7 @@ class Item(models.Model):
     other_bots = models.JSONField(
         default=list, help_text="Ids of bots that gave the same reply, or oppose it"
     )
-    order = models.PositiveIntegerField(default=0, help_text="Each bot's items are dealt lowest first")
+    order = models.PositiveIntegerField(default=0, help_text="Each bot's items are assigned lowest first")
     content = models.JSONField(help_text="What the task type's template shows")
     facts = models.JSONField(default=dict, help_text="What raters must not see, such as a check's answers")
     target = models.PositiveIntegerField(default=0, help_text="Labels that the full protocol wants")
@@ -40,7 +40,7 @@ class Item(models.Model):
     was_complete = models.BooleanField(default=False, help_text="It once had all that a stopping rule wants")
     is_retired = models.BooleanField(default=False, help_text="Raters skip it, so it is offered no more")
     is_withheld = models.BooleanField(default=False, help_text="Its author was excluded")
-    repeats = models.ForeignKey(
+    rerates = models.ForeignKey(
         "self",
         models.CASCADE,
         null=True,
@@ -48,7 +48,7 @@ class Item(models.Model):
         help_text="The item rated again, to measure drift",
     )
 
-    also_barred: Sequence[str] = ()
+    also_ineligible: Sequence[str] = ()
     """On an unsaved item: people besides its authors who have written its very words."""
 
     class Meta:
@@ -71,14 +71,14 @@ class Item(models.Model):
         return all(answers.get(name, known) == known for name, known in self.facts["answers"].items())
 
 
-class Bar(models.Model):
+class Ineligibility(models.Model):
     """Keeps a person from an item: their own words, or another version of what they have seen."""
 
-    item = models.ForeignKey(Item, models.CASCADE, related_name="bars", db_index=False)
+    item = models.ForeignKey(Item, models.CASCADE, related_name="ineligibilities", db_index=False)
     person = models.CharField(max_length=64)
 
     class Meta:
-        constraints = (models.UniqueConstraint(fields=("item", "person"), name="barred_once"),)
+        constraints = (models.UniqueConstraint(fields=("item", "person"), name="ineligible_once"),)
 
 
 class Assignment(models.Model):

@@ -2,19 +2,14 @@
 
 import secrets
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING
 
 from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
 from annotation.addresses import site_url
-from annotation.rules import Rules
-from annotation.tasktypes import load_task_type
+from annotation.spec.rules import Rules
 from botrunner.registry import BotSettings, parse_settings
-
-if TYPE_CHECKING:
-    from annotation.tasktypes.base import TaskType
 
 DEFAULT_QUEUE = "default"
 SET_ASIDE = "~"
@@ -50,21 +45,12 @@ class Campaign(models.Model):
         return _parse_rules(self.rules_json)
 
     @property
-    def task(self) -> "TaskType":
-        return load_task_type(self.rules.task)
-
-    @property
     def rater_path(self) -> str:
         return f"/r/{self.token}/"
 
     @property
     def rater_url(self) -> str:
         return site_url() + self.rater_path
-
-    @property
-    def notices(self) -> list[str]:
-        """What raters must be told about the bots that they may meet."""
-        return sorted({bot.settings.notice or "" for bot in self.bots.all() if bot.generates} - {""})
 
     def enter(self, state: State, actor: str = "") -> None:
         """Call it with the campaign locked."""

@@ -68,17 +68,29 @@ class Job(models.Model):
         )
 
 
-class Preparation(models.Model):
-    """Work on a campaign that is too long for one hold of its lock. It is deleted when it is done."""
+class Computation(models.Model):
+    """Work on a campaign that is too long for a request. It is deleted when it is done."""
 
-    class Step(models.TextChoices):
+    class Kind(models.TextChoices):
         JOBS = "jobs"  # ask for the replies that are missing
         ITEMS = "items"  # make items of the replies, once the last is in
         PLACES = "places"  # recount every item's places
         AUTHORS = "authors"  # withhold what excluded raters wrote, and offer again what others did
+        INTERIM = "interim"
+        RESULTS = "results"
+        PLAN = "plan"
+        FLAGS = "flags"
 
-    campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="preparations")
-    step = models.CharField(max_length=8, choices=Step)
+    PREPARATIONS = (Kind.JOBS, Kind.ITEMS, Kind.PLACES, Kind.AUTHORS)
+
+    campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="computations")
+    kind = models.CharField(max_length=8, choices=Kind)
+    subject = models.PositiveBigIntegerField(default=0, help_text="The id of the snapshot or plan to fill")
     attempt = models.PositiveSmallIntegerField(default=0)
     held_until = models.DateTimeField(null=True, help_text="Until then, nobody else takes it up")
     error = models.TextField(default="", help_text="Why it was given up")
+
+    @property
+    def ours(self) -> models.QuerySet["Computation"]:
+        """Empty once another process has taken it over."""
+        return Computation.objects.filter(pk=self.pk, attempt=self.attempt)

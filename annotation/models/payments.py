@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from annotation.models.campaigns import Campaign
 from annotation.models.raters import Rater
-from annotation.money import with_fee
+from annotation.spec.money import with_fee
 
 
 class Payment(models.Model):

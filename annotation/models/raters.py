@@ -1,14 +1,12 @@
 """The people who take part."""
 
 import secrets
-from decimal import Decimal
 
 from django.core.serializers.json import DjangoJSONEncoder
 from django.db import models
 from django.utils import timezone
 
 from annotation.models.campaigns import Campaign
-from annotation.pay import Terms
 
 AT_WORK = models.Q(consented_at__isnull=False, finished_at__isnull=True)
 
@@ -78,7 +76,9 @@ class Rater(models.Model):
     screening_step = models.PositiveSmallIntegerField(default=0)
     leased = models.PositiveIntegerField(default=0, help_text="The number of their latest assignment")
     submitted = models.PositiveIntegerField(default=0)
-    dealt = models.JSONField(default=dict, help_text="How many items of each bot they were given, by its id")
+    assigned = models.JSONField(
+        default=dict, help_text="How many items of each bot they were given, by its id"
+    )
     flags = models.JSONField(
         default=dict, help_text="Reasons to look at their work, by kind; a worker keeps it"
     )
@@ -104,11 +104,6 @@ class Rater(models.Model):
             models.UniqueConstraint(fields=("campaign", "platform", "external_id"), name="rater_joins_once"),
         )
         indexes = (models.Index(fields=("campaign",), condition=AT_WORK, name="raters_at_work"),)
-
-    @property
-    def terms(self) -> Terms | None:
-        stored = self.stored_terms
-        return Terms(**stored | {"fee": Decimal(stored["fee"])}) if stored else None
 
     @property
     def most_items(self) -> int:

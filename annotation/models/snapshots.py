@@ -10,8 +10,6 @@ from annotation.models.campaigns import Campaign
 class Snapshot(models.Model):
     campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="snapshots")
     joined = models.CharField(max_length=200, help_text="Ids of the campaigns joined to it, as in ,3,7,")
-    is_wanted = models.BooleanField(default=False, help_text="Whether a worker is to compute it afresh")
-    worker = models.CharField(max_length=200, default="", help_text="The one that is computing it")
     fingerprint = models.CharField(max_length=64, default="", help_text="Of the data that it was made from")
     computed_at = models.DateTimeField(null=True, help_text="When that data was read")
     seconds = models.FloatField(default=0, help_text="How long it took")

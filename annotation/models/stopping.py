@@ -1,4 +1,4 @@
-"""What workers have worked out about a campaign's size: before it runs, and at each look."""
+"""What workers have worked out about a campaign's size: before it runs, and at each analysis."""
 
 from django.db import models
 from django.utils import timezone
@@ -7,19 +7,14 @@ from annotation.models.campaigns import Campaign
 
 
 class Ranking(models.Model):
-    """The last look of a campaign with `stop: ranking`. The labels decide; this only keeps the verdict."""
+    """The last interim analysis under `stop: ranking`. The labels decide; this only keeps the verdict."""
 
     campaign = models.OneToOneField(Campaign, models.CASCADE, related_name="+")
-    changes = models.PositiveIntegerField(default=0, help_text="Counts the events that may call for a look")
-    seen = models.PositiveIntegerField(default=0, help_text="How many of them a worker has dealt with")
-    revision = models.PositiveIntegerField(default=0, help_text="Counts those that altered earlier labels")
-    mark = models.TextField(default="", help_text="How far the work had got at the last look")
+    revision = models.PositiveIntegerField(default=0, help_text="Counts the changes to earlier labels")
+    mark = models.TextField(default="", help_text="How far the work had got at the last analysis")
     horizons = models.JSONField(default=dict, help_text="By bot id, the contexts that are open to raters")
-    is_open_ended = models.BooleanField(default=True, help_text="Whether a later look may open more")
+    is_open_ended = models.BooleanField(default=True, help_text="Whether a later analysis may open more")
     standing = models.JSONField(default=dict, help_text="The fields of `stats.sequential.Standing`")
-    tries = models.PositiveSmallIntegerField(default=0, help_text="Looks begun since the last that ended")
-    held_until = models.DateTimeField(null=True, help_text="Until then, no other look begins")
-    error = models.TextField(default="", help_text="Why the latest look failed")
 
 
 class StoredPlan(models.Model):

@@ -7,13 +7,13 @@ from typing import Any
 
 import pandas as pd
 
+from annotation.extensions.tasks import Size, labels_per_item, task_of
 from annotation.models import Campaign
-from annotation.money import to_major
-from annotation.pay import estimate_cost, fee_percent, item_seconds, pay_warnings
+from annotation.pay.rule import Terms, estimate_cost, pay_warnings
 from annotation.planning.assumptions import assume_systems, generic_bots
-from annotation.planning.outlooks import MOST_BOTS, Outlook, ScoresOutlook, choose_outlook
-from annotation.planning.size import Size, measure_size
-from annotation.rules import Rules
+from annotation.planning.forecasts import MOST_BOTS, Forecast, ScoresForecast, choose_forecast
+from annotation.spec.money import to_major
+from annotation.spec.rules import Rules
 from annotation.stats.trials import Stop
 from botrunner.errors import InputError
 
@@ -27,15 +27,15 @@ def make_plan(
     scores: Mapping[str, float] | None = None,
 ) -> Document:
     """Plan the whole campaign under each rule that it could have. `pilot` is a table of judgements."""
-    rules, size = campaign.rules, measure_size(campaign)
+    rules, size = campaign.rules, task_of(campaign).size(campaign)
     if not size.items:
         raise InputError(f"{campaign.name} has nothing to rate, so there is nothing to plan.")
     systems = assume_systems(campaign, scores or {}, generic_bots(campaign))
-    outlook = choose_outlook(rules, size, systems, pilot)
+    forecast = choose_forecast(rules, size, systems, pilot)
     stops: tuple[Stop, ...] = (
-        ("never",) if "stop" in campaign.task.unused else ("never", "majority", "ranking")
+        ("never",) if "stop" in task_of(campaign).unused else ("never", "majority", "ranking")
     )
-    planner = _Planner(campaign, size, outlook)
+    planner = _Planner(campaign, size, forecast)
     options = [planner.plan_rule(stop, gap) for stop in stops if stop != "ranking" or len(systems) > 1]
     chosen = next((option for option in options if option["stop"] == rules.stop), options[-1])
     return {
@@ -46,40 +46,40 @@ def make_plan(
         "items": size.items,
         "size": round(size.units),
         "size_unit": size.unit_name,
-        "metric": outlook.metric,
+        "metric": forecast.metric,
         "gap": gap,
         "currency": rules.pay and rules.pay.currency,
         "rules": options,
         "warnings": [*_check_caps(rules, chosen), *pay_warnings(rules)],
-        "notes": [*_explain_cost(campaign, size), *_explain_power(outlook, options, pilot is not None)],
+        "notes": [*_explain_cost(campaign, size), *_explain_power(forecast, options, pilot is not None)],
     }
 
 
 class _Planner:
-    def __init__(self, campaign: Campaign, size: Size, outlook: Outlook) -> None:
-        self.rules, self.size, self.outlook = campaign.rules, size, outlook
-        self.raters_each = campaign.task.labels_per_item(campaign.rules)
+    def __init__(self, campaign: Campaign, size: Size, forecast: Forecast) -> None:
+        self.rules, self.size, self.forecast = campaign.rules, size, forecast
+        self.raters_each = labels_per_item(campaign)
 
     def plan_rule(self, stop: Stop, gap: float | None) -> Document:
-        outlook, units = self.outlook, self.size.units
-        option = {"stop": stop, **self._price(outlook.share_of_labels(stop, units))}
-        option["detectable_gap"] = _rounded(outlook.detectable_gap(stop, units))
+        forecast, units = self.forecast, self.size.units
+        option = {"stop": stop, **self._price(forecast.share_of_labels(stop, units))}
+        option["detectable_gap"] = _rounded(forecast.detectable_gap(stop, units))
         if gap is not None:
-            option["power"] = _rounded(100 * outlook.power(stop, units, gap))
-            needed = outlook.units_needed(stop, gap)
+            option["power"] = _rounded(100 * forecast.power(stop, units, gap))
+            needed = forecast.units_needed(stop, gap)
             option["needed"] = needed and {
                 "size": needed,
-                **self._price(outlook.share_of_labels(stop, needed, gap) * needed / units),
+                **self._price(forecast.share_of_labels(stop, needed, gap) * needed / units),
             }
         return option
 
     def _price(self, share: float) -> Document:
         """What this share of the full protocol's work takes."""
-        assignments = max(1, round(share * (self.size.items + self.size.repeats) * self.raters_each))
+        assignments = max(1, round(share * (self.size.items + self.size.reratings) * self.raters_each))
         raters = max(estimate_cost(self.rules, assignments).raters, self.raters_each * self.size.versions)
         cost, pay = estimate_cost(self.rules, assignments, raters), self.rules.pay
         amounts = {
-            name: float(to_major(amount, pay.currency)) if pay and amount is not None else None
+            name: float(to_major(amount, pay.currency)) if pay else None
             for name, amount in (("pay", cost.pay), ("cost", cost.total))
         }
         labels = round(assignments * fmean(self.size.labels_each))
@@ -100,33 +100,34 @@ def _check_caps(rules: Rules, chosen: Document) -> Iterator[str]:
 
 def _explain_cost(campaign: Campaign, size: Size) -> Iterator[str]:
     rules = campaign.rules
-    yield f"Hours allow {item_seconds(rules):,} s per {campaign.task.noun}, plus instructions and checks."
-    if campaign.task.is_live and rules.turns[0] < rules.turns[1]:
-        yield f"That is for chats of {rules.turns[0]} turns. Longer ones cost more, in proportion."
+    terms = Terms.on_offer(rules)
+    yield f"Hours allow {terms.item_seconds:,} s per {task_of(campaign).noun}, plus instructions and checks."
+    if terms.fewest_turns < terms.most_turns:
+        yield f"That is for chats of {terms.fewest_turns} turns. Longer ones cost more, in proportion."
     if not rules.pay:
         yield "To see the cost, set `pay: {currency: GBP, hourly: 9.00}`."
-    elif fee := fee_percent(rules):
-        yield f"The cost includes the platform's fee of {float(fee):g}%."
+    elif terms.fee:
+        yield f"The cost includes the platform's fee of {float(terms.fee):g}%."
     if size.identical:
         yield f"Replies that repeat another bot's need no labels of their own. There are {size.identical:,}."
-    if size.repeats:
-        yield f"The labels include {size.repeats:,} earlier items that are rated again, as a bot was added."
+    if size.reratings:
+        yield f"The labels include {size.reratings:,} earlier items that are rated again, as a bot was added."
 
 
-def _explain_power(outlook: Outlook, options: list[Document], has_pilot: bool) -> Iterator[str]:
-    if not outlook.metric:
+def _explain_power(forecast: Forecast, options: list[Document], has_pilot: bool) -> Iterator[str]:
+    if not forecast.metric:
         return
     agreement = "the pilot's" if has_pilot else "Meena's"
     yield f"Raters are taken to agree as {agreement} did."
     if options[0]["detectable_gap"] is None:
         yield "No gap can be detected with one bot, or with so few labels."
     else:
-        metric = "SSA" if outlook.metric == "ssa" else outlook.metric
+        metric = "SSA" if forecast.metric == "ssa" else forecast.metric
         yield f"A gap is in points of {metric}. It is detectable if a test finds it 80% of the time."
-    if isinstance(outlook, ScoresOutlook) and outlook.bots == MOST_BOTS:
+    if isinstance(forecast, ScoresForecast) and forecast.bots == MOST_BOTS:
         yield f"The gap is for comparing {MOST_BOTS} bots. With more it is a little wider."
     if options[-1]["stop"] == "ranking":
-        scores = ", ".join(f"{score:.3g}" for score in outlook.scores)
+        scores = ", ".join(f"{score:.3g}" for score in forecast.scores)
         yield (
             f"What “ranking” saves depends on the true scores, taken to be {scores}. "
             "For bots too close to tell apart it buys as many labels as “majority”."

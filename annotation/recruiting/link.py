@@ -4,9 +4,9 @@ import re
 from collections.abc import Mapping
 from urllib.parse import quote
 
+from annotation.extensions.platforms import Arrival, Exit, Platform, Refusal
 from annotation.models import Campaign, Rater
-from annotation.recruiting.base import Arrival, Exit, Platform, Refusal
-from annotation.rules import Rules
+from annotation.spec.rules import Rules
 from botrunner.errors import InputError
 
 MAX_ID = 200
@@ -62,6 +62,3 @@ def _how_to_claim(rater: Rater, shown_code: str) -> str:
     if not rater.earned or shown_code == rater.code or rater.campaign.rules.recruit.id_parameter:
         return ""
     return f"To claim your pay, give the researcher this reference: {rater.code}."
-
-
-PLATFORM = Link()

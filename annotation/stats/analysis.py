@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from annotation.questions import Level, Question
-from annotation.stages import INTERIM
 from annotation.stats import agreement, correlations, pairwise, raters, scores
 from annotation.stats.comparisons import MOST_BOTS, judge
 from annotation.stats.correlation_errors import shifts_of
@@ -19,6 +18,7 @@ from annotation.stats.notes import write_notes
 from annotation.stats.progress import count_left_out, count_work, find_unfinished
 from annotation.stats.ranking import rank, split_half
 from annotation.stats.results import Results, Row
+from annotation.stats.stages import INTERIM
 from annotation.stats.vote_sets import VoteSets
 from annotation.stats.votes import is_pairwise, number_by_level, read_votes
 

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 
 import pandas as pd
 
-from annotation.stages import CLOSED_EARLY
 from annotation.stats.comparisons import MOST_BOTS
 from annotation.stats.correlations import FEWEST_UNUSUAL
 from annotation.stats.footing import BROKEN_CHATS, FEW_CONTEXTS, LATER_RATERS, SHARED_CONTEXTS
@@ -13,6 +12,7 @@ from annotation.stats.intervals import ANONYMOUS, ERROR_RATE
 from annotation.stats.pairwise import OPPONENTS
 from annotation.stats.peeking import stage_of
 from annotation.stats.results import Results
+from annotation.stats.stages import CLOSED_EARLY
 
 FEW_RATERS = 10
 BUSIEST = 5
@@ -38,7 +38,7 @@ ADJUSTMENTS = {
 }
 OWN_CONTEXTS = (
     "Some bots were rated on different contexts. Their scores can be compared, and their tests hold, only if "
-    "the contexts were dealt to them at random."
+    "the contexts were assigned to them at random."
 )
 
 

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import pandas as pd
 from scipy.special import ndtr, ndtri
 
-from annotation.stages import CLOSED_EARLY, INTERIM
 from annotation.stats.intervals import ERROR_RATE
+from annotation.stats.stages import CLOSED_EARLY, INTERIM
 
 _SHARE_OF_ERROR = {INTERIM: 0.1, CLOSED_EARLY: 1.0}
 # The spread of true differences is the standard error at this many contexts.

@@ -16,7 +16,7 @@ from scipy.special import stdtr
 
 from annotation.questions import Question
 from annotation.stats.comparisons import estimate_difference
-from annotation.stats.looks import plan_looks
+from annotation.stats.interims import interim_sizes
 from annotation.stats.majority import IN_FULL_EVERY, can_stop_early
 from annotation.stats.scores import build_metrics
 from annotation.stats.sequential import decide
@@ -101,7 +101,7 @@ def evenly_spaced(bots: int, gap: float) -> list[float]:
 
 def forecast(design: Design, pilot: Pilot, scores: Sequence[float]) -> Forecast:
     """Forecast a campaign under `design.stop`, given the bots' true scores. Only their gaps matter."""
-    sizes = np.array(plan_looks(design.contexts) if design.stop == "ranking" else [design.contexts])
+    sizes = np.array(interim_sizes(design.contexts) if design.stop == "ranking" else [design.contexts])
     contexts, power = _walk(design, pilot, np.sort(scores)[::-1], sizes)
     labels = contexts * pilot.items_per_context * (1 if design.chat else design.raters_per_item)
     if design.stop != "never":

@@ -13,7 +13,7 @@ from annotation.stats.log_odds import LogOdds
 from annotation.stats.majority import RERATED
 from annotation.stats.scores import Metric
 
-FEWEST_REPEATS = 5
+FEWEST_RERATINGS = 5
 _NEGLIGIBLE_SHARE = 0.02
 
 
@@ -79,7 +79,7 @@ class Rounds:
         return [own[~own["unit"].isin(own["unit"][own["rating_round"] != number])] for own in (first, second)]
 
     def _bridge(self, later: pd.DataFrame) -> _Bridge | None:
-        if later["context"].nunique() < FEWEST_REPEATS:
+        if later["context"].nunique() < FEWEST_RERATINGS:
             return None
         earlier = self._metric.votes[self._metric.votes["unit"].isin(later["unit"])]
         shift = self._later(later) - self._later(earlier)

@@ -16,8 +16,8 @@ import pandas as pd
 
 from annotation.questions import Question
 from annotation.stats.comparisons import estimate_difference, holm
+from annotation.stats.interims import MINIMUM_RATERS
 from annotation.stats.intervals import ERROR_RATE, Codes, Estimate, Floats, Mask, Sample
-from annotation.stats.looks import MINIMUM_RATERS
 from annotation.stats.vote_sets import VoteSets
 from annotation.stats.votes import read_votes
 

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from annotation.questions import BUILT_IN, Question
+from annotation.stats.interims import interim_of, interim_sizes
 from annotation.stats.intervals import Codes, Mask, Sample
-from annotation.stats.looks import look_of, plan_looks
 from annotation.stats.majority import is_rated_in_full, votes_to_decide
 from annotation.stats.scores import SSA_PARTS, weigh_majorities
 from annotation.stats.sequential import Standing, settle
@@ -69,7 +69,7 @@ class Trial:
 
     def __init__(self, systems: Mapping[str, System], design: Design, rng: np.random.Generator) -> None:
         self.systems, self.design, self._rng = systems, design, rng
-        self.looks = plan_looks(design.contexts) if design.stop == "ranking" else [design.contexts]
+        self.looks = interim_sizes(design.contexts) if design.stop == "ranking" else [design.contexts]
         self.reached = dict.fromkeys(systems, 0)
         self.labels = 0
         self.standing: Standing | None = None
@@ -164,7 +164,7 @@ class Trial:
             item=f"{bot} " + labels["item"], in_full=np.where(batch.in_full[item], "yes", "no")
         )
         if self.design.stop == "ranking":
-            looks = [look_of(place, len(batch.context), self.looks) for place in batch.context.tolist()]
+            looks = [interim_of(place, len(batch.context), self.looks) for place in batch.context.tolist()]
             labels = labels.assign(look=np.array(looks)[item], looks=len(self.looks))
         return pd.concat(
             labels.assign(question=question.name, answer=np.array(question.options)[places])[

@@ -2,7 +2,7 @@
 
 import random
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations, groupby
 from math import comb
 from operator import attrgetter, itemgetter
@@ -10,14 +10,15 @@ from typing import Any, NamedTuple
 
 from pydantic import Field
 
-from annotation.actions.material import item_key
-from annotation.actions.transcripts import load_transcripts, source_has_chats
-from annotation.campaign_file import CampaignFile
+from annotation.campaigns.stimuli import item_key
+from annotation.extensions.tasks import Size, Subject, Timing
 from annotation.models import Assignment, Campaign, Item, Reply
 from annotation.questions import BUILT_IN, Question
-from annotation.rules import Rules, Section
+from annotation.spec.campaign_file import CampaignFile
+from annotation.spec.rules import Rules, Section
 from annotation.stats.endings import BROKEN_OFF
-from annotation.tasktypes.base import Subject, TaskType, why_left_out
+from annotation.tasktypes.base import Prospect, TaskType, why_left_out
+from annotation.tasktypes.transcripts import load_transcripts, source_has_chats
 from botrunner.errors import InputError
 
 SIDES = ("left", "tie", "right")
@@ -49,11 +50,14 @@ class PairwiseOptions(Section):
 
 
 class Pairwise(TaskType):
+    summary = "choose the better of two replies or chats"
+    method = "Raters compared what two bots said, side by side."
     template = "annotation/tasktypes/pairwise.html"
     instructions = "annotation/tasktypes/pairwise_instructions.html"
     noun = "pair"
     unused = (*TaskType.unused, "stop", "examples")
     Options = PairwiseOptions
+    compares_pairs = True
     columns = ("opponent", "self_named", "conversation", "opponent_conversation")
 
     def check(self, file: CampaignFile) -> None:
@@ -85,9 +89,6 @@ class Pairwise(TaskType):
         if comb(bots, 2) * rounds > MAX_PAIRS:
             raise InputError(f"These bots make over {MAX_PAIRS:,} pairs. Use fewer bots or fewer contexts.")
 
-    def examples(self, file: CampaignFile, rules: Rules) -> Iterable[Item]:
-        return ()
-
     def items(self, campaign: Campaign) -> Iterator[Item]:
         """Identical replies are paired too: without their ties, win rates would be too far from a half."""
         names = dict(campaign.bots.values_list("pk", "name"))
@@ -95,7 +96,7 @@ class Pairwise(TaskType):
             writers = [entry for entry in entries if entry.author]
             for pair in combinations(entries, 2):
                 key = item_key(context, turns, sorted((names[side.bot_id], side.bubbles) for side in pair))
-                # Items are dealt by their first bot, so the two take turns at being that.
+                # Items are assigned by their first bot, so the two take turns at being that.
                 first, second = pair if (order + pair[0].bot_id + pair[1].bot_id) % 2 else pair[::-1]
                 item = Item(
                     key=key,
@@ -111,10 +112,18 @@ class Pairwise(TaskType):
                 )
                 if first.chat:
                     item.facts["chats"] = {str(side.bot_id): side.chat for side in pair}
-                item.also_barred = [
+                item.also_ineligible = [
                     own.author for own in writers if own.bubbles in (first.bubbles, second.bubbles)
                 ]
                 yield item
+
+    def size(self, campaign: Campaign) -> Size:
+        bots, contexts, ready, _, unheard = Prospect.of(campaign)
+        pairs = len(ready) + contexts * (comb(bots, 2) - comb(bots - unheard, 2))
+        return Size(pairs, pairs / comb(bots, 2), "comparisons of each pair")
+
+    def timing(self, rules: Rules) -> Timing:
+        return Timing(180 if rules.options.get("whole_chats") else 20)
 
     def begin(self, assignment: Assignment) -> None:
         """On the left goes the bot that has been there least: in this item, and then for this rater."""
@@ -193,7 +202,7 @@ def _load_chats(campaign: Campaign, file: CampaignFile) -> None:
 
 
 Round = tuple[str, int, list[str], list[Entry]]
-"""A context's id, its place in the dealing order, its turns, and what each bot brings to it."""
+"""A context's id, its place in the order of assignment, its turns, and what each bot brings to it."""
 
 
 def _reply_rounds(campaign: Campaign) -> Iterator[Round]:
@@ -222,6 +231,3 @@ def _lean(assignments: Any) -> Counter[int]:
         lean[layout["left"]] += 1
         lean[layout["right"]] -= 1
     return lean
-
-
-TASK = Pairwise()

@@ -1,38 +1,42 @@
 """Label each bot turn of someone else's finished conversation."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import Any
 
-from annotation.actions.judgements import record_answers, replace_answers
-from annotation.actions.leases import complete, renew
-from annotation.actions.steps import (
+from annotation.extensions.tasks import LIVE_KEYS, Size, Subject, Timing
+from annotation.models import Assignment, Campaign, Item, Rater, Transcript
+from annotation.questions import Question, clean_answers
+from annotation.spec.campaign_file import CampaignFile
+from annotation.spec.rules import Rules
+from annotation.tasktypes.base import Prospect, TaskType, why_left_out
+from annotation.tasktypes.transcripts import load_transcripts, transcripts_table
+from annotation.tasktypes.turns import TURN_COLUMNS, UNFINISHED_CHATS, chat_subjects, require_an_answer
+from annotation.work.forms import (
     RATED_REPLIES,
-    WHOLE_CHAT,
+    WHOLE_ITEM,
     StaleForm,
     answers_about,
     require_turn,
     take_back,
     wants_undo,
 )
-from annotation.actions.transcripts import load_transcripts
-from annotation.actions.voiding import voided_share
-from annotation.campaign_file import CampaignFile
-from annotation.models import Assignment, Campaign, Item, Rater, Transcript
-from annotation.questions import Question, clean_answers
-from annotation.reports.chats import transcripts_table
-from annotation.tasktypes.base import LIVE_KEYS, Subject, Table, TaskType, why_left_out
-from annotation.tasktypes.transcripts import TURN_COLUMNS, chat_subjects, require_an_answer
+from annotation.work.judgements import record_answers, replace_answers
+from annotation.work.leases import complete, renew
+from annotation.work.voiding import voided_share
 from botrunner.errors import InputError
 
 
 class Review(TaskType):
+    summary = "rate the turns of finished chats"
+    method = "Raters read conversations that they had no part in, and judged the replies in turn."
     template = "annotation/tasktypes/review.html"
     instructions = "annotation/tasktypes/review_instructions.html"
     noun = "chat"
     defaults = {"items_per_rater": 10}
     unused = (*LIVE_KEYS, "bots", "contexts", "stop")
-    columns = TURN_COLUMNS
+    columns, tables = TURN_COLUMNS, {"turns": transcripts_table}
+    pay_notes = (UNFINISHED_CHATS,)
     answers_contexts = False
 
     def check(self, file: CampaignFile) -> None:
@@ -64,13 +68,22 @@ class Review(TaskType):
                 },
             )
 
+    def size(self, campaign: Campaign) -> Size:
+        bots, _, ready, *_ = Prospect.of(campaign)
+        replies = round(sum(len(item.content["judged"]) for item in ready) / max(1, len(ready)))
+        chats = sum(len(item.bot_ids) for item in ready) / bots
+        return Size(len(ready), chats, "chats of each bot", replies_in_chat=range(replies, replies + 1))
+
+    def timing(self, rules: Rules) -> Timing:
+        return Timing(180)
+
     def show(self, assignment: Assignment) -> dict[str, Any]:
         """Later turns stay hidden: how the partner took a reply would sway its label."""
         done, due = _progress(assignment)
         position = due[0] if due and not assignment.ended_at else _steps(assignment)[-1]
         bubbles = assignment.item.content["bubbles"]
         return {
-            "bubbles": bubbles if position == WHOLE_CHAT else bubbles[: position + 1],
+            "bubbles": bubbles if position == WHOLE_ITEM else bubbles[: position + 1],
             "turn": position,
             "reply_number": _steps(assignment).index(position) + 1,
             "replies": len(assignment.item.content["judged"]),
@@ -81,7 +94,10 @@ class Review(TaskType):
 
     def submit(self, assignment: Assignment, form: Mapping[str, str]) -> None:
         done, due = _progress(assignment)
-        if wants_undo(form):
+        if assignment.state in Assignment.HANDED_IN:
+            last = _steps(assignment)[-1]
+            replace_answers(assignment, clean_answers(_questions(assignment, last), form), last)
+        elif wants_undo(form):
             if not done:
                 raise StaleForm
             require_turn(form, done[-1])
@@ -90,10 +106,6 @@ class Review(TaskType):
             require_turn(form, due[0])
             record_answers(assignment, clean_answers(_questions(assignment, due[0]), form), due[0])
             (renew if due[1:] else complete)(assignment)
-
-    def correct(self, assignment: Assignment, form: Mapping[str, str]) -> None:
-        last = _steps(assignment)[-1]
-        replace_answers(assignment, clean_answers(_questions(assignment, last), form), last)
 
     def work_done(self, rater: Rater) -> Fraction:
         """A chat that was left halfway counts by the share of its replies that were rated."""
@@ -116,7 +128,7 @@ class Review(TaskType):
                 item.facts["context"],
                 "",
                 texts,
-                turn=WHOLE_CHAT,
+                turn=WHOLE_ITEM,
                 columns=columns,
                 left_out=why_left_out(item),
             )
@@ -124,12 +136,9 @@ class Review(TaskType):
                 whole, dict(zip(item.content["judged"], item.facts["bots"], strict=True))
             )
 
-    def tables(self) -> Mapping[str, Callable[[Campaign], Table]]:
-        return {"turns": transcripts_table}
-
 
 def _steps(assignment: Assignment) -> list[int]:
-    closing = [WHOLE_CHAT] if assignment.rater.campaign.rules.chat_questions else []
+    closing = [WHOLE_ITEM] if assignment.rater.campaign.rules.chat_questions else []
     return assignment.item.content["judged"] + closing
 
 
@@ -141,7 +150,4 @@ def _progress(assignment: Assignment) -> tuple[list[int], list[int]]:
 
 def _questions(assignment: Assignment, position: int) -> Sequence[Question]:
     rules = assignment.rater.campaign.rules
-    return rules.chat_questions if position == WHOLE_CHAT else rules.questions
-
-
-TASK = Review()
+    return rules.chat_questions if position == WHOLE_ITEM else rules.questions

@@ -1,18 +1,19 @@
 """Rate one reply in its context (Adiwardana et al., 2020)."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict
 from operator import attrgetter
-from typing import Any
 
-from annotation.actions.material import item_key
-from annotation.actions.repeats import keep_from_twin, repeated_items
+from annotation.campaigns.stimuli import item_key
+from annotation.extensions.tasks import Subject, Timing
 from annotation.models import Assignment, Campaign, Item, Reply
-from annotation.reports.stopping import describe_stopping, read_stopping
-from annotation.tasktypes.base import Subject, TaskType, why_left_out
+from annotation.spec.rules import Rules
+from annotation.tasktypes.base import TaskType, why_left_out
+from annotation.tasktypes.reratings import keep_from_twin, rerated_items
 
 
 class Static(TaskType):
+    summary = "rate each bot's reply to fixed contexts"
+    method = "Raters judged single replies, each in its context."
     template = "annotation/tasktypes/static.html"
     columns = ("context_turns",)
     takes_checks = shares_items = True
@@ -36,9 +37,12 @@ class Static(TaskType):
                 )
             if author:
                 item.facts.setdefault("authors", []).append(author)
-        # Repeats are drawn only while a bot has no items, so they are stored with its first.
+        # Re-ratings are drawn only while a bot has no items, so they are stored with its first.
         work = sorted(items.values(), key=attrgetter("order"))
-        return [*repeated_items(campaign, {item.key: item for item in work}), *work]
+        return [*rerated_items(campaign, {item.key: item for item in work}), *work]
+
+    def timing(self, rules: Rules) -> Timing:
+        return Timing(15)
 
     def begin(self, assignment: Assignment) -> None:
         keep_from_twin(assignment)
@@ -51,15 +55,3 @@ class Static(TaskType):
             for bot_id in item.bot_ids:
                 bot, left_out = bot_names[bot_id], why_left_out(item, bot_id)
                 yield Subject(item, key, context, bot, turns, reply, columns=columns, left_out=left_out)
-
-    def notes(self, campaign: Campaign) -> Iterable[str]:
-        return () if campaign.rules.stop == "never" else describe_stopping(campaign)
-
-    def counts(self, campaign: Campaign) -> dict[str, Any]:
-        if campaign.rules.stop == "never":
-            return {}
-        stopping = read_stopping(campaign)
-        return {"labels": asdict(stopping.savings), "standing": stopping.standing or None}
-
-
-TASK = Static()

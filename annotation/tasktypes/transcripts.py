@@ -1,33 +1,126 @@
-"""What the task types that label a conversation turn by turn have in common."""
+"""Gathering finished conversations from a file or an earlier campaign. A second launch adds new ones."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
+import random
+from collections.abc import Iterator
+from pathlib import Path
 
-from annotation.campaign_file import CampaignFile
-from annotation.tasktypes.base import Subject
+from annotation.campaigns.authors import keys_of_excluded_chats
+from annotation.campaigns.sources import source_campaign
+from annotation.campaigns.stimuli import FROZEN, item_key, store_bot
+from annotation.extensions.tasks import Table
+from annotation.models import Assignment, Campaign, Conversation, Transcript
+from annotation.models.locking import create_rows
+from annotation.spec.campaign_file import MAX_BOTS, CampaignFile
+from annotation.stats.endings import BROKEN_OFF
+from annotation.tasktypes.live.tables import TURN_HEADER, conversations_of, why_incomplete
+from annotation.tasktypes.rounds import assign_rounds
 from botrunner.errors import InputError
+from botrunner.files.readers import read_transcripts
+from botrunner.files.tables import read_lines
 
-TURN_COLUMNS = ("position", "self_named", "chat_ending")
-
-
-def require_an_answer(file: CampaignFile) -> None:
-    """A turn counts as labelled once it has an answer."""
-    if all(question.optional or question.requires for question in file.questions):
-        raise InputError("questions: every reply needs a label. Remove `optional` from the first question.")
+CHATS_AT_ONCE = 2_000
+MAX_TURNS = 1_000
+MAX_BOT_NAME = 200
 
 
-def chat_subjects(whole: Subject, bots: Mapping[int, str]) -> Iterator[Subject]:
-    """Yield each judged turn, given whose it is by position, and then the conversation as a whole."""
-    for position, bot in bots.items():
-        yield replace(
-            whole,
-            key=f"{whole.key}-{position}",
-            bot=bot,
-            turns=whole.turns[:position],
-            reply=whole.turns[position],
-            turn=position,
-            columns={**whole.columns, "position": position},
+def source_has_chats(file: CampaignFile) -> bool:
+    """Whether `source` holds whole conversations, as against single replies."""
+    if earlier := source_campaign(file):
+        return not earlier.contexts.exists()
+    if not file.source_file:
+        return False
+    suffixes = {suffix.lower() for suffix in file.source_file.suffixes}
+    if suffixes & {".json", ".jsonl", ".ndjson"}:
+        return any('"messages"' in line.lower() for line in read_lines(file.source_file))
+    return not suffixes & {".csv", ".tsv", ".xlsx"}
+
+
+def load_transcripts(campaign: Campaign, file: CampaignFile, *, in_rounds: bool = False) -> None:
+    """`in_rounds` is for chats that are to be compared. Those that broke off get no round."""
+    if file.source_file:
+        found = list(_from_file(file.source_file))
+    elif earlier := source_campaign(file):
+        found = list(transcripts_of(earlier))
+    usable = [chat for chat in found if not (in_rounds and chat.ending in BROKEN_OFF)]
+    if not usable:
+        raise InputError(f"source: {file.source} has no finished chats yet. Launch this when it has.")
+    names = list(dict.fromkeys(name for transcript in usable for name in transcript.bot_names))
+    if len(names) > MAX_BOTS or max(map(len, names)) > MAX_BOT_NAME:
+        raise InputError(
+            f"source: {file.source} may name {MAX_BOTS} bots, of up to {MAX_BOT_NAME} characters each. "
+            "Check the names of its speakers."
         )
-    # Where two bots talk, the closing questions ask about the first to reply.
-    if bots:
-        yield replace(whole, bot=bots[min(bots)])
+    if in_rounds and (mixed := [chat.name for chat in found if len(chat.bot_names) > 1]):
+        raise InputError(f"source: {mixed[0]!r} is between two bots, so it speaks for neither. Remove it.")
+    for name in names:
+        store_bot(campaign, name)
+
+    stored = dict(campaign.transcripts.values_list("name", "key"))
+    if changed := [chat.name for chat in found if stored.get(chat.name, chat.key) != chat.key]:
+        raise InputError(f"The conversation {changed[0]!r} differs from the stored one of that id. {FROZEN}")
+    new = [transcript for transcript in found if transcript.name not in stored]
+    random.shuffle(new)  # they are assigned in this order
+    for transcript in new:
+        transcript.pk, transcript.campaign, transcript.round = None, campaign, None
+    if in_rounds:
+        whole = [chat for chat in new if chat.ending not in BROKEN_OFF]
+        assign_rounds(campaign.transcripts.exclude(ending__in=BROKEN_OFF), whole)
+    create_rows(campaign, new)
+
+
+def _from_file(path: Path) -> Iterator[Transcript]:
+    for read in read_transcripts(path):
+        if len(read.turns) > MAX_TURNS:
+            raise InputError(
+                f"{path}: {read.id!r} has over {MAX_TURNS:,} turns. Divide it into conversations."
+            )
+        turns = [vars(turn) for turn in read.turns]
+        yield Transcript(name=read.id, key=item_key(read.id, turns), turns=turns)
+
+
+def transcripts_of(earlier: Campaign) -> Iterator[Transcript]:
+    taken = list(earlier.transcripts.all())
+    left_out = keys_of_excluded_chats({chat.author for chat in taken})
+    yield from (chat for chat in taken if chat.key not in left_out)
+    chats = conversations_of(earlier).select_related("assignment__item").prefetch_related("turns")
+    for chat in chats.iterator(CHATS_AT_ONCE):
+        if _can_be_judged(chat, earlier):
+            turns = [
+                {
+                    "speaker": turn.speaker,
+                    "text": turn.text,
+                    "bot": chat.bot.name if turn.is_reply else None,
+                    "ending": turn.ending if turn.is_reply else "",
+                }
+                for turn in chat.turns.all()
+            ]
+            yield Transcript(
+                name=chat.key,
+                key=chat.key,
+                turns=turns,
+                author=chat.assignment.rater.person,
+                self_named=any(turn.self_named for turn in chat.turns.all()),
+                ending=chat.why_ended,
+            )
+
+
+def _can_be_judged(chat: Conversation, campaign: Campaign) -> bool:
+    """Raters leave bad chats, so one that broke off after a reply is taken too, once it cannot be resumed."""
+    if (reason := why_incomplete(chat)) not in BROKEN_OFF:
+        return not reason
+    held, rater = chat.assignment, chat.assignment.rater
+    is_lapsed = (
+        held.state == Assignment.State.EXPIRED and held.number == rater.leased and not rater.finished_at
+    )
+    may_resume = is_lapsed and campaign.state != Campaign.State.CLOSED and held.item.taken < held.item.allowed
+    return any(turn.is_reply for turn in chat.turns.all()) and not (may_resume or rater.exclusion_reason)
+
+
+def transcripts_table(campaign: Campaign) -> Table:
+    """The turns of the conversations that were brought in. `bot` is empty where a turn is not judged."""
+    rows = (
+        (transcript.name, position, turn["speaker"], turn["bot"], turn["text"], turn.get("ending"))
+        for transcript in campaign.transcripts.iterator()
+        for position, turn in enumerate(transcript.turns)
+    )
+    return (*TURN_HEADER, "ending"), rows

@@ -1,15 +1,16 @@
 """Answer a context yourself. The replies are a static campaign's human baseline (Adiwardana et al., 2020)."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
-from annotation.actions.material import item_key, store_bot
-from annotation.campaign_file import CampaignFile
+from annotation.campaigns.stimuli import item_key, store_bot
+from annotation.extensions.tasks import Size, Subject, Timing
 from annotation.models import Assignment, Campaign, Item, Reply
 from annotation.questions import Question
-from annotation.rules import Rules
-from annotation.tasktypes.base import Subject, TaskType
+from annotation.spec.campaign_file import CampaignFile
+from annotation.spec.rules import Rules
+from annotation.tasktypes.base import Prospect, TaskType
 from botrunner.errors import InputError
-from botrunner.transcripts import HUMAN_BASELINE
+from botrunner.files.transcripts import HUMAN_BASELINE
 
 REPLY = Question(
     name="reply",
@@ -20,11 +21,13 @@ REPLY = Question(
 
 
 class Write(TaskType):
+    summary = "write replies, for a human baseline"
+    method = "Raters wrote replies of their own to the contexts."
     template = "annotation/tasktypes/write.html"
     instructions = "annotation/tasktypes/write_instructions.html"
     defaults = {"questions": [REPLY.model_dump()], "items_per_rater": 30, "raters_per_item": 1}
     unused = (*TaskType.unused, "stop", "examples")
-    raters_write_as = HUMAN_BASELINE
+    raters_write_as, takes_one_rater = HUMAN_BASELINE, True
 
     def check(self, file: CampaignFile) -> None:
         asked = file.questions if "questions" in file.model_fields_set else (REPLY,)
@@ -44,9 +47,6 @@ class Write(TaskType):
         super().load(campaign, file)
         store_bot(campaign, HUMAN_BASELINE)
 
-    def examples(self, file: CampaignFile, rules: Rules) -> Iterable[Item]:
-        return ()
-
     def items(self, campaign: Campaign) -> Iterator[Item]:
         human = campaign.bots.get(name=HUMAN_BASELINE)
         for context in campaign.contexts.exclude(replies__bot=human):
@@ -55,15 +55,15 @@ class Write(TaskType):
                 key=key, bot=human, order=context.order, content=content, facts={"context": context.key}
             )
 
-    def labels_per_item(self, rules: Rules) -> int:
-        return 1
+    def size(self, campaign: Campaign) -> Size:
+        items = len(Prospect.of(campaign).items)
+        return Size(items, items, "contexts")
+
+    def timing(self, rules: Rules) -> Timing:
+        return Timing(40)
 
     def submit(self, assignment: Assignment, form: Mapping[str, str]) -> None:
         super().submit(assignment, form)
-        _keep_as_baseline(assignment)
-
-    def correct(self, assignment: Assignment, form: Mapping[str, str]) -> None:
-        super().correct(assignment, form)
         _keep_as_baseline(assignment)
 
     def subjects(self, items: Sequence[Item], bot_names: Mapping[int, str]) -> Iterator[Subject]:
@@ -86,6 +86,3 @@ def _keep_as_baseline(assignment: Assignment) -> None:
             context=rater.campaign.contexts.get(key=item.facts["context"]),
             defaults={"text": text, "author": rater.person, "settings": {"written_in": rater.campaign.name}},
         )
-
-
-TASK = Write()

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from annotation.questions import BUILT_IN, Question
-from annotation.stats.looks import look_of, plan_looks
+from annotation.stats.interims import interim_of, interim_sizes
 from annotation.stats.majority import IN_FULL_EVERY, RERATED
 from annotation.stats.sequential import assess_ranking
 from annotation.stats.trials import count_labels_needed
@@ -278,8 +278,8 @@ class _Run:
 
     def _stop_bots(self, table: pd.DataFrame) -> pd.DataFrame:
         """Let the product's own rule say how far each bot is rated."""
-        study, sizes = self.study, plan_looks(self.study.contexts)
-        looks = np.array([look_of(place, study.contexts, sizes) for place in range(study.contexts)])
+        study, sizes = self.study, interim_sizes(self.study.contexts)
+        looks = np.array([interim_of(place, study.contexts, sizes) for place in range(study.contexts)])
         table = table.assign(look=looks[table["place"]], looks=len(sizes))
         reached, active = dict.fromkeys(study.bots, 0), study.bots
         while active:

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from botrunner.files.readers import read_replies
 from botrunner.protocol import Bot, BotError, Prompt, Reply
-from botrunner.readers import read_replies
 from botrunner.registry import RepliesSettings
 
 

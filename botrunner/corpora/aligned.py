@@ -5,7 +5,7 @@ from pathlib import Path
 from botrunner.corpora.cornell import tidy_line
 from botrunner.corpora.threads import Message, Thread, block_size, hold_out
 from botrunner.errors import InputError
-from botrunner.tables import read_lines
+from botrunner.files.tables import read_lines
 
 
 def read_aligned(prompts_path: Path, replies_path: Path) -> list[Thread]:

@@ -13,7 +13,7 @@ from botrunner.corpora.declarative import declarative
 from botrunner.corpora.finding import find_files
 from botrunner.corpora.nli import detokenise, read_label
 from botrunner.errors import InputError
-from botrunner.tables import Table, read_table
+from botrunner.files.tables import Table, read_table
 
 T = TypeVar("T")
 

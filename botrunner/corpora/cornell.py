@@ -5,7 +5,7 @@ from pathlib import Path
 
 from botrunner.corpora.threads import Thread, dialogue, hold_out
 from botrunner.errors import InputError
-from botrunner.tables import read_lines
+from botrunner.files.tables import read_lines
 
 SEPARATOR = "+++$+++"
 MARKUP = re.compile(r"</?[biu]>", re.IGNORECASE)

@@ -10,7 +10,7 @@ from typing import Any
 
 from botrunner.corpora.finding import find_files
 from botrunner.errors import InputError
-from botrunner.tables import parse_json_lines, read_text
+from botrunner.files.tables import parse_json_lines, read_text
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from pathlib import Path
 from bs4 import BeautifulSoup
 
 from botrunner.corpora.threads import Message, Thread, hold_out
-from botrunner.tables import read_table
+from botrunner.files.tables import read_table
 
 EXPECTED = "CounselChat's table has the columns questionText and answerText."
 SENTENCE_END = re.compile(r"(?<=[.?!])")

@@ -12,7 +12,7 @@ from botrunner.corpora.json_dialogues import parse_json_dialogues
 from botrunner.corpora.plain_text import parse_utterances
 from botrunner.corpora.threads import Thread
 from botrunner.errors import InputError
-from botrunner.tables import holds_json, read_text, split_lines
+from botrunner.files.tables import holds_json, read_text, split_lines
 
 FORMATS = (
     "Dialogues can be JSON Lines (`turns`, `messages`, or `id`, `text` and `reply_to`), text with one "

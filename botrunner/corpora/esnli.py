@@ -10,7 +10,7 @@ from pathlib import Path
 from botrunner.corpora.finding import find_files
 from botrunner.corpora.nli import detokenise, label_of, read_label
 from botrunner.errors import InputError
-from botrunner.tables import read_lines, read_table
+from botrunner.files.tables import read_lines, read_table
 
 COLUMNS = ("sentence1", "sentence2", "gold_label", "explanation_1")
 LINE_FILES = ("s1", "s2", "labels", "preproc1_expl_1")

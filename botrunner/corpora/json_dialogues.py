@@ -7,8 +7,8 @@ from typing import Any
 
 from botrunner.corpora.threads import Message, Thread, dialogue, hold_out
 from botrunner.errors import InputError
-from botrunner.messages import parse_messages
-from botrunner.tables import parse_json_lines
+from botrunner.files.messages import parse_messages
+from botrunner.files.tables import parse_json_lines
 
 Row = tuple[int, dict[str, Any]]
 

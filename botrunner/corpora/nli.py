@@ -2,7 +2,7 @@
 
 import re
 
-from botrunner.tables import Table
+from botrunner.files.tables import Table
 
 YES, NO, MIDDLE, NONE = "entailment", "contradiction", "neutral", "none"
 LABELS = (YES, NO, MIDDLE, NONE)

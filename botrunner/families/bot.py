@@ -9,7 +9,7 @@ from botrunner.decoding.model import Tokens
 from botrunner.decoding.search import Candidate
 from botrunner.decoding.settings import DecodingChoices
 from botrunner.families.model import TrainedModel
-from botrunner.training.perplexity import measure_likelihoods, perplexities, spelling_loss
+from botrunner.families.perplexity import measure_likelihoods, perplexities, spelling_loss
 
 
 class FamilyBot(LocalBot):

@@ -18,12 +18,7 @@ from botrunner.errors import InputError
 from botrunner.families.bot import FamilyBot
 from botrunner.families.model import TrainedModel
 from botrunner.families.network import Context
-from botrunner.families.vocabulary import PAD, UNKNOWN
-from botrunner.protocol import BotError, Prompt
-from botrunner.training.batching import pad
-from botrunner.training.engine import start_accelerator
-from botrunner.training.loop import Lesson, fit
-from botrunner.training.perplexity import (
+from botrunner.families.perplexity import (
     Example,
     encode_pairs,
     mean_loss,
@@ -31,6 +26,11 @@ from botrunner.training.perplexity import (
     spread,
     unigram_loss,
 )
+from botrunner.families.vocabulary import PAD, UNKNOWN
+from botrunner.protocol import BotError, Prompt
+from botrunner.training.batching import pad
+from botrunner.training.engine import start_accelerator
+from botrunner.training.loop import Lesson, fit
 from botrunner.training.recipe import Recipe
 from botrunner.training.run import Run
 

@@ -20,6 +20,7 @@ from transformers import AutoModelForSeq2SeqLM, T5Config, T5ForConditionalGenera
 
 from botrunner.corpora.circa import SEEDS, SETTINGS, Dialogue, subset
 from botrunner.errors import InputError
+from botrunner.families import launch
 from botrunner.rationales.accuracy import mean_and_sd, score_predictions
 from botrunner.rationales.explainer import LONGEST_INPUT, Explainer
 from botrunner.rationales.files import Rationale
@@ -32,7 +33,7 @@ from botrunner.rationales.networks import (
     toy_tokenizer,
 )
 from botrunner.rationales.study import BASELINES, STUDY, Pair, Study, read_study
-from botrunner.training import checkpoint, launch
+from botrunner.training import checkpoint
 from botrunner.training.batching import chunks, pad
 from botrunner.training.loop import Lesson, fit
 from botrunner.training.recipe import Recipe, adafactor, warm_up_and_decay

@@ -18,10 +18,10 @@ from botrunner.decoding.model import Tokens
 from botrunner.families.dialogue import Course, DialogueFamily, Preset
 from botrunner.families.model import TrainedModel
 from botrunner.families.network import Config, Context, Network, Tensors, continue_lstm
+from botrunner.families.perplexity import spread
 from botrunner.families.roberta import FrozenEncoder
 from botrunner.families.vocabulary import subword_tokenizer
 from botrunner.training.engine import start_accelerator
-from botrunner.training.perplexity import spread
 from botrunner.training.recipe import Recipe, adam, warm_up_and_decay
 from botrunner.training.run import Run
 

@@ -11,8 +11,8 @@ from typing import NamedTuple
 from botrunner.corpora.circa import COLUMNS, Dialogue, read_dialogues
 from botrunner.corpora.nli import INTERPRETATIONS, MIDDLE, NO, NONE, YES, label_of, read_label
 from botrunner.errors import InputError
+from botrunner.files.tables import Table, column_name, read_table, read_text, split_lines, write_csv
 from botrunner.rationales.prompts import parse_output
-from botrunner.tables import Table, column_name, read_table, read_text, split_lines, write_csv
 
 SIMULATOR_COLUMNS = ("simulator_xe", "simulator_x", "simulator_e")
 NEEDED = [(*COLUMNS["question"], *COLUMNS["hypothesis"]), COLUMNS["answer"], ("prediction", "output")]

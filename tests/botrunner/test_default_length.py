@@ -2,10 +2,10 @@
 
 import pytest
 
-from annotation.actions import campaigns
-from annotation.actions.generation import request_trial
-from annotation.actions.registered_bots import register_bot, registered_settings
-from annotation.campaign_file import read_campaign
+from annotation.campaigns import lifecycle
+from annotation.campaigns.registered_bots import register_bot, registered_settings
+from annotation.spec.campaign_file import read_campaign
+from annotation.workers.generation import request_trial
 from tests.botrunner.chat_server import chat_server
 from tests.campaigns import run_jobs, write_campaign
 
@@ -16,7 +16,7 @@ def test_a_trial_fixes_the_length_that_was_left_open(tmp_path):
     with chat_server() as server:
         register_bot("hosted", server.settings)
         bots = {"hosted": registered_settings("bots.hosted", "hosted", {})}
-        campaign = campaigns.create_draft(read_campaign(write_campaign(tmp_path, bots=bots)), None)
+        campaign = lifecycle.create_draft(read_campaign(write_campaign(tmp_path, bots=bots)), None)
         request_trial(campaign.bots.get(name="hosted"))
         run_jobs()
     assert campaign.bots.get(name="hosted").settings.max_tokens == 4096

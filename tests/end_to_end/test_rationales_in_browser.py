@@ -3,7 +3,7 @@ import csv
 import yaml
 from playwright.sync_api import expect
 
-from annotation.campaign_file import FIXTURES
+from annotation.spec.campaign_file import FIXTURES
 from botrunner.rationales.files import write_rationales
 from tests.rationales import rationale
 

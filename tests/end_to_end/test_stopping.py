@@ -10,7 +10,7 @@ from collections import Counter, defaultdict
 import httpx
 import pytest
 
-from annotation.rehearsal.tab import new_tab
+from annotation.planning.rehearsal.tab import new_tab
 from tests.campaigns import write_campaign
 from tests.site import wait_for
 from tests.stopping import NO, VAGUE, YES

@@ -153,7 +153,7 @@ class Raters(Site):
                     for other in self.studies[0].parts
                     if other.browser.owner is part.browser.owner
                 )
-                assert not texts & set().union(*own), "They were dealt their own words"
+                assert not texts & set().union(*own), "They were assigned their own words"
 
     def note_erasure(self, part):
         """All that they gave goes, and so do others' labels on what they wrote."""

@@ -1,11 +1,11 @@
 """Researchers steer a campaign, often from an old page. It is as they left it."""
 
-from annotation.actions import campaigns
-from annotation.actions.material import FROZEN
-from annotation.actions.uploads import received
-from annotation.campaign_file import CampaignFile
+from annotation.campaigns import launching, lifecycle
+from annotation.campaigns.stimuli import FROZEN
+from annotation.campaigns.uploads import received
 from annotation.models import Campaign
-from annotation.yaml_files import validate
+from annotation.spec.campaign_file import CampaignFile
+from annotation.spec.yaml_files import validate
 from botrunner.errors import InputError
 from tests.stateful.books import exactly
 from tests.stateful.campaigns import SEQUELS, as_uploads, sequel_to
@@ -136,12 +136,12 @@ class Researchers(Raters):
         campaign = Campaign.objects.get(pk=study.pk)
         with received(as_uploads(study.rules, self.contexts)["files"]) as uploads:
             try:
-                campaigns.amend(campaign, validate(CampaignFile, study.rules, "file", base=uploads.folder))
+                lifecycle.amend(campaign, validate(CampaignFile, study.rules, "file", base=uploads.folder))
             except InputError as error:
                 assert FROZEN not in str(error)
                 self.step("launch again, refused", study, error)
                 return
-        campaigns.launch(campaign)
+        launching.launch(campaign)
         self.step("launch again", study)
 
     def verify_campaign_is_as_researchers_left_it(self, study):

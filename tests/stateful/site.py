@@ -11,8 +11,8 @@ from hypothesis import note
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize
 
-from annotation.actions.researchers import issue_token
 from annotation.models import Campaign
+from annotation.researchers.accounts import issue_token
 from tests.stateful.books import Study
 from tests.stateful.browser import Browser
 from tests.stateful.campaigns import KINDS, as_uploads, first_campaign

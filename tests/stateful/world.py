@@ -16,9 +16,12 @@ from django.db import connections
 from django.db.models import F
 from django.utils import timezone
 
-from annotation import tasks, upkeep, warming  # noqa: F401 (Celery learns of its tasks)
 from annotation.models import Worker
-from annotation.stats import looks
+from annotation.stats import interims
+from annotation.tasks import rounds_of_chores
+from annotation.workers import (
+    warming,
+)
 from botrunner.backends.generic import GenericBot
 from botrunner.protocol import BotError, Reply
 
@@ -61,8 +64,8 @@ class World:
         patch.setattr(settings, "SESSION_COOKIE_AGE", 10**9)
         patch.setattr(warming, "threading", SimpleNamespace(Thread=AwaitedThread))
         patch.setattr(warming, "SECONDS_BETWEEN_TRIES", 0)
-        patch.setattr("annotation.presentation.drawing.render", lambda *chart: b"<svg/>")
-        patch.setattr(looks, "FIRST_LOOK", 2)  # so that a few contexts make several looks
+        patch.setattr("annotation.analysis.presentation.drawing.render", lambda *chart: b"<svg/>")
+        patch.setattr(interims, "FIRST_INTERIM", 2)  # so that a few contexts make several interim analyses
 
     def _tick(self, tz=None):
         self.time += timedelta(microseconds=50)
@@ -103,13 +106,13 @@ class World:
             if not self.messages:
                 return
             name, args = self.messages.popleft()
-            if self.computes_results or not name.endswith("compute_results"):
+            if self.computes_results or "results" not in args:
                 current_app.tasks[name].run(*args)
         raise AssertionError(f"The worker keeps sending itself messages: {self.messages[0]}")
 
     def sweep(self):
         if self.has_worker:
-            for chore in itertools.chain(*upkeep.rounds_of_chores("default")):
+            for chore in itertools.chain(*rounds_of_chores("default")):
                 chore()
                 self.deliver()
 

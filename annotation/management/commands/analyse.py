@@ -4,7 +4,7 @@ from typing import Any, get_args
 
 from annotation.management.base import FileCommand
 from annotation.questions import Level
-from botrunner.tables import column_name
+from botrunner.files.tables import column_name
 
 LEVELS = get_args(Level)
 
@@ -46,9 +46,9 @@ class Command(FileCommand):
         parser.add_argument("--json", action="store_true", help="print the results as JSON")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        from annotation.presentation.terminal import print_results
-        from annotation.ratings import Options
-        from annotation.ratings.study import analyse_files
+        from annotation.analysis.presentation.terminal import print_results
+        from annotation.analysis.ratings import Options
+        from annotation.analysis.study import analyse_files
 
         settings = Options(dict(options["column"]), dict(options["level"]), tuple(options["question"]))
         study = analyse_files(options["ratings"], settings, options["metrics"], options["gold"])

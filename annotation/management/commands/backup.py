@@ -3,8 +3,8 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from annotation.backups.saving import save_backup
 from annotation.management.base import FileCommand
+from annotation.operations.backups.saving import save_backup
 from annotation.schema import check_connection, database_errors_explained
 from botrunner.errors import InputError
 

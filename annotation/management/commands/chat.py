@@ -84,7 +84,7 @@ def find_settings(name: str, changes: list[str]) -> "BotSettings":
 
 
 def describe_bot(name: str) -> dict[str, Any]:
-    from annotation.campaign_file import read_campaign
+    from annotation.spec.campaign_file import read_campaign
     from botrunner.training.checkpoint import MANIFEST
 
     if name == "generic":

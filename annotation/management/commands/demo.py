@@ -7,7 +7,7 @@ from filelock import FileLock, Timeout
 from platformdirs import user_data_path
 
 from annotation.management.base import FileCommand
-from annotation.processes import supervise
+from annotation.workers.processes import supervise
 from botrunner.errors import InputError
 
 RESEARCHER = "demo"
@@ -20,14 +20,14 @@ class Command(FileCommand):
         parser.add_argument("--port", type=int, default=8000, help="if it is in use, another (%(default)s)")
 
     def handle(self, *, port: int, **options: Any) -> None:
-        from annotation.own_site import become_site, free_port, serving
+        from annotation.planning.own_site import become_site, free_port, serving
 
         home, port = _demo_home(), free_port(port)
         with _sole_use(home):
             become_site(home, port)
-            from annotation.actions.researchers import give_password
             from annotation.addresses import site_url
-            from annotation.demo import launch_samples
+            from annotation.operations.demo import launch_samples
+            from annotation.researchers.accounts import give_password
 
             self.stderr.write("Starting. The first run downloads a model of 270 MB and has it reply.")
             with serving(port) as children:

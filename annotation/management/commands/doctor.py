@@ -3,9 +3,9 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from annotation.doctor import examine
-from annotation.doctor.findings import Verdict
 from annotation.management.base import FileCommand
+from annotation.operations.doctor.examination import examine
+from annotation.operations.doctor.findings import Verdict
 
 
 class Command(FileCommand):  # not a SiteCommand, which would stop at a database that is down

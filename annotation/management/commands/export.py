@@ -3,11 +3,11 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from annotation.actions.campaigns import find_campaign
+from annotation.campaigns.lifecycle import find_campaign
 from annotation.management.base import SiteCommand
 from annotation.management.commands.results import add_analysis_arguments
-from annotation.reports.flags import last_flagged_rater_ids
-from annotation.reports.tables import raw_tables, write_tables
+from annotation.results.flags import last_flagged_rater_ids
+from annotation.results.tables import raw_tables, write_tables
 
 
 class Command(SiteCommand):
@@ -25,8 +25,8 @@ class Command(SiteCommand):
         if raw:
             write_tables(raw_tables(campaign, last_flagged_rater_ids(campaign)), out)
         else:
-            from annotation.ratings import read_metrics
-            from annotation.reports.export import export_campaign
+            from annotation.analysis.ratings import read_metrics
+            from annotation.results.export import export_campaign
 
             joined = [find_campaign(other) for other in others]
             export_campaign(campaign, out, joined, read_metrics(metrics) if metrics else None)

@@ -25,7 +25,7 @@ class Command(FileCommand):
         add("--json", action="store_true", help="print the summary as JSON")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        from annotation.campaign_file import read_campaign
+        from annotation.spec.campaign_file import read_campaign
 
         path = options["campaign"]
         campaign = read_campaign(path)

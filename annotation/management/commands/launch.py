@@ -3,14 +3,14 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from annotation.actions.campaigns import caps_set_on_site
-from annotation.actions.researchers import find_researcher
-from annotation.campaign_file import read_campaign
-from annotation.launching import launch_and_wait
+from annotation.campaigns.lifecycle import caps_set_on_site
+from annotation.campaigns.terminal import launch_and_wait
+from annotation.extensions.platforms import entry_url
 from annotation.management.base import SiteCommand
-from annotation.pay import pay_warnings
-from annotation.recruiting import entry_url
-from annotation.reports.replies import campaign_notes, missing_replies
+from annotation.pay.rule import pay_warnings
+from annotation.researchers.accounts import find_researcher
+from annotation.results.replies import campaign_notes, missing_replies
+from annotation.spec.campaign_file import read_campaign
 
 
 class Command(SiteCommand):

@@ -26,8 +26,8 @@ class Command(FileCommand):
         add("--json", action="store_true", help="print the figures as JSON")
 
     def handle(self, *args: Any, sources: list[Path], data: list[Path], **options: Any) -> None:
-        from botrunner.tables import write_csv
-        from botrunner.training.comparison import COLUMNS, choose_pairs, measure_bots, was_trained_on
+        from botrunner.comparison import COLUMNS, choose_pairs, measure_bots, was_trained_on
+        from botrunner.files.tables import write_csv
 
         bots = self.gather_bots(sources)
         held_out_only = options["held_out"] or was_trained_on(bots.values(), data)
@@ -63,7 +63,7 @@ class Command(FileCommand):
 
 
 def read_bots(source: Path) -> dict[str, Any]:
-    from annotation.campaign_file import read_campaign
+    from annotation.spec.campaign_file import read_campaign
     from botrunner.registry import parse_settings
 
     if source.is_dir():

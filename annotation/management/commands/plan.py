@@ -51,17 +51,17 @@ class Command(FileCommand):
     def handle(
         self, *, file: Path, gap: float | None, pilot: Path | None, scores: list, json: bool, **options: Any
     ) -> None:
-        from annotation.campaign_file import read_campaign
-        from annotation.own_site import throwaway_site
-        from annotation.ratings import read_ratings
+        from annotation.analysis.ratings import read_ratings
+        from annotation.planning.own_site import throwaway_site
+        from annotation.spec.campaign_file import read_campaign
 
         campaign_file, real_environment = read_campaign(file), dict(os.environ)
         judgements = read_ratings(pilot).judgements if pilot else None
         # A draft on a site of its own is checked and counted exactly as a launch would be.
         with throwaway_site():
-            from annotation.actions.campaigns import create_draft
+            from annotation.campaigns.lifecycle import create_draft
             from annotation.planning.plans import make_plan
-            from annotation.rehearsal.copies import simulated_copy
+            from annotation.planning.rehearsal.stand_ins import simulated_copy
 
             draft = create_draft(simulated_copy(campaign_file, real_environment))
             plan = make_plan(draft, gap, judgements, dict(scores))

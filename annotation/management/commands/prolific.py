@@ -3,13 +3,14 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from annotation.actions.campaigns import find_campaign
+from annotation.campaigns.lifecycle import find_campaign
+from annotation.extensions.platforms import entry_url
 from annotation.management.base import SiteCommand
-from annotation.money import format_money
 from annotation.recruiting.prolific import api
 from annotation.recruiting.prolific.offers import offer_of
-from annotation.recruiting.prolific.platform import PLATFORM, study_of
+from annotation.recruiting.prolific.records import study_of
 from annotation.recruiting.prolific.studies import allow_token
+from annotation.spec.money import format_money
 
 
 class Command(SiteCommand):
@@ -28,7 +29,7 @@ class Command(SiteCommand):
         if token is not None:
             allow_token(campaign, token)
         study = study_of(campaign)
-        facts = {"Study link": PLATFORM.entry_url(campaign)}
+        facts = {"Study link": entry_url(campaign)}
         facts |= {f"Code for {ending.replace('_', ' ')}": code for ending, code in study.codes.items()}
         if offer := offer_of(campaign):
             facts["Reward"] = format_money(offer.terms.reward, offer.terms.currency)

@@ -4,12 +4,12 @@ from typing import Any
 from django.core.management.base import CommandParser
 from django.db import transaction
 
-from annotation.actions.registered_bots import register_bot
+from annotation.campaigns.registered_bots import register_bot
 from annotation.management.base import SiteCommand
 from annotation.models import RegisteredBot
-from annotation.yaml_files import parse_yaml
+from annotation.spec.yaml_files import parse_yaml
 from botrunner.errors import InputError
-from botrunner.tables import read_text
+from botrunner.files.tables import read_text
 
 
 class Command(SiteCommand):

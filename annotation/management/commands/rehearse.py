@@ -51,19 +51,19 @@ class Command(FileCommand):
         add("--json", action="store_true", help="print one JSON document")
 
     def handle(self, *, file: Path, out: Path | None, **options: Any) -> None:
-        from annotation.campaign_file import read_campaign
-        from annotation.own_site import free_port, throwaway_site
+        from annotation.planning.own_site import free_port, throwaway_site
+        from annotation.spec.campaign_file import read_campaign
 
         if sum(options[kind] for kind in UNUSUAL_RATERS) > 100:
             raise InputError("--strict, --careless and --dropping-out come to over 100. Lower one of them.")
         campaign_file, real_environment, port = read_campaign(file), dict(os.environ), free_port()
         folder = out or Path(f"{campaign_file.name}-rehearsal")
         with throwaway_site(port):
-            from annotation.presentation.terminal import print_results
-            from annotation.rehearsal.copies import simulated_copy
-            from annotation.rehearsal.people import Mix
-            from annotation.rehearsal.run import Script, check_folder, rehearse
-            from annotation.reports.results import campaign_results, results_document, with_gaps_noted
+            from annotation.analysis.presentation.terminal import print_results
+            from annotation.planning.rehearsal.people import Mix
+            from annotation.planning.rehearsal.run import Script, check_folder, rehearse
+            from annotation.planning.rehearsal.stand_ins import simulated_copy
+            from annotation.results.figures import campaign_results, results_document, with_gaps_noted
 
             check_folder(folder)
             mix = Mix(**{kind: options[kind] / 100 for kind in UNUSUAL_RATERS})

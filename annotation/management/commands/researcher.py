@@ -3,9 +3,9 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from annotation.actions.researchers import give_password
 from annotation.addresses import site_url
 from annotation.management.base import SiteCommand
+from annotation.researchers.accounts import give_password
 
 
 class Command(SiteCommand):

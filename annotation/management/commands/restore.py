@@ -3,8 +3,8 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from annotation.backups.restoring import restore_backup
 from annotation.management.base import FileCommand
+from annotation.operations.backups.restoring import restore_backup
 from annotation.schema import database_errors_explained
 
 

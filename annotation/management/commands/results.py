@@ -3,7 +3,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from annotation.actions.campaigns import find_campaign
+from annotation.campaigns.lifecycle import find_campaign
 from annotation.management.base import SiteCommand
 
 
@@ -30,9 +30,9 @@ class Command(SiteCommand):
     def handle(
         self, *, name: str, others: list[str], metrics: Path | None, json: bool, **options: Any
     ) -> None:
-        from annotation.presentation.terminal import print_results
-        from annotation.ratings import read_metrics
-        from annotation.reports.results import campaign_results, results_document, with_gaps_noted
+        from annotation.analysis.presentation.terminal import print_results
+        from annotation.analysis.ratings import read_metrics
+        from annotation.results.figures import campaign_results, results_document, with_gaps_noted
 
         campaign = find_campaign(name)
         joined = [find_campaign(other) for other in others]

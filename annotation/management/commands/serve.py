@@ -9,7 +9,7 @@ from django.db import connection
 
 from annotation.addresses import site_url
 from annotation.management.base import SiteCommand
-from annotation.processes import interrupt_on_signals, running, supervise
+from annotation.workers.processes import interrupt_on_signals, running, supervise
 from botrunner.errors import InputError
 
 

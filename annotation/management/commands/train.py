@@ -34,9 +34,9 @@ class Command(FileCommand):
             add_shared_arguments(family)
 
     def handle(self, *args: Any, **options: Any) -> None:
+        from botrunner.families.launch import train
         from botrunner.training.checkpoint import read_manifest
         from botrunner.training.display import summarise
-        from botrunner.training.launch import train
 
         earlier = read_manifest(options["out"])["provenance"] if options["resume"] else {}
         for name in ("preset", "seed"):

@@ -10,7 +10,7 @@ from granian.constants import HTTPModes, Interfaces
 from granian.log import LogLevels
 
 from annotation.management.base import FileCommand
-from annotation.processes import end_with_parent
+from annotation.workers.processes import end_with_parent
 
 THREADS = 8
 OPEN_CONNECTIONS = 4_096

@@ -10,12 +10,13 @@ from celery.exceptions import SecurityWarning
 from celery.signals import worker_shutting_down
 from django.core.management.base import CommandParser
 
-from annotation.actions.locking import sharing_the_interpreter
-from annotation.jobs import stopping
 from annotation.management.base import SiteCommand
 from annotation.models.campaigns import DEFAULT_QUEUE
-from annotation.processes import end_with_parent
-from annotation.upkeep import keeping_up, worker_name
+from annotation.models.locking import sharing_the_interpreter
+from annotation.tasks import rounds_of_chores
+from annotation.workers.jobs import stopping
+from annotation.workers.processes import end_with_parent
+from annotation.workers.sweep import sweeping, worker_name
 from botrunner.errors import InputError
 from botrunner.registry import QUEUE_NAME
 
@@ -52,6 +53,6 @@ class Command(SiteCommand):
             redirect_stdouts=False,
         )
         worker_shutting_down.connect(lambda **_: stopping.set(), weak=False)
-        with keeping_up(queue), sharing_the_interpreter():
+        with sweeping(queue, rounds_of_chores(queue)), sharing_the_interpreter():
             logger.info("The worker %s serves the queue %s", worker_name(), queue)
             worker.start()

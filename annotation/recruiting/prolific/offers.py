@@ -5,20 +5,14 @@ from dataclasses import dataclass
 
 from django.db.models import Count, F, Q, QuerySet, Sum
 
-from annotation.actions.budget import (
-    awaiting_return,
-    budget_left,
-    budget_of,
-    places_taken,
-    whole_place,
-    why_full,
-)
-from annotation.actions.looks import may_open_more
 from annotation.models import Campaign, Item, Rater
 from annotation.models.raters import COMPLETE
-from annotation.money import format_money
-from annotation.pay import Place, Terms, estimate_cost
-from annotation.recruiting.prolific.platform import study_of
+from annotation.pay.budget import awaiting_return, budget_left, budget_of, places_taken, whole_place, why_full
+from annotation.pay.rule import Place, Terms, estimate_cost
+from annotation.recruiting.prolific.records import study_of
+from annotation.spec.money import format_money
+from annotation.stopping.rules import may_open_more
+from annotation.workers.warming import cold_bots
 from botrunner.errors import InputError
 
 DRAFT = "UNPUBLISHED"
@@ -78,7 +72,7 @@ def why_not_recruit(campaign: Campaign, arriving: int = 0) -> str:
         return f"The campaign is {campaign.state}."
     if not open_items(campaign).exists():
         return "No work is open."
-    if not campaign.task.is_ready(campaign):
+    if cold_bots(campaign):
         return "A bot is not answering."
     if why := why_full(campaign):
         return why

@@ -1,19 +1,20 @@
 """Sending confirmed sums to Prolific. Each is claimed first, and marked paid only once Prolific shows it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from decimal import ROUND_UP, Decimal
 
 from django.db.models import F, Q
 from django.utils import timezone
 
-from annotation.actions.ledger import LONGEST_WAIT, move
-from annotation.actions.locking import locked
-from annotation.actions.payouts import within_budget
 from annotation.models import Payment, Study
-from annotation.money import format_money, to_major
-from annotation.pay import FEE_STEP
+from annotation.models.locking import locked
+from annotation.pay.files import bonus_lines
+from annotation.pay.ledger import LONGEST_WAIT, move
+from annotation.pay.payouts import within_budget
+from annotation.pay.rule import FEE_STEP
 from annotation.recruiting.prolific import api
+from annotation.spec.money import format_money
 from botrunner.errors import InputError
 
 Kind, State = Payment.Kind, Payment.State
@@ -27,11 +28,6 @@ NOT_RETURNED = (
     "Their submission can still be approved, so they could be paid twice. "
     "Confirm this again once it is returned or timed out, or approve it on Prolific instead."
 )
-
-
-def bonus_lines(payments: Iterable[Payment]) -> str:
-    """Prolific's bonus list: no header, and amounts in pounds or dollars."""
-    return "".join(f"{row.worker},{to_major(row.amount, row.currency)}\n" for row in payments)
 
 
 def send_confirmed(study: Study) -> None:

@@ -2,19 +2,20 @@
 
 import re
 from collections.abc import Mapping
+from decimal import Decimal
 from functools import cache
 from typing import TYPE_CHECKING
 from urllib.parse import quote, urlsplit
 
 from django.conf import settings
 
-from annotation.actions.locking import locked
+from annotation.extensions.platforms import Arrival, Exit, Platform, Refusal
 from annotation.models import Campaign, Rater, Study
-from annotation.models.raters import ENDINGS, new_code
-from annotation.pay import MINIMUM_HOURLY
-from annotation.recruiting.base import Arrival, Exit, Platform, Refusal
-from annotation.recruiting.prolific import api
-from annotation.rules import Rules
+from annotation.models.locking import locked
+from annotation.pay.rule import MINIMUM_HOURLY
+from annotation.recruiting.prolific import api, offers
+from annotation.recruiting.prolific.records import study_of
+from annotation.spec.rules import Rules
 from botrunner.errors import InputError
 
 if TYPE_CHECKING:
@@ -37,21 +38,11 @@ TRY_AGAIN = (
 )
 
 
-def study_of(campaign: Campaign) -> Study:
-    """A researcher who gave a completion code has a study that knows no codes but theirs."""
-    recruit = campaign.rules.recruit
-    if recruit.platform != "prolific":
-        raise InputError(f"{campaign.name} does not recruit through Prolific; see `recruit.platform`.")
-    codes = {"completed": recruit.completion_code} if recruit.completion_code else all_codes({})
-    return Study.objects.get_or_create(campaign=campaign, defaults={"codes": codes | recruit.codes})[0]
-
-
-def all_codes(given: Mapping[str, str]) -> dict[str, str]:
-    return {ending: given.get(ending) or new_code() for ending in ENDINGS}
-
-
 class Prolific(Platform):
     pays_rewards = True
+    usual_fee = Decimal(
+        "42.8"
+    )  # the higher of its two rates, so that a budget holds for either kind of account
 
     def check(self, rules: Rules) -> None:
         recruit = rules.recruit
@@ -109,8 +100,6 @@ class Prolific(Platform):
         Study.objects.filter(campaign=campaign, reward=0).update(reward=reward)
 
     def why_no_more_places(self, campaign: Campaign) -> str:
-        from annotation.recruiting.prolific import offers  # which imports this module
-
         return offers.why_no_more_places(campaign)
 
     def pays_by_api(self, campaign: Campaign) -> bool:
@@ -171,6 +160,3 @@ def _check_signature(campaign: Campaign, query: Mapping[str, str]) -> None:
     is_altered = any(claims["prolific"].get(name) != query.get(name) for name in names)
     if is_altered or urlsplit(campaign.rater_url).hostname not in hosts:
         raise invalid
-
-
-PLATFORM = Prolific()

@@ -6,10 +6,10 @@ from functools import partial
 
 from django.utils import timezone
 
-from annotation.actions.budget import awaiting_return
-from annotation.actions.ledger import move
-from annotation.actions.locking import locked
 from annotation.models import Campaign, Payment, Study
+from annotation.models.locking import locked
+from annotation.pay.budget import awaiting_return
+from annotation.pay.ledger import move
 from annotation.recruiting.prolific import api
 from annotation.recruiting.prolific.offers import why_not_recruit
 from annotation.recruiting.prolific.payments import check_bonuses, hold_overdue, send_confirmed

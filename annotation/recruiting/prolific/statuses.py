@@ -6,16 +6,16 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from annotation.actions.budget import whole_place
-from annotation.actions.ledger import balance, enter, move
-from annotation.actions.locking import locked
-from annotation.actions.people import person_hasher
-from annotation.actions.raters import finish
 from annotation.models import Campaign, Payment, Rater
+from annotation.models.locking import locked
+from annotation.pay.budget import whole_place
+from annotation.pay.ledger import balance, enter, move
 from annotation.recruiting.prolific import api
 from annotation.recruiting.prolific.platform import ID
+from annotation.work.people import person_hasher
+from annotation.work.raters import finish
 from botrunner.errors import InputError
-from botrunner.tables import read_table
+from botrunner.files.tables import read_table
 
 Kind, State, Standing = Payment.Kind, Payment.State, Rater.Submission
 

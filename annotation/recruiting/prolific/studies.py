@@ -6,11 +6,12 @@ from typing import Any
 from django.utils import timezone
 from django.utils.html import format_html_join
 
-from annotation.actions.locking import locked
+from annotation.extensions.platforms import entry_url
 from annotation.models import Campaign, Study
+from annotation.models.locking import locked
 from annotation.recruiting.prolific import api
 from annotation.recruiting.prolific.offers import DRAFT, Offer, checked_offer, why_not_recruit
-from annotation.recruiting.prolific.platform import PLATFORM, all_codes, study_of
+from annotation.recruiting.prolific.records import all_codes, study_of
 from botrunner.errors import InputError
 
 CODE_TYPES = {"completed": "COMPLETED", "no_consent": "NO_CONSENT"}
@@ -94,7 +95,7 @@ def _describe_draft(campaign: Campaign, offer: Offer, title: str, description: s
         "name": title,
         "internal_name": campaign.name,
         "description": format_html_join("", "<p>{}</p>", paragraphs),
-        "external_study_url": PLATFORM.entry_url(campaign),
+        "external_study_url": entry_url(campaign),
         "prolific_id_option": "url_parameters",
         "completion_codes": [_describe_code(ending, code) for ending, code in codes.items()],
         "total_available_places": places,

@@ -23,12 +23,12 @@ from botrunner.families.dialogue import VALIDATION_PAIRS, Course, collate, teach
 from botrunner.families.network import Context
 from botrunner.families.parallel_lstm.model import RIVALS, AdversarialModel, ParallelModel
 from botrunner.families.parallel_lstm.networks import Generator
+from botrunner.families.perplexity import Example, spread
 from botrunner.families.vocabulary import END, PAD, START
 from botrunner.training import checkpoint
 from botrunner.training.batching import bucket, chunks
 from botrunner.training.display import plot_losses, progress_bar, summarise
 from botrunner.training.engine import Engine, Loss, start_accelerator
-from botrunner.training.perplexity import Example, spread
 from botrunner.training.recipe import Recipe
 from botrunner.training.resuming import STATE, Progress, load_state, save_state
 from botrunner.training.run import Run

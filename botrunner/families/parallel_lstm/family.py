@@ -29,9 +29,9 @@ from botrunner.families.parallel_lstm.adversarial import (
 )
 from botrunner.families.parallel_lstm.model import AdversarialModel, ParallelModel
 from botrunner.families.parallel_lstm.networks import Discriminator, ParallelConfig
+from botrunner.families.perplexity import mean_loss, spread
 from botrunner.families.vocabulary import MARKERS, count_words, word_tokenizer
 from botrunner.training.loop import fit
-from botrunner.training.perplexity import mean_loss, spread
 from botrunner.training.recipe import Recipe, adam, warm_up_and_decay
 from botrunner.training.run import Run
 

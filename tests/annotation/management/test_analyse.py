@@ -10,7 +10,7 @@ from django.core.management import CommandError
 from annotation import stats
 from annotation.questions import BUILT_IN, Question
 from botrunner.errors import InputError
-from botrunner.tables import write_csv
+from botrunner.files.tables import write_csv
 from tests.ratings_files import analyse
 
 WIDE = "item,bot,rater,sensible,specific\n1,a,x,yes,yes\n2,a,x,no,\n3,a,x,no,yes\n4,a,x,yes,no\n"

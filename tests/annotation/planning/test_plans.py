@@ -4,17 +4,17 @@ from bs4 import BeautifulSoup
 from django.contrib.auth.models import User
 from scipy.stats import binomtest
 
-from annotation.actions import campaigns
-from annotation.actions.campaigns import create_draft
-from annotation.actions.plans import compute_plan
-from annotation.campaign_file import FIXTURES, read_campaign
+from annotation.campaigns import launching
+from annotation.campaigns.lifecycle import create_draft
+from annotation.extensions.tasks import task_of
 from annotation.models import StoredPlan
 from annotation.planning.plans import make_plan
-from annotation.planning.size import measure_size
 from annotation.planning.tables import plan_tables
+from annotation.spec.campaign_file import FIXTURES, read_campaign
 from annotation.stats import planning
 from annotation.stats.simulation import System
 from annotation.stats.trials import Design, Trial
+from annotation.workers.background import compute
 from botrunner.errors import InputError
 from tests.campaigns import run_jobs, write_campaign
 from tests.stopping import YES, rate_to_the_end
@@ -104,12 +104,14 @@ def test_pairwise_power_is_that_of_a_sign_test(draft):
 )
 def test_every_task_type_is_counted_before_its_bots_reply_as_after(draft, keys, labels):
     campaign = draft(**keys)
-    plan, size = make_plan(campaign, gap=10), measure_size(campaign)
+    plan, size = make_plan(campaign, gap=10), task_of(campaign).size(campaign)
     assert plan["rules"][0]["labels"] == labels
     assert all(len(row) == len(table.header) for table in plan_tables(plan) for row in table.rows)
-    campaigns.launch(campaign)
+    launching.launch(campaign)
     run_jobs()
-    assert size == measure_size(campaign) and size.items == campaign.items.filter(kind="work").count()
+    assert (
+        size == task_of(campaign).size(campaign) and size.items == campaign.items.filter(kind="work").count()
+    )
 
 
 def test_rationales_are_planned_on_their_scale(db):
@@ -130,7 +132,7 @@ def test_the_console_has_a_worker_make_the_plan_and_hides_others_pilots(draft, c
     client.force_login(owner)
     assert "Working out the plan" in client.get("/c/pilot/plan/?gap=20").text
 
-    compute_plan(StoredPlan.objects.get().pk)
+    compute(StoredPlan.objects.get().campaign_id, "plan")
     page = BeautifulSoup(client.get("/c/pilot/plan/?gap=20").text, "html.parser")
     assert [cell.text for cell in page.select("#plan tbody tr")[0].select("td")][:2] == ["200", "5"]
     assert "a gap of 20" in page.text and "private" not in page.text

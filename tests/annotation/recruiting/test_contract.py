@@ -6,11 +6,11 @@ from urllib.parse import urlsplit
 import pytest
 from django.test import Client
 
-from annotation.actions.raters import issue_resume_link
+from annotation.extensions.platforms import PLATFORMS
 from annotation.models import Assignment, Payment, Rater
-from annotation.recruiting import PLATFORMS
-from annotation.reports.payment_files import PAYMENT_FILES
-from annotation.reports.tables import raw_tables
+from annotation.pay.files import PAYMENT_FILES
+from annotation.results.tables import raw_tables
+from annotation.work.raters import issue_resume_link
 from tests.paying import PAY, follow, publish
 from tests.visitor import Visitor
 

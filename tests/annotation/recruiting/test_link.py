@@ -5,10 +5,10 @@ import pytest
 from django.test import Client, RequestFactory
 from django.utils import timezone
 
-from annotation.actions.raters import issue_resume_link
+from annotation.extensions.platforms import Refusal
 from annotation.models import Rater
-from annotation.recruiting.base import Refusal
-from annotation.views import throttling
+from annotation.work import throttling
+from annotation.work.raters import issue_resume_link
 from botrunner.errors import InputError
 from tests.visitor import Visitor
 

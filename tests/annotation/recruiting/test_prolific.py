@@ -4,7 +4,7 @@ import pytest
 from django.core.management import call_command
 from django.db import connection
 
-from annotation.actions.campaigns import change_caps, change_state
+from annotation.campaigns.lifecycle import change_caps, change_state
 from annotation.models import Campaign, Rater, Study
 from annotation.recruiting.prolific import api, studies
 from botrunner.errors import InputError

@@ -8,10 +8,10 @@ import secrets
 
 import pytest
 
+from annotation.extensions.platforms import entry_url
 from annotation.models import Study
 from annotation.recruiting.prolific import api, studies
 from annotation.recruiting.prolific.offers import DRAFT
-from annotation.recruiting.prolific.platform import PLATFORM
 from tests.paying import PAY
 
 REAL_ADDRESS = "https://api.prolific.com"
@@ -50,7 +50,7 @@ def test_a_draft_keeps_what_it_was_given_and_can_be_found_changed_and_listed(cam
     found = api.call("GET", path)
     assert (study.status, study.places, study.reward) == (DRAFT, 2, 120)
     assert (found["external_study_url"], found["currency_code"]) == (
-        PLATFORM.entry_url(campaign),
+        entry_url(campaign),
         campaign.rules.pay.currency,
     )
     assert found["description"].count("<p>") == 2

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from django.db import connection
 
-from annotation.actions.campaigns import change_caps, change_state
+from annotation.campaigns.lifecycle import change_caps, change_state
 from annotation.models import Campaign, Study
 from annotation.recruiting.prolific import studies
 from botrunner.errors import InputError

@@ -4,12 +4,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from django.db import connection
 
-from annotation.actions import payouts
-from annotation.actions.erasure import erase
+from annotation.erasure.erasing import erase
 from annotation.models import Payment, Rater, Study
+from annotation.pay import payouts
+from annotation.pay.files import PAYMENT_FILES
 from annotation.recruiting.prolific import payments, studies
 from annotation.recruiting.prolific.statuses import take_export
-from annotation.reports.payment_files import PAYMENT_FILES
 from botrunner.errors import InputError
 from tests.paying import PAY, confirm_all, ledger, let_an_hour_pass_in_the_ledger, poll, take_part
 

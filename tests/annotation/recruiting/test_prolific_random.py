@@ -5,9 +5,9 @@ from contextlib import suppress
 
 import pytest
 
-from annotation.actions import payouts
-from annotation.actions.budget import committed_cost
 from annotation.models import Payment, Rater, Study
+from annotation.pay import payouts
+from annotation.pay.budget import committed_cost
 from annotation.recruiting.prolific import studies
 from botrunner.errors import InputError
 from tests.paying import PAY, confirm_all, follow, let_an_hour_pass_in_the_ledger, let_everyone_vanish, poll

@@ -5,15 +5,15 @@ from datetime import timedelta
 import pytest
 from django.db.models import F
 
-from annotation.actions import payouts
-from annotation.actions.budget import committed_cost
-from annotation.actions.campaigns import change_caps
-from annotation.actions.erasure import erase
+from annotation.campaigns.lifecycle import change_caps
+from annotation.erasure.erasing import erase
 from annotation.models import Payment, Rater, Study
+from annotation.pay import payouts
+from annotation.pay.budget import committed_cost
+from annotation.pay.spend import campaign_spend
 from annotation.recruiting.prolific import studies
-from annotation.reports.progress import campaign_progress
-from annotation.reports.spend import campaign_spend
-from annotation.reports.stalls import find_stalls
+from annotation.results.progress import campaign_progress
+from annotation.results.stalls import find_stalls
 from botrunner.errors import InputError
 from tests.paying import PAY, confirm_all, follow, ledger, let_an_hour_pass_in_the_ledger, poll, take_part
 from tests.researcher import Researcher, upload

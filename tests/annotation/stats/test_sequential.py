@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from annotation.stats.looks import look_of, plan_looks
+from annotation.stats.interims import interim_of, interim_sizes
 from annotation.stats.sequential import assess_ranking, decide
 from annotation.stats.simulation import MEENA_SYSTEMS
 from annotation.stats.trials import SSA_QUESTIONS, Design, Trial
@@ -16,12 +16,12 @@ def trial():
 
 
 def test_looks_grow_to_the_last_context():
-    assert plan_looks(1_477) == [100, 140, 196, 275, 384, 538, 754, 1_055, 1_477]
-    assert (plan_looks(100), plan_looks(20)) == ([51, 71, 100], [20])
+    assert interim_sizes(1_477) == [100, 140, 196, 275, 384, 538, 754, 1_055, 1_477]
+    assert (interim_sizes(100), interim_sizes(20)) == ([51, 71, 100], [20])
 
 
 def test_a_row_has_a_look_only_once_its_bot_has_completed_it():
-    assert [look_of(place, 80, [51, 71, 100]) for place in (0, 50, 51, 70, 71, 99)] == [
+    assert [interim_of(place, 80, [51, 71, 100]) for place in (0, 50, 51, 70, 71, 99)] == [
         1,
         1,
         2,

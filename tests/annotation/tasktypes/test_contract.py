@@ -1,31 +1,33 @@
 """What every task type must do. A new one adds its campaign to tests/task_types.py."""
 
+import re
 import sys
-import textwrap
+import tomllib
 from datetime import timedelta
+from pathlib import Path
 
 import pytest
 from django.core.management import call_command
 from django.db.models import Sum
 from django.utils import timezone
 
-from annotation import tasktypes
+from annotation.extensions.tasks import TASK_TYPES, task_of
 from annotation.models import Assignment, Judgement, Turn
-from annotation.reports.judgements import judgements_table
-from annotation.reports.methods import study_methods
-from annotation.reports.results import campaign_results, read_study, study_results
-from annotation.reports.tables import raw_tables
-from annotation.upkeep import expire_leases
+from annotation.results.figures import campaign_results, read_study, study_results
+from annotation.results.judgements import judgements_table
+from annotation.results.methods import study_methods
+from annotation.results.tables import raw_tables
+from annotation.work.leases import expire_leases
 from botrunner.errors import InputError
 from tests.campaigns import launch_file
 from tests.chats import Chatter, rows_of, warm
 from tests.task_types import write_task_campaign
 
 
-@pytest.fixture(params=tasktypes.task_types())
+@pytest.fixture(params=TASK_TYPES.names())
 def campaign(request, db, tmp_path):
     campaign = launch_file(write_task_campaign(request.param, tmp_path))
-    return warm(campaign) if campaign.task.is_live else campaign
+    return warm(campaign) if task_of(campaign).live.bots(campaign) else campaign
 
 
 def filled_in(rater):
@@ -92,14 +94,14 @@ def test_every_judgement_reaches_the_export_and_the_results(campaign):
     assert {(row["item"], row["bot"]) for row in judgements} <= named
     has_scale = any(question.level for question in campaign.rules.questions)
     assert campaign_results(campaign).scores.empty != has_scale
-    assert all(note.endswith(".") for note in campaign.task.notes(campaign))
+    assert all(note.endswith(".") for note in task_of(campaign).notes(campaign))
 
 
 def test_a_campaign_joins_its_twin_and_the_methods_describe_both(campaign, tmp_path):
     twin = launch_file(write_task_campaign(campaign.rules.task, tmp_path, name="twin"))
     assert read_study(campaign, [twin]).judgements.empty
     for raters, each in enumerate((twin, campaign), start=1):
-        list(work(Chatter((warm(each) if each.task.is_live else each).rater_path).start()))
+        list(work(Chatter((warm(each) if task_of(each).live.bots(each) else each).rater_path).start()))
         study = read_study(campaign, [twin])
         assert study.judgements["rater"].nunique() == raters
     assert study_results(study).counts["raters"] == 2
@@ -111,7 +113,7 @@ def test_a_campaign_joins_its_twin_and_the_methods_describe_both(campaign, tmp_p
 def test_the_same_material_gives_the_same_items(campaign):
     stored = set(campaign.items.filter(kind="work").values_list("key", flat=True))
     assert stored
-    assert {item.key for item in campaign.task.items(campaign)} <= stored
+    assert {item.key for item in task_of(campaign).items(campaign)} <= stored
 
 
 def test_a_key_that_the_task_type_would_ignore_is_refused(launch):
@@ -119,41 +121,35 @@ def test_a_key_that_the_task_type_would_ignore_is_refused(launch):
         launch(chat_questions=[{"name": "fun", "text": "Was it fun?"}])
 
 
-NEW_TASK = """
-    from annotation.actions.material import item_key
-    from annotation.models import Item, Reply
-    from annotation.tasktypes.base import Subject, TaskType
+@pytest.fixture
+def installed(tmp_path, monkeypatch):
+    """The manual's recipe, as pip would leave it."""
+    recipe = (
+        (Path(__file__).parents[3] / "docs" / "tasks.md").read_text().partition("## Adding a task type")[2]
+    )
+    blocks = dict(re.findall(r"```\w+\n(?:# |\{# )(\S+).*\n([^`]*)```", recipe))
+    points = tomllib.loads(blocks.pop("pyproject.toml"))["project"]["entry-points"]
+    lines = [f"[{group}]\n{name} = {target}" for group, own in points.items() for name, target in own.items()]
+    blocks["fluency-1.dist-info/entry_points.txt"] = "\n".join([*lines, "broken = nowhere:Nothing"])
+    blocks["fluency-1.dist-info/METADATA"] = "Name: fluency\nVersion: 1"
+    for name, text in blocks.items():
+        (tmp_path / "site-packages" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "site-packages" / name).write_text(text)
+    monkeypatch.syspath_prepend(tmp_path / "site-packages")
+    yield
+    TASK_TYPES.pop("fluency", None)
+    sys.modules.pop("fluency", None)
 
-    class Fluency(TaskType):
-        template = "fluency.html"
-        defaults = {"questions": [{"name": "fluent", "text": "How fluent is it?", "type": "likert"}]}
 
-        def items(self, campaign):
-            for reply in Reply.objects.filter(context__campaign=campaign):
-                key = item_key(reply.bot.name, reply.context.key)
-                yield Item(key=key, bot=reply.bot, order=reply.context.order, content={"reply": reply.text})
-
-        def subjects(self, items, bot_names):
-            for item in items:
-                yield Subject(item, item.key, item.key, bot_names[item.bot_id], reply=item.content["reply"])
-
-    TASK = Fluency()
-"""
+def test_a_broken_package_spoils_only_its_own_task_type(installed, launch, ada):
+    with pytest.raises(InputError, match="broken could not be loaded from nowhere:Nothing"):
+        launch(task="broken")
+    offered = [box["value"] for box in ada.open("/new/").page.select("[name=task]")]
+    assert offered == ["static", "chat", "review", "pairwise", "write", "rationale", "fluency"]
 
 
 @pytest.mark.parametrize("stop", ["never", "majority", "ranking"])
-def test_a_new_task_type_is_one_module_and_one_template(
-    stop, launch, tmp_path, settings, monkeypatch, request
-):
-    (tmp_path / "fluency.py").write_text(textwrap.dedent(NEW_TASK))
-    (tmp_path / "fluency.html").write_text(
-        '{% load rating %}<div class="judged">{{ content.reply|paragraph }}</div>'
-    )
-    monkeypatch.setattr(tasktypes, "__path__", [*tasktypes.__path__, str(tmp_path)])
-    settings.TEMPLATES = [settings.TEMPLATES[0] | {"DIRS": [tmp_path]}]
-    request.addfinalizer(tasktypes.load_task_type.cache_clear)
-    request.addfinalizer(lambda: sys.modules.pop("annotation.tasktypes.fluency"))
-
+def test_a_task_type_can_come_from_another_package(stop, installed, launch):
     campaign = launch(task="fluency", contexts=1, raters_per_item=1, stop=stop)
     assert sorted(Chatter(campaign.rater_path).start().answer_all(fluent="4")) == ["a says 0", "b says 0"]
     assert [row["answer"] for row in rows_of(judgements_table(campaign))] == ["4", "4"]

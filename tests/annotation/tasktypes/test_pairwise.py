@@ -2,10 +2,10 @@ from collections import Counter
 
 import pytest
 
-from annotation.actions.campaigns import change_caps
+from annotation.campaigns.lifecycle import change_caps
 from annotation.models import Assignment
-from annotation.reports.judgements import items_table, judgements_table
-from annotation.reports.results import campaign_results
+from annotation.results.figures import campaign_results
+from annotation.results.judgements import items_table, judgements_table
 from botrunner.errors import InputError
 from tests.chats import GENERIC, Chatter, chat_keys, rows_of, warm, write_transcripts
 from tests.visitor import Visitor

@@ -1,13 +1,13 @@
 import pytest
 
-from annotation.actions.campaigns import amend
-from annotation.actions.campaigns import launch as relaunch
-from annotation.actions.erasure import erase
-from annotation.campaign_file import read_campaign
+from annotation.campaigns.launching import launch as relaunch
+from annotation.campaigns.lifecycle import amend
+from annotation.erasure.erasing import erase
 from annotation.models import Judgement
-from annotation.reports.chats import transcripts_table
-from annotation.reports.judgements import items_table, judgements_table
-from annotation.reports.results import campaign_results
+from annotation.results.figures import campaign_results
+from annotation.results.judgements import items_table, judgements_table
+from annotation.spec.campaign_file import read_campaign
+from annotation.tasktypes.transcripts import transcripts_table
 from botrunner.errors import InputError
 from tests.campaigns import write_campaign
 from tests.chats import Chatter, chat_keys, rows_of, warm, write_transcripts

@@ -3,9 +3,9 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from annotation.actions.raters import exclude
+from annotation.campaigns.exclusion import exclude
 from annotation.models import Assignment
-from annotation.reports.replies import replies_table
+from annotation.results.replies import replies_table
 from botrunner.errors import InputError
 from tests.chats import GENERIC, rows_of
 from tests.visitor import Visitor

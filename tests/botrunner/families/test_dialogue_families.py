@@ -19,9 +19,9 @@ from botrunner.families.dialogue import collate
 from botrunner.families.gru import GruModel
 from botrunner.families.parallel_lstm.adversarial import answer_greedily, self_conversation
 from botrunner.families.parallel_lstm.model import ParallelModel
+from botrunner.families.perplexity import Example
 from botrunner.families.vocabulary import END, PAD, START, subword_tokenizer
 from botrunner.registry import load_bot, parse_settings
-from botrunner.training.perplexity import Example
 from tests.botrunner.training_runs import COUNSELLING, STORED, train
 
 

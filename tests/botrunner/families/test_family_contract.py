@@ -19,10 +19,10 @@ from botrunner.errors import InputError
 from botrunner.families import FAMILIES, find_family
 from botrunner.families.bot import FamilyBot
 from botrunner.families.dialogue import DialogueFamily, collate, teacher_forcing
+from botrunner.families.perplexity import encode_pairs
 from botrunner.families.vocabulary import END, PAD, START
 from botrunner.registry import load_bot
 from botrunner.training.loop import fit
-from botrunner.training.perplexity import encode_pairs
 from botrunner.training.run import Run
 from tests.botrunner.training_runs import DIALOGUES, train
 

@@ -1,0 +1,1 @@
+"""Ratings files in; tables, plots and the report out. Needs no Django."""

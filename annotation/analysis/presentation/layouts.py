@@ -1,0 +1,330 @@
+"""The title, caption and columns with which each table of `Results` is shown, in reading order."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from annotation.analysis import wording
+from annotation.analysis.presentation.columns import (
+    Column,
+    Row,
+    coefficient,
+    count,
+    figure,
+    interval,
+    metric,
+    p_value,
+    text,
+    worded,
+)
+
+
+@dataclass(frozen=True)
+class Layout:
+    title: str
+    caption: str
+    columns: tuple[Column, ...]
+    detail: bool = False  # too long for the terminal, and folded away on a page
+    legend: Mapping[str, str] = field(default_factory=dict)  # joins the caption if that heading or cell shows
+
+
+def _possible_ranks(row: Row) -> str:
+    best, worst = wording.plain(row["best_rank"]), wording.plain(row["worst_rank"])
+    return best if best == worst else f"{best} to {worst}"
+
+
+def _difference(row: Row) -> str:
+    return "no test" if isinstance(row["undefined"], str) else wording.plain(row["different"])
+
+
+def _alpha(row: Row) -> str:
+    return "undefined" if wording.is_undefined(row["alpha"]) else wording.number(row["alpha"], 3)
+
+
+def _commonest(share: str) -> Column:
+    def write(row: Row) -> str:
+        if wording.is_undefined(row[share]):
+            return wording.UNDEFINED
+        return f"{wording.plain(row['commonest'])} ({row[share]:.0f}%)"
+
+    return Column("Commonest answer", write, numeric=False)
+
+
+BOT, QUESTION, ITEMS = text("Bot", "bot"), text("Question", "question"), count("Items", "items")
+SCORE = (figure("Score", "value"), interval(), ITEMS)
+ADJUSTMENT = (text("Adjusted for", "adjusted"), figure("Unadjusted", "unadjusted"))
+COEFFICIENTS = (
+    coefficient("R²", "r2"),
+    coefficient("Pearson", "pearson"),
+    coefficient("Spearman", "spearman"),
+    coefficient("Kendall", "kendall"),
+)
+
+SCORES = {
+    "scores": Layout(
+        "Scores",
+        "Each bot's score on each metric.",
+        (
+            metric(),
+            BOT,
+            *SCORE,
+            text("Rule", "rule"),
+            figure("Mean vote", "mean_vote"),
+            figure("Dawid-Skene", "dawid_skene"),
+            *ADJUSTMENT,
+        ),
+        legend={
+            "majority": "By the majority rule, it is the percentage of items, a tie counting one half.",
+            "mean": "By the mean rule, it is the mean rating, or the percentage of votes won.",
+            "Dawid-Skene": "Dawid-Skene weighs raters by inferred skill.",
+            "Unadjusted": "An unadjusted score is on all of the bot's own items.",
+        },
+    ),
+    "ranking": Layout(
+        "Ranking",
+        "The ranks that the tests leave possible.",
+        (
+            metric(),
+            BOT,
+            count("Rank", "rank"),
+            Column("Could be", _possible_ranks),
+            text("Cannot be told apart from", "tied_with"),
+        ),
+        detail=True,
+    ),
+    "comparisons": Layout(
+        "Comparisons",
+        "The first bot minus the second, on the pair's own contexts, which need not be the leaderboard's. "
+        "p is Holm-adjusted within a metric; an interval is for its pair alone.",
+        (
+            metric(),
+            text("Bot", "a"),
+            text("Against", "b"),
+            figure("Difference", "difference"),
+            interval(),
+            p_value(),
+            Column("Differ", _difference, numeric=False),
+            text("Paired", "paired"),
+            count("Contexts", "contexts"),
+            text("From", "basis"),
+            text("Allows for", "allows_for"),
+        ),
+        detail=True,
+        legend={
+            "meetings": "Side by side, the difference is wins minus losses.",
+            "model": "The model links two bots through others, where they share too little.",
+            "Allows for": "Tests are stricter where they allow for results being read along the way.",
+        },
+    ),
+    "scores_without": Layout(
+        "Scores without doubtful labels",
+        "The same scores with some labels set aside, to show whether they matter.",
+        (text("Without", "without"), metric(), BOT, *SCORE),
+    ),
+    "breakdowns": Layout(
+        "Scores by context length and turn",
+        "Each bot's score on the items of one length or position.",
+        (
+            metric(),
+            BOT,
+            worded("By", "by", wording.BREAKDOWN_LABELS),
+            count("Value", "level"),
+            *SCORE,
+        ),
+        detail=True,
+    ),
+}
+
+SIDE_BY_SIDE = {
+    "win_rates": Layout(
+        "Win rates",
+        "How often the first bot was preferred, a tie counting one half, and what the strengths predict.",
+        (
+            QUESTION,
+            text("Bot", "a"),
+            text("Against", "b"),
+            count("Wins", "wins"),
+            count("Ties", "ties"),
+            count("Losses", "losses"),
+            figure("Win rate (%)", "value", 1),
+            interval(digits=1),
+            figure("Predicted (%)", "expected", 1),
+            text("Misfit", "misfit"),
+        ),
+    ),
+    "strengths": Layout(
+        "Bradley-Terry strengths",
+        "In log-odds, averaging zero. A bot that leads by 1 is preferred 73% of the time.",
+        (QUESTION, BOT, figure("Strength", "value", 2), interval(digits=2)),
+    ),
+    "side_bias": Layout(
+        "Side bias",
+        "How often the left side wins when sides are balanced; 50% is fair.",
+        (QUESTION, figure("Left wins (%)", "value", 1), interval(digits=1), p_value()),
+    ),
+}
+
+RATIONALES = {
+    "rationale_cells": Layout(
+        "Ratings by prediction and leakage",
+        "A wrong prediction is rated twice: with its own label shown, and with the gold one instead. "
+        "A rationale leaks if the simulator recovers the prediction from it alone.",
+        (
+            BOT,
+            worded("Label shown", "shown", wording.SHOWN_LABELS),
+            text("Leaks", "leaked"),
+            figure("Of the test set (%)", "share", 1),
+            ITEMS,
+            count("Ratings", "ratings"),
+            figure("Mean", "mean", 2),
+            interval(digits=2),
+            figure("Normalised", "normalised", 2),
+        ),
+    ),
+    "rationale_simulator": Layout(
+        "Ratings against the simulator",
+        "Mean ratings where the simulator recovered the prediction, and where it did not.",
+        (
+            BOT,
+            worded("Simulator given", "given", {"both": "input and explanation"}),
+            ITEMS,
+            figure("Recovered", "mean_if_right", 2),
+            figure("Not recovered", "mean_if_wrong", 2),
+            figure("Pearson", "pearson", 2),
+            interval(digits=2),
+        ),
+    ),
+}
+
+AGREEMENT = {
+    "agreement": Layout(
+        "Agreement",
+        "Observed agreement is the share of agreeing pairs of raters. Krippendorff's alpha corrects it for "
+        "chance, and runs low when one answer is very common.",
+        (
+            QUESTION,
+            figure("Observed (%)", "observed", 1),
+            Column("Alpha", _alpha),
+            interval("alpha_", 3),
+            text("Level", "level"),
+            figure("Fleiss' kappa", "fleiss_kappa", 3),
+            _commonest("prevalence"),
+            ITEMS,
+        ),
+    ),
+    "accuracy": Layout(
+        "Accuracy against known answers",
+        "How often the raters' combined label is wrong.",
+        (
+            QUESTION,
+            ITEMS,
+            figure("Majority error (%)", "majority_error", 2),
+            figure("Dawid-Skene error (%)", "dawid_skene_error", 2),
+        ),
+    ),
+    "split_half": Layout(
+        "Split-half reliability",
+        "How well two random halves of the contexts agree on the ranking.",
+        (
+            metric(),
+            figure("Spearman", "spearman", 2),
+            figure("Same order (%)", "same_order", 1),
+            count("Splits", "splits"),
+        ),
+        detail=True,
+    ),
+}
+
+CORRELATIONS = {
+    "correlations": Layout(
+        "Correlations across systems",
+        "One point per system, with 95% intervals.",
+        (metric("Measure", "x"), metric("Against", "y"), count("Systems", "systems"), *COEFFICIENTS),
+    ),
+    "reply_correlations": Layout(
+        "Correlations across replies",
+        "One point per reply, with 95% intervals.",
+        (metric("Measure", "x"), metric("Against", "y"), ITEMS, *COEFFICIENTS),
+    ),
+    "metrics": Layout(
+        "Automatic metrics",
+        "Each bot's value; for a metric of single replies, their mean.",
+        (metric(), BOT, count("Value", "value")),
+        detail=True,
+    ),
+}
+
+RATERS = {
+    "raters": Layout(
+        "Each rater",
+        "Agreement is with the other raters of the same items. Skill is inferred by Dawid-Skene.",
+        (
+            text("Rater", "rater"),
+            QUESTION,
+            count("Answers", "answers"),
+            figure("Median seconds", "median_seconds", 1),
+            figure("Mean", "mean", 1),
+            _commonest("commonest_share"),
+            figure("Agreement (%)", "agreement", 1),
+            figure("Known answers right (%)", "gold_accuracy", 1),
+            figure("Skill (%)", "skill", 1),
+            text("Flagged", "flagged"),
+        ),
+        detail=True,
+    ),
+    "rater_pairs": Layout(
+        "Pairs of raters",
+        "Agreement of two raters on the items that both rated.",
+        (
+            QUESTION,
+            text("Rater", "a"),
+            text("And", "b"),
+            ITEMS,
+            figure("Observed (%)", "observed", 1),
+            figure("Cohen's kappa", "cohen_kappa", 2),
+        ),
+        detail=True,
+    ),
+    "drift": Layout(
+        "Drift",
+        "Mean votes on items that were rated again later.",
+        (
+            metric(),
+            ITEMS,
+            figure("Earlier", "earlier"),
+            figure("Later", "later"),
+            figure("Difference", "difference"),
+            interval(),
+            p_value(),
+            text("Drifted", "drifted"),
+        ),
+    ),
+    "dropout": Layout(
+        "Chats that were broken off",
+        "Of the chats that have a label. p tests a bot's share against that of all the others.",
+        (
+            BOT,
+            count("Chats", "chats"),
+            count("Broken off", "broken_off"),
+            figure("Share (%)", "value", 1),
+            interval(digits=1),
+            p_value(),
+            text("Differs from the rest", "differs"),
+        ),
+    ),
+    "left_out": Layout(
+        "Left out",
+        "Labels that are not scored.",
+        (text("Reason", "reason"), BOT, count("Labels", "labels"), ITEMS, count("Contexts", "contexts")),
+        legend={"re-rated": "Re-rated ones only measure how later raters differ, to correct for it."},
+    ),
+}
+
+SECTIONS = {
+    "Scores": SCORES,
+    "Side by side": SIDE_BY_SIDE,
+    "Rationales": RATIONALES,
+    "Agreement": AGREEMENT,
+    "Correlations": CORRELATIONS,
+    "Raters": RATERS,
+}
+LAYOUTS = {name: layout for section in SECTIONS.values() for name, layout in section.items()}

@@ -1,0 +1,109 @@
+"""The report's methods section: what really happened, and how the figures were made from it."""
+
+import platform
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib.metadata import version
+from typing import Any
+
+from annotation.analysis import wording
+from annotation.analysis.presentation.tables import summarise_counts
+from annotation.questions import SLIDER_MAXIMUM, Question
+from annotation.stats.comparisons import LOOKS, MODEL
+from annotation.stats.notes import describe_footing
+from annotation.stats.pairwise import MEETINGS
+from annotation.stats.results import Results
+from annotation.stats.scores import NORMALISED
+from annotation.stats.stages import CLOSED_EARLY, INTERIM
+
+LIBRARIES = ("evalsite", "numpy", "pandas", "scipy")
+CAUTIONS = {
+    LOOKS: "Bots could stop at planned looks, which share the error rate of tests and intervals equally.",
+    INTERIM: "Interim tests hold however often they are read (Robbins, 1970), at an error rate of 0.5%.",
+    CLOSED_EARLY: "As rating ended early, tests hold whenever it might have ended (Robbins, 1970).",
+}
+
+
+@dataclass(frozen=True)
+class Methods:
+    """What is known of a study beyond its judgements. Whatever is left empty is left out."""
+
+    task: str = ""  # a sentence or two on what raters did
+    questions: Sequence[Question] = ()  # as raters saw them
+    facts: Mapping[str, str] = field(default_factory=dict)  # recruitment, pay, dates, exclusions, …
+    bots: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # each one's settings
+    versions: Mapping[str, str] = field(default_factory=dict)  # beyond those of this analysis
+    name: str = ""  # the campaign's
+    joined: Sequence["Methods"] = ()  # of the further campaigns whose labels are in the figures
+
+
+def describe_analysis(results: Results) -> Iterator[str]:
+    """Yield a sentence for each method that these results used."""
+    if results.scores.empty and not results.counts.get("labels"):
+        yield "There are no labels to score."
+        return
+    contexts, bots = (wording.counted(results.counts.get(f"{noun}s", 0), noun) for noun in ("context", "bot"))
+    yield f"The figures rest on {summarise_counts(results)}, covering {contexts} and {bots}."
+    pairwise = results.scores["metric"].isin(results.side_bias["question"])
+    units = set(results.scores["unit"][~pairwise])
+    if results.interim:
+        yield "They are interim: labels could still arrive."
+    if (results.scores["rule"] == "majority").any():
+        yield "Each item takes the answer that most of its raters gave; a tie shares the credit equally."
+    if results.headline == "ssa":
+        yield (
+            "SSA is the mean of sensibleness and specificity, both as shares of all replies; a reply that a "
+            "rater finds senseless counts as not specific (Adiwardana et al., 2020)."
+        )
+    if "points" in units:
+        yield "A scale's score is the mean over items of each item's mean rating."
+    if results.scores["metric"].astype(str).str.endswith(NORMALISED).any():
+        yield "Normalised scores first give every rater the same mean and spread (Li, Neely and Nolte, 2021)."
+    if len(results.rationale_cells):
+        yield (
+            "Faithfulness is the mean rating where the prediction is shown, and plausibility where the gold "
+            "label is; cells of leakage and correctness are weighted by their known share of the test set."
+        )
+    if pairwise.any():
+        strengths = " and Bradley-Terry strengths" * bool(len(results.strengths))
+        yield f"Preferences are given as win rates{strengths}, a tie counting as half a win."
+    yield from describe_footing(results)
+    if units or pairwise.any():
+        by_rater = ", and among labels by one rater" * bool(results.counts.get("raters"))
+        yield f"Intervals are at 95% and allow for dependence among labels of one context or chat{by_rater}."
+    if len(results.comparisons):
+        yield f"Bots are compared {', or '.join(_bases(results))}, with Holm's correction in each metric."
+        yield from (CAUTIONS[name] for name in results.comparisons["allows_for"].dropna().unique())
+    if len(results.agreement):
+        yield "Agreement is the share of agreeing pairs of raters, and Krippendorff's alpha."
+
+
+def _bases(results: Results) -> Iterator[str]:
+    pairs = results.comparisons
+    by_score = pairs["basis"].isna()
+    bases = {
+        "on the contexts that they share": by_score & pairs["paired"],
+        "on all their own contexts or chats": by_score & ~pairs["paired"].astype(bool),
+        "on their own meetings": pairs["basis"] == MEETINGS,
+        "through other bots where they share too little": pairs["basis"] == MODEL,
+    }
+    return (basis for basis, applies in bases.items() if applies.any())
+
+
+def describe_answers(question: Question) -> str:
+    """Return what a rater could answer, and when the question was asked."""
+    low, high = (f" ({end})" if end else "" for end in question.ends)
+    answers = {
+        "likert": f"1{low} to {question.points}{high}",
+        "slider": f"0{low} to {SLIDER_MAXIMUM}{high}",
+        "text": "free text",
+    }.get(question.type) or " / ".join(question.options)
+    condition = f"; asked only if “{question.requires}” was {' or '.join(question.when)}"
+    return answers + condition * bool(question.requires)
+
+
+def list_versions(methods: Methods) -> dict[str, str]:
+    return {name: version(name) for name in LIBRARIES} | {
+        "Python": platform.python_version(),
+        **methods.versions,
+    }

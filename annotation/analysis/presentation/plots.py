@@ -1,0 +1,132 @@
+"""Which plots a set of results supports, and their files. matplotlib loads only when one is drawn."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from annotation.analysis import wording
+from annotation.analysis.presentation.charts import Chart, FileType, Fit, Intervals, Lines, Scatter
+from annotation.analysis.presentation.tables import can_be_ordered, score_digits, score_label
+from annotation.stats.results import Results
+from annotation.stats.scores import NORMALISED, SSA_PARTS
+
+FILE_TYPES: tuple[FileType, ...] = ("svg", "pdf")
+MAX_OF_A_KIND = 8
+MAX_BOTS = 40
+MAX_LINES = 8
+
+
+def available_plots(results: Results) -> dict[str, str]:
+    """Return each plot's title by its name, which is safe in a path or an address."""
+    return {name: chart.title for name, chart in charts(results).items()}
+
+
+def render_plot(results: Results, name: str, file_type: FileType = "svg") -> bytes:
+    """Return one of the `available_plots`; any other name is a KeyError."""
+    return render_chart(charts(results)[name], file_type, simulated=results.simulated)
+
+
+def render_chart(chart: Chart, file_type: FileType, *, simulated: bool) -> bytes:
+    from annotation.analysis.presentation.drawing import render
+
+    return render(chart, file_type, simulated)
+
+
+def write_plots(results: Results, folder: Path) -> list[Path]:
+    folder.mkdir(parents=True, exist_ok=True)
+    paths = []
+    for name, chart in charts(results).items():
+        for file_type in FILE_TYPES:
+            paths.append(folder / f"{name}.{file_type}")
+            paths[-1].write_bytes(render_chart(chart, file_type, simulated=results.simulated))
+    return paths
+
+
+def charts(results: Results) -> dict[str, Chart]:
+    named: dict[str, Chart] = {}
+    for kind in (_scores, _ssa_parts, _strengths, _rationale_cells, _breakdowns, _agreement, _correlations):
+        for _, (words, chart) in zip(range(MAX_OF_A_KIND), kind(results), strict=False):
+            name = re.sub(r"[^a-z0-9]+", "-", words.lower())[:80].strip("-")
+            label = chart.x_label + ", interim" * results.interim
+            named[f"{name}-{len(named)}" if name in named else name] = replace(chart, x_label=label)
+    return named
+
+
+def _scores(results: Results) -> Iterator[tuple[str, Chart]]:
+    for metric, rows in results.scores.dropna(subset="value").groupby("metric", sort=False):
+        name, is_headline = str(metric), metric == results.headline
+        is_minor = name.endswith(NORMALISED) or (name in SSA_PARTS and results.headline == "ssa")
+        if (is_headline or not is_minor) and can_be_ordered(results, name):
+            chart = Intervals(
+                f"Each bot’s score for {wording.metric_label(name)}, with its 95% interval"
+                + f" (the best {MAX_BOTS})" * (len(rows) > MAX_BOTS),
+                "scores",
+                rows.rename(columns={"bot": "label"}).head(MAX_BOTS),
+                score_label(results, name),
+                score_digits(results, name),
+                limits=(0, 100) if rows["unit"].iloc[0] == "percent" else None,
+            )
+            yield "leaderboard" if is_headline else f"scores {name}", chart
+
+
+def _ssa_parts(results: Results) -> Iterator[tuple[str, Chart]]:
+    if results.headline == "ssa":
+        points = _points(results, *SSA_PARTS)
+        across, up = (score_label(results, part) for part in SSA_PARTS)
+        title = "Sensibleness against specificity; on the dashed line, every sensible reply is specific"
+        yield "sensible specific", Scatter(title, "scores", points, across, up, diagonal=True)
+
+
+def _strengths(results: Results) -> Iterator[tuple[str, Chart]]:
+    for question, rows in results.strengths.dropna(subset="value").groupby("question", sort=False):
+        title = f"Bradley-Terry strengths for “{wording.printable(question)}”, with 95% intervals"
+        table = rows.rename(columns={"bot": "label"}).head(MAX_BOTS)
+        yield f"strengths {question}", Intervals(title, "strengths", table, "Strength (log-odds)", 2)
+
+
+def _rationale_cells(results: Results) -> Iterator[tuple[str, Chart]]:
+    for bot, rows in results.rationale_cells.groupby("bot", sort=False):
+        leaks = rows["leaked"].map({"yes": ", leaks", "no": ", no leak"}).fillna("")
+        table = rows.assign(label=rows["shown"].map(wording.SHOWN_LABELS) + leaks, value=rows["mean"])
+        title = (
+            f"Ratings of the rationales of {wording.printable(bot)}, by the label shown, with 95% intervals"
+        )
+        yield f"rationales {bot}", Intervals(title, "rationale_cells", table, "Mean rating", 2)
+
+
+def _breakdowns(results: Results) -> Iterator[tuple[str, Chart]]:
+    headline = results.breakdowns[results.breakdowns["metric"] == results.headline]
+    for by, rows in headline.groupby("by", sort=False):
+        axis, metric, bots = wording.BREAKDOWN_LABELS[str(by)], str(results.headline), rows["bot"].unique()
+        title = f"{wording.metric_label(metric)} by {axis.lower()}, with 95% intervals"
+        title += f" (the best {MAX_LINES} bots)" * (len(bots) > MAX_LINES)
+        table = rows[rows["bot"].isin(bots[:MAX_LINES])].rename(columns={"bot": "label"})
+        yield f"by {by}", Lines(title, "scores", table, axis, score_label(results, metric))
+
+
+def _agreement(results: Results) -> Iterator[tuple[str, Chart]]:
+    names = {"question": "label", "alpha": "value", "alpha_low": "low", "alpha_high": "high"}
+    rows = results.agreement.dropna(subset="alpha").rename(columns=names).head(MAX_BOTS)
+    if len(rows):
+        title = "Agreement on each question, with 95% intervals; 0 is chance and 1 is perfect"
+        yield "agreement", Intervals(title, "agreement", rows, "Krippendorff's alpha", 2, limits=(0, 1))
+
+
+def _correlations(results: Results) -> Iterator[tuple[str, Chart]]:
+    for row in results.correlations.to_dict("records"):
+        x, y = row["x"], row["y"]
+        if results.headline in (x, y) and len(points := _points(results, x, y)) > 1:
+            fit = None if wording.is_undefined(row["r2"]) else Fit(row["slope"], row["intercept"], row["r2"])
+            title = f"{wording.metric_label(y)} against {wording.metric_label(x)}, one point per system"
+            labels = score_label(results, x), score_label(results, y)
+            yield f"correlation {x} {y}", Scatter(title, "correlations", points, *labels, fit=fit)
+
+
+def _points(results: Results, x: str, y: str) -> pd.DataFrame:
+    """Return each bot's `label`, with `value`, `low` and `high` for both `_x` and `_y`."""
+    known = pd.concat([results.scores, results.metrics]).dropna(subset="value")
+    across, up = (known.loc[known["metric"] == name, ["bot", "value", "low", "high"]] for name in (x, y))
+    return across.merge(up, on="bot").rename(columns={"bot": "label"})

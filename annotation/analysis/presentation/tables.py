@@ -1,0 +1,139 @@
+"""The tables of `Results` as rows of text, for a terminal or a page."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields
+
+import pandas as pd
+
+from annotation.analysis import wording
+from annotation.analysis.presentation import columns
+from annotation.analysis.presentation.columns import Column, Row
+from annotation.analysis.presentation.layouts import ADJUSTMENT, LAYOUTS, Layout
+from annotation.stats.notes import OWN_CONTEXTS, by_mean_vote
+from annotation.stats.results import Results
+from annotation.stats.scores import SSA_PARTS
+
+MAX_ROWS = 500
+COMPANIONS = {"ssa": SSA_PARTS, "faithfulness": ("plausibility",)}
+
+
+@dataclass(frozen=True)
+class Display:
+    name: str
+    title: str
+    caption: str
+    header: tuple[str, ...]
+    rows: list[tuple[str, ...]]
+    numeric: tuple[bool, ...]  # which columns are aligned on the right
+    detail: bool = False  # too long for the terminal, and folded away on a page
+
+
+def frames(results: Results) -> dict[str, pd.DataFrame]:
+    """Return every table of the results, by name."""
+    values = {field.name: getattr(results, field.name) for field in fields(results)}
+    return {name: value for name, value in values.items() if isinstance(value, pd.DataFrame)}
+
+
+def result_tables(results: Results) -> list[Display]:
+    """Return each table that has rows, in reading order. Single items' scores are for the CSV files."""
+    tables = frames(results)
+    return [
+        _display(name, layout, _rows(tables[name], results), len(tables[name]))
+        for name, layout in LAYOUTS.items()
+        if len(tables[name])
+    ]
+
+
+def leaderboard(results: Results) -> Display | None:
+    """Return the bots in order of the headline metric, with those that are read beside it."""
+    if results.headline is None or not can_be_ordered(results, results.headline):
+        return None
+    scores, ranking = results.scores, results.ranking[results.ranking["metric"] == results.headline]
+    table = scores[scores["metric"] == results.headline].merge(
+        ranking[["bot", "rank", "best_rank", "worst_rank"]].astype({"bot": str}), how="left"
+    )
+    parts = [part for part in COMPANIONS.get(results.headline, ()) if part in set(scores["metric"])]
+    for part in parts:
+        table[part] = table["bot"].map(scores[scores["metric"] == part].set_index("bot")["value"])
+    shown = (
+        Column("Rank", _rank),
+        columns.text("Bot", "bot"),
+        columns.figure(score_label(results, results.headline), "value"),
+        columns.interval(),
+        *(columns.figure(score_label(results, part), part) for part in parts),
+        columns.count("Items", "items"),
+        *ADJUSTMENT,
+    )
+    layout = Layout("Leaderboard" + " (interim)" * results.interim, " ".join(_explain(table, results)), shown)
+    return _display("leaderboard", layout, _rows(table, results), len(table))
+
+
+def can_be_ordered(results: Results, metric: str) -> bool:
+    """Win rates cannot, where no comparisons link some of the bots."""
+    return metric not in set(results.win_rates["question"]) - set(results.strengths["question"])
+
+
+def _explain(ranked: pd.DataFrame, results: Results) -> Iterator[str]:
+    if results.interim:
+        yield "These results are interim: labels can still arrive."
+    if (ranked["best_rank"] < ranked["worst_rank"]).any():
+        yield "A range of ranks means that the tests cannot tell a bot from its neighbours."
+    if results.comparisons["undefined"][results.comparisons["metric"] == results.headline].notna().any():
+        yield "Some pairs have no valid test, and their scores may not be comparable; the notes say why."
+    if OWN_CONTEXTS in results.notes:
+        yield OWN_CONTEXTS
+    if (ranked["value"].diff() > 1e-8).any():
+        yield "A bot stands above one with a higher score where the tests of pairs call for it."
+
+
+def score_label(results: Results, metric: str) -> str:
+    """Return a metric's name with its unit."""
+    if metric in set(results.side_bias["question"]):
+        return f"{wording.metric_label(metric)}: wins (%)"
+    unit = " (% of votes)" if metric in by_mean_vote(results) else " (%)" * (metric in _shares(results))
+    return wording.metric_label(metric) + unit
+
+
+def score_digits(results: Results, metric: str) -> int:
+    return 1 if metric in _shares(results) else 2
+
+
+def summarise_counts(results: Results) -> str:
+    """Return a line such as "500 labels of 100 items by 12 raters"."""
+    counts = {name: results.counts.get(f"{name}s", 0) for name in ("label", "item", "rater")}
+    labels, items, raters = (wording.counted(count, noun) for noun, count in counts.items())
+    return f"{labels} of {items}" + (f" by {raters}" if counts["rater"] else "")
+
+
+def _shares(results: Results) -> set[str]:
+    return set(results.scores["metric"][results.scores["unit"] == "percent"])
+
+
+def _rank(row: Row) -> str:
+    return "–".join(dict.fromkeys(wording.plain(row[name]) for name in ("best_rank", "worst_rank")))
+
+
+def _rows(table: pd.DataFrame, results: Results) -> list[Row]:
+    shares = _shares(results)
+    rows = [
+        {str(name): value for name, value in row.items()} for row in table.head(MAX_ROWS).to_dict("records")
+    ]
+    return [row | {"digits": 1 if row.get("metric") in shares else 2} for row in rows]
+
+
+def _display(name: str, layout: Layout, rows: Sequence[Row], total: int) -> Display:
+    """Write the cells, leaving out any column in which nothing is defined."""
+    written = [(column, [column.write(row) for row in rows]) for column in layout.columns]
+    kept = [(column, cells) for column, cells in written if set(cells) != {wording.UNDEFINED}]
+    shown = {text for column, cells in kept for text in (column.heading, *cells)}
+    legend = "".join(f" {sentence}" for text, sentence in layout.legend.items() if text in shown)
+    cut = f" These are the first {len(rows):,} of {total:,} rows; {name}.csv has all." * (total > len(rows))
+    return Display(
+        name,
+        layout.title,
+        layout.caption + legend + cut,
+        header=tuple(column.heading for column, _ in kept),
+        rows=list(zip(*(cells for _, cells in kept), strict=True)),
+        numeric=tuple(column.numeric for column, _ in kept),
+        detail=layout.detail,
+    )

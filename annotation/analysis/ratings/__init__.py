@@ -1,0 +1,7 @@
+"""Ratings, automatic metrics and known answers from any tool's files, as `annotation.stats` takes them."""
+
+from annotation.analysis.ratings.extras import read_gold, read_metrics
+from annotation.analysis.ratings.judgements import Ratings, read_ratings
+from annotation.analysis.ratings.layouts import Options
+
+__all__ = ["Options", "Ratings", "read_gold", "read_metrics", "read_ratings"]

@@ -1,0 +1,117 @@
+"""What a ratings file says about each row beside its answers: the item, bot, rater and so on."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+
+import pandas as pd
+
+from annotation.analysis.ratings import mturk
+from annotation.analysis.ratings.answers import (
+    NO_ANSWER,
+    as_float,
+    as_number,
+    as_yes_no,
+    replace_all,
+    respell,
+)
+from annotation.analysis.ratings.columns import DETAILS, FLAGS, NUMBERS, WORDS
+from annotation.stats.endings import ENDINGS
+from annotation.stats.majority import RERATED
+from annotation.stats.rationales import SHOWN
+from annotation.stats.stages import STAGES
+from botrunner.files.tables import Table
+
+TOTALS = ("total", "totals", "grand total", "sum", "mean", "average")
+LARGEST_NUMBER = 1e9
+ALLOWED_WORDS = {"shown": SHOWN, "campaign_stage": STAGES, "chat_ending": ENDINGS}
+
+
+def read_details(table: Table, roles: Mapping[str, str]) -> pd.DataFrame:
+    """Return a row for each of the table's: its `row` number, `item`, `left_out` and any other details."""
+    cells = {role: table.column(column) for role, column in roles.items() if role in DETAILS}
+    details = pd.DataFrame({role: column for role, column in cells.items() if any(column)}, dtype=object)
+    details = details.reindex(range(len(table.rows))).assign(row=table.row_numbers)
+    for role in details.columns.intersection([*NUMBERS, *FLAGS, *WORDS]):
+        details[role] = _standardise(table, details[role], roles[role], *_rule(role))
+    for role in details.columns.intersection(["bot", "opponent", "rater"]):
+        used = Counter(cells[role] if role == "rater" else cells.get("bot", []) + cells.get("opponent", []))
+        details[role] = respell(details[role], [name for name, _ in used.most_common()])
+    if "left_out" not in details:
+        details["left_out"] = ""
+    details.loc[mturk.rejected(table), "left_out"] = "rejected on MTurk"
+    details["item"] = _name_items(details)
+    if details["item"].iloc[-1].lower().rstrip(":") in TOTALS:
+        raise table.error(table.row_numbers[-1], "this row seems to sum up the others. Remove it.")
+    _refuse_shared_judgements(table, details)
+    return details
+
+
+def _name_items(details: pd.DataFrame) -> pd.Series:
+    """Return ids that tell one bot's items apart, also where numbering restarts in each conversation."""
+    if "item" not in details and "context" not in details:
+        return pd.Series("", index=details.index)
+    items = details["item" if "item" in details else "context"]
+    bots = [details[role] for role in details.columns.intersection(["bot", "opponent"])]
+    for role in ("context", "position") if "item" in details else ("position", "reply"):
+        if (
+            role in details
+            and "judgement" not in details
+            and details[role].groupby([items, *bots]).nunique().max() > 1
+        ):
+            items = items.where((items == "") | (details[role] == ""), items + "/" + details[role])
+    return items
+
+
+def _refuse_shared_judgements(table: Table, details: pd.DataFrame) -> None:
+    """Rows with one `judgement` count once, which would drop most of a file where it means something else."""
+    if "judgement" not in details:
+        return
+    whose = "rater" if "rater" in details else "item"
+    pairs = details[details["judgement"] != ""].drop_duplicates(["judgement", whose])
+    if (shared := pairs["judgement"].duplicated()).any():
+        raise table.error(
+            pairs["row"][shared].iloc[0],
+            f"“judgement” is an id, but here another {whose} has the same one. If the column holds "
+            "answers, add --column answer=judgement; to ignore it, add --column judgement=",
+        )
+
+
+def _rule(role: str) -> tuple[Callable[[str], str | None], str]:
+    if role in NUMBERS:
+        return _amount, "a number, 0 or more"
+    if role in FLAGS:
+        return as_yes_no, "yes or no"
+    if words := ALLOWED_WORDS.get(role):
+        expected = f"{', '.join(words[:-1])} or {words[-1]}"
+        by_spelling = {_spelling(word): word for word in words}
+        return lambda cell: by_spelling.get(_spelling(cell)), expected
+    return _reason, "a reason"
+
+
+def _spelling(word: str) -> str:
+    return word.lower().replace("_", " ").replace("-", " ")
+
+
+def _reason(cell: str) -> str:
+    if as_yes_no(cell) == "no":
+        return ""
+    return RERATED if cell.lower() == RERATED else cell
+
+
+def _amount(cell: str) -> str | None:
+    number = as_float(cell)
+    return as_number(cell) if number is not None and 0 <= number < LARGEST_NUMBER else None
+
+
+def _standardise(
+    table: Table, cells: pd.Series, column: str, convert: Callable[[str], str | None], expected: str
+) -> pd.Series:
+    standard = {}
+    for cell in cells.unique():
+        standard[cell] = convert(cell)
+        if standard[cell] is None and not NO_ANSWER.fullmatch(cell):
+            raise table.error(
+                table.row_numbers[cells.tolist().index(cell)],
+                f"“{column}” is {cell[:60]!r}, but must be {expected}. Correct it, or rename the column.",
+            )
+    return replace_all(cells, {cell: value or "" for cell, value in standard.items()})

@@ -1,0 +1,71 @@
+"""The answers in a batch file from Amazon Mechanical Turk."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from annotation.analysis.ratings.answers import as_yes_no
+from botrunner.files.tables import Table, column_name, parse_json
+from botrunner.files.tables.limits import MAX_CELLS, MAX_COLUMNS, check_size
+
+PREFIX = "answer."
+WHOLE_FORM = "answer.taskanswers"
+
+
+def is_batch(table: Table) -> bool:
+    return any(name.startswith(PREFIX) for name in table.columns)
+
+
+def question_name(column: str) -> str:
+    return column.removeprefix(PREFIX).removesuffix(".label")
+
+
+def rejected(table: Table) -> list[bool]:
+    return [status.lower() == "rejected" for status in table.column("assignmentstatus")]
+
+
+def batch_answers(table: Table) -> dict[str, list[str]]:
+    """Return each question's answers, one a row."""
+    fields: dict[str, list[str]] = defaultdict(lambda: [""] * len(table.rows))
+    for name in table.columns:
+        if name.startswith(PREFIX) and name != WHOLE_FORM:
+            # A form that was edited during a batch leaves one question's answers in two columns.
+            question = question_name(name)
+            fields[question] = [
+                new or old for new, old in zip(table.column(name), fields[question], strict=True)
+            ]
+    for index, (number, (form,)) in enumerate(table.records(WHOLE_FORM)):
+        for name, value in _flatten(parse_json(form or "[]", f"{table.path}, row {number}")):
+            fields[question_name(column_name(name))][index] = value
+            check_size(table.path, len(fields), MAX_COLUMNS, "answer fields")
+            check_size(table.path, len(fields) * len(table.rows), MAX_CELLS, "cells")
+    return _join_radio_buttons(dict(fields))
+
+
+def _flatten(value: Any, name: str = "") -> Iterator[tuple[str, str]]:
+    if isinstance(value, list):
+        for part in value:
+            yield from _flatten(part, name)
+    elif isinstance(value, dict):
+        for key, part in value.items():
+            yield from _flatten(part, f"{name}.{key}" if name else key)
+    elif value is not None:
+        yield name, str(value).strip()
+
+
+def _join_radio_buttons(fields: dict[str, list[str]]) -> dict[str, list[str]]:
+    """Turn `sensible.yes` and `sensible.no`, of which at most one is true in a row, into `sensible`."""
+    groups: dict[str, dict[str, list[bool]]] = defaultdict(dict)
+    for name, cells in fields.items():
+        question, _, option = name.partition(".")
+        if option and {cell.lower() for cell in cells} <= {"true", "false", ""}:
+            groups[question][option] = [as_yes_no(cell) == "yes" for cell in cells]
+    for question, options in groups.items():
+        chosen = [
+            [option for option, ticked in zip(options, row, strict=True) if ticked]
+            for row in zip(*options.values(), strict=True)
+        ]
+        if len(options) > 1 and all(len(row) <= 1 for row in chosen):
+            fields = {name: cells for name, cells in fields.items() if name.partition(".")[0] != question}
+            fields[question] = ["".join(row) for row in chosen]
+    return fields

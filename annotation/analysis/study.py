@@ -1,0 +1,93 @@
+"""A study that was run elsewhere: its files, their analysis, and what is written from it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from annotation import stats
+from annotation.analysis.presentation import files, plots
+from annotation.analysis.presentation.methods import Methods
+from annotation.analysis.presentation.quotes import ItemText, Texts, items_to_quote
+from annotation.analysis.presentation.report import render_report
+from annotation.analysis.ratings.extras import read_gold, read_metrics
+from annotation.analysis.ratings.judgements import Ratings, read_ratings
+from annotation.analysis.ratings.layouts import Options
+from annotation.analysis.wording import printable
+from annotation.stats.results import Results
+from annotation.stats.votes import UNNAMED_BOT
+from botrunner.errors import InputError
+
+TYPE_NAMES = {"binary": "yes/no", "likert": "scale", "slider": "scale", "text": "free text, not scored"}
+
+
+@dataclass(frozen=True)
+class Study:
+    path: Path
+    ratings: Ratings
+    results: Results
+    inputs: tuple[Path, ...]
+
+    def describe_reading(self) -> dict[str, str]:
+        """Say how the file was understood, so that a wrong guess is seen."""
+        ratings = self.ratings
+        facts = {
+            "Columns": [role if role == name else f"{role}={name}" for role, name in ratings.columns.items()],
+            "Questions": [
+                f"{each.name} ({TYPE_NAMES.get(each.type, each.type)})" for each in ratings.questions
+            ],
+            "Not read as ratings (add with --question)": list(ratings.unread),
+        }
+        return {label: printable(", ".join(parts)) for label, parts in facts.items() if parts}
+
+    def write_report(self, path: Path) -> None:
+        self._spare_inputs([path])
+        methods = Methods(
+            task=f"The ratings come from {self.path.name}, which does not say how they were collected.",
+            facts=self.describe_reading(),
+        )
+        report = render_report(self.results, self.path.name, self._texts(), methods)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(report, encoding="utf-8", errors="replace")
+
+    def write_tables_and_plots(self, folder: Path) -> None:
+        self._spare_inputs(files.table_paths(self.results, folder).values())
+        files.write_result_tables(self.results, folder)
+        plots.write_plots(self.results, folder)
+
+    def _spare_inputs(self, outputs: Iterable[Path]) -> None:
+        for path in outputs:
+            if path.exists() and any(map(path.samefile, self.inputs)):
+                raise InputError(f"{path} is one of the files being analysed. Write somewhere else.")
+
+    def _texts(self) -> Texts:
+        judgements = self.ratings.judgements
+        if "reply" not in judgements:
+            return {}
+        quoted = judgements[judgements["item"].isin({item for item, _ in items_to_quote(self.results)})]
+        texts = {}
+        for row in quoted[quoted["reply"] != ""].to_dict("records"):
+            # A context that has spaces in it is the text itself, not an id.
+            context = row.get("prompt") or row.get("context", "") * (" " in row.get("context", ""))
+            texts[row["item"], row.get("bot", UNNAMED_BOT)] = ItemText(
+                tuple(context.splitlines()), row["reply"]
+            )
+        return texts
+
+
+def analyse_files(
+    path: Path, options: Options, metrics: Path | None = None, gold: Path | None = None
+) -> Study:
+    ratings = read_ratings(path, options)
+    automatic = read_metrics(metrics, ratings) if metrics else None
+    results = stats.analyse(
+        ratings.judgements,
+        ratings.questions,
+        levels=ratings.levels,
+        metrics=automatic,
+        gold=read_gold(gold, ratings) if gold else None,
+    )
+    notes = [*results.notes, *ratings.notes]
+    if automatic is not None and (unrated := set(automatic.get("bot", ())) - {*ratings.bots}):
+        notes.append(f"Left out (no ratings): the automatic metrics of {', '.join(sorted(unrated))}.")
+    noted = replace(results, notes=tuple(notes))
+    return Study(path, ratings, noted, tuple(filter(None, (path, metrics, gold))))

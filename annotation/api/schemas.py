@@ -1,0 +1,140 @@
+"""What the API takes and gives."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from ninja import Schema
+from pydantic import ConfigDict, Field, create_model
+
+from annotation.extensions.platforms import entry_url
+from annotation.models import Campaign
+from annotation.results.progress import campaign_progress
+from annotation.results.stalls import find_stalls
+from annotation.spec.rules import CAPS, Rules
+
+
+class Problem(Schema):
+    detail: str
+
+
+class Summary(Schema):
+    name: str
+    task: str = Field(validation_alias="rules.task")
+    state: Campaign.State
+    simulated: bool = Field(validation_alias="rules.simulated")
+    rater_url: str
+    created_at: datetime
+
+    @staticmethod
+    def resolve_rater_url(campaign: Campaign) -> str:
+        return entry_url(campaign)
+
+
+class Places(Schema):
+    """One place is one rater's work on one item: a label, or a whole chat."""
+
+    wanted: int
+    done: int
+    held: int
+
+
+class BotStatus(Schema):
+    name: str
+    places: Places
+    replies: int
+    replies_due: int
+    replies_failed: int
+    replies_cut_off: int = Field(description="At the limit of tokens")
+    items_retired: int = Field(description="Raters kept skipping them")
+    reply_seconds: float | None
+
+
+class Queue(Schema):
+    name: str
+    workers: int
+    jobs_due: int
+
+
+class Stall(Schema):
+    cause: str
+    text: str
+
+
+class Status(Schema):
+    name: str
+    state: Campaign.State
+    simulated: bool
+    rater_url: str
+    launching: bool = Field(description="Bots are being tried, or their items added to a running campaign")
+    finished: bool = Field(description="Every label that is wanted is in")
+    places: Places
+    raters: int
+    seconds_left: float | None = Field(description="At the pace of the last quarter of an hour")
+    bots: list[BotStatus]
+    queues: list[Queue]
+    stalls: list[Stall] = Field(description="Why it is not getting on")
+
+
+def read_status(campaign: Campaign) -> dict[str, Any]:
+    campaign.refresh_from_db()
+    progress = campaign_progress(campaign)
+    return vars(progress) | {
+        "name": campaign.name,
+        "state": campaign.state,
+        "simulated": campaign.rules.simulated,
+        "rater_url": entry_url(campaign),
+        "launching": progress.is_launching,
+        "finished": progress.is_finished,
+        "seconds_left": progress.seconds_left,
+        "stalls": [stall._asdict() for stall in find_stalls(campaign, progress)],
+    }
+
+
+class NewState(Schema):
+    state: Literal["open", "paused", "closed"]
+
+
+def _optional_rule(name: str) -> Any:
+    """A rule with its own type and bounds, and with no default to show."""
+    rule = Rules.model_fields[name]
+    return rule.rebuild_annotation(), Field(default_factory=lambda: None, description=rule.description)
+
+
+Caps = create_model(
+    "Caps",
+    __doc__="What is left out stays as it is. `pay` is replaced whole.",
+    __config__=ConfigDict(extra="forbid"),
+    **{name: _optional_rule(name) for name in CAPS},
+)
+
+
+class Context(Schema):
+    id: str = Field(validation_alias="key")
+    turns: list[str]
+
+
+class OfferedBot(Schema):
+    name: str
+    description: str
+
+
+class Score(Schema):
+    model_config = ConfigDict(extra="allow")
+
+    bot: str
+    metric: str
+    value: float | None
+    low: float | None
+    high: float | None
+    items: int
+
+
+class Results(Schema):
+    """The document of `evalsite results --json`, which has further tables, and its age."""
+
+    model_config = ConfigDict(extra="allow")
+
+    scores: list[Score]
+    simulated: bool
+    computed_at: datetime
+    stale: bool = Field(description="Raters are at work, and have given labels since")

@@ -1,0 +1,1 @@
+"""Making, launching and changing a campaign."""

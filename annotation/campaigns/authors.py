@@ -1,0 +1,110 @@
+"""Replies and chats that raters wrote. They count in later campaigns only while their author does."""
+
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from annotation.extensions.tasks import task_of
+from annotation.models import (
+    Campaign,
+    Computation,
+    Conversation,
+    Ineligibility,
+    Item,
+    Rater,
+    Reply,
+    Transcript,
+)
+from annotation.models.locking import in_batches, locked
+from annotation.work.places import recount_places
+
+
+class Writing(NamedTuple):
+    bot_id: int
+    context: str
+    """As in `Item.facts`."""
+    author: str
+
+
+def campaigns_rating(rater: Rater) -> set[int]:
+    """The ids of the campaigns that have taken what the rater wrote in their own."""
+    replies = Reply.objects.filter(author=rater.person, settings__written_in=rater.campaign.name)
+    keys = Conversation.objects.filter(assignment__rater=rater).values("key")
+    chats = Transcript.objects.filter(author=rater.person, key__in=keys)
+    holders = {*replies.values_list("bot__campaign", flat=True), *chats.values_list("campaign", flat=True)}
+    return holders - {rater.campaign_id}
+
+
+def keys_of_excluded_chats(authors: Collection[str]) -> set[str]:
+    excluded = Rater.objects.filter(person__in=authors).exclude(exclusion_reason="")
+    return set(Conversation.objects.filter(assignment__rater__in=excluded).values_list("key", flat=True))
+
+
+def excluded_writers(authors: Collection[str]) -> set[tuple[str, str]]:
+    """Each of these people who is excluded, with the name of the campaign that excludes them."""
+    excluded = Rater.objects.filter(person__in=authors).exclude(exclusion_reason="")
+    return set(excluded.values_list("person", "campaign__name"))
+
+
+def read_writings(campaign: Campaign, items: Collection[Item]) -> dict[Writing, bool]:
+    """For all that the items' authors have in the campaign, whether it is to be left out."""
+    if not (authors := {person for item in items for person in item.facts.get("authors", ())}):
+        return {}
+    writers, keys = excluded_writers(authors), keys_of_excluded_chats(authors)
+    contexts = {item.facts.get("context", "") for item in items}
+    replies = Reply.objects.filter(author__in=authors, context__campaign=campaign, context__key__in=contexts)
+    writings = {
+        Writing(bot_id, context, author): (author, how.get("written_in")) in writers
+        for bot_id, context, author, how in replies.values_list("bot", "context__key", "author", "settings")
+    }
+    bot_ids = dict(campaign.bots.values_list("name", "pk"))
+    for chat in campaign.transcripts.filter(author__in=authors):
+        writings |= {
+            Writing(bot_ids[bot], chat.context, chat.author): chat.key in keys for bot in chat.bot_names
+        }
+    return writings
+
+
+def writings_in(item: Item, writings: Collection[Writing]) -> list[Writing]:
+    authors, context = item.facts.get("authors", ()), item.facts.get("context", "")
+    possible = (Writing(bot_id, context, author) for bot_id in item.bot_ids for author in authors)
+    return [writing for writing in possible if writing in writings]
+
+
+def mark_left_out(campaign: Campaign, item: Item, writings: dict[Writing, bool]) -> bool:
+    """Note, unsaved, the bots for which the item does not count. Return whether that is a change.
+
+    A reply that another has replaced is not among the writings, and stays as it is.
+    """
+    before = item.facts.get("left_out", []), item.is_withheld
+    verdicts = dict.fromkeys(before[0], True) | {
+        own.bot_id: writings[own] for own in writings_in(item, writings)
+    }
+    left_out = [bot_id for bot_id in item.bot_ids if verdicts.get(bot_id)]
+    item.facts.pop("left_out", None)
+    if left_out:
+        item.facts["left_out"] = left_out
+    item.is_withheld = (
+        left_out == item.bot_ids if task_of(campaign).shares_items and left_out else bool(left_out)
+    )
+    return (left_out, item.is_withheld) != before
+
+
+def withhold_excluded(computation: Computation) -> Iterator[None]:
+    """Stop offering what excluded raters wrote, and offer what others did. Yields after each batch."""
+    campaign, count = computation.campaign, 0
+    # Authors are ineligible for their own items.
+    authored = Ineligibility.objects.filter(item__campaign=campaign).values_list("item", flat=True).distinct()
+    for ids in in_batches(authored):
+        with locked(pk=campaign.pk) as current:
+            items = Item.objects.filter(pk__in=ids).defer("content")
+            writings = read_writings(current, items)
+            if changed := [item for item in items if mark_left_out(current, item, writings)]:
+                Item.objects.bulk_update(changed, ("facts", "is_withheld"))
+                recount_places(current, Item.objects.filter(pk__in=[item.pk for item in changed]))
+        count += len(changed)
+        yield
+    if count:
+        with locked(pk=campaign.pk):
+            campaign.audit_entries.create(
+                text=f"An author's exclusion, or its end, has changed {count:,} of its items"
+            )

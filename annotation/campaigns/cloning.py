@@ -1,0 +1,63 @@
+"""Copying a campaign's stimuli, and none of its raters or labels. The original files are not needed."""
+
+from typing import Any, NamedTuple
+
+from django.contrib.auth.models import User
+from django.db.models import Q, QuerySet
+
+from annotation.campaigns.items import store_items
+from annotation.campaigns.storage import new_campaign
+from annotation.models import Bot, Campaign, Context, Item, Reply, Transcript
+from annotation.models.locking import create_rows, in_batches, locked
+from annotation.spec.rules import Rules
+from annotation.spec.yaml_files import validate
+
+
+class Stimuli(NamedTuple):
+    contexts: QuerySet[Context]
+    replies: QuerySet[Reply]
+    transcripts: QuerySet[Transcript]
+
+
+def stimuli_of(campaign: Campaign) -> Stimuli:
+    """What the campaign's own raters wrote is its outcome, and no part of its stimuli."""
+    is_own = Q(settings__has_key="written_in", settings__written_in=campaign.name)
+    replies = Reply.objects.filter(~is_own, context__campaign=campaign)
+    return Stimuli(campaign.contexts.all(), replies, campaign.transcripts.all())
+
+
+def clone(campaign: Campaign, name: str, owner: User) -> Campaign:
+    """Return a new draft with the same rules, bots and replies."""
+    rules = validate(Rules, campaign.rules.model_dump(mode="json") | {"name": name}, "The copy")
+    with new_campaign(rules, owner) as copy:
+        copy_stimuli(campaign, copy, stimuli_of(campaign))
+        copy.audit_entries.create(actor=owner.username, text=f"Cloned from {campaign.name}")
+    return copy
+
+
+def copy_stimuli(campaign: Campaign, copy: Campaign, stimuli: Stimuli) -> None:
+    """Copy this stimuli, with all the bots and examples."""
+    bot_ids = _copy_rows(Bot, campaign.bots.all(), copy, added_at=copy.created_at)
+    context_ids = _copy_rows(Context, stimuli.contexts, copy)
+    _copy_rows(Transcript, stimuli.transcripts, copy)
+    replies = list(stimuli.replies.all())
+    for reply in replies:
+        reply.pk, reply.bot_id, reply.context_id = (
+            None,
+            bot_ids[reply.bot_id],
+            context_ids[reply.context_id or 0],
+        )
+    create_rows(copy, replies)
+    examples = campaign.items.filter(bot=None).values("key", "kind", "order", "content", "facts")
+    store_items(copy, (Item(**example) for example in examples))
+
+
+def _copy_rows(model: Any, rows: QuerySet[Any], copy: Campaign, **changes: Any) -> dict[int, int]:
+    """Return each copy's id by its original's."""
+    originals = list(rows.values())
+    copies = (model(**row | {"id": None, "campaign_id": copy.pk} | changes) for row in originals)
+    made = []
+    for batch in in_batches(copies):
+        with locked(pk=copy.pk):
+            made += model.objects.bulk_create(batch)
+    return {original["id"]: row.pk for original, row in zip(originals, made, strict=True)}

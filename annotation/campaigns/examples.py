@@ -1,0 +1,74 @@
+"""Replies with known answers: for instructions, the tutorial, the qualification test and checks."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from annotation.models import Item
+from annotation.questions import Question
+from annotation.spec.campaign_file import FIXTURES, CampaignFile
+from annotation.spec.rules import Rules, Section
+from annotation.spec.yaml_files import parse_yaml, validate
+from botrunner.errors import InputError
+from botrunner.files.tables import read_text
+
+
+class Example(Section):
+    context: list[str] = Field(min_length=1)
+    reply: str
+    answers: dict[str, str] = Field(min_length=1)
+    why: str = ""
+
+
+class ExampleFile(Section):
+    instructions: list[Example] = []
+    tutorial: list[Example] = []
+    qualification: list[Example] = []
+    gold: list[Example] = []
+    attention: list[Example] = []
+
+
+def reply_examples(file: CampaignFile, rules: Rules) -> Iterator[Item]:
+    """Yield the examples that the rules call for: the researcher's own, or else the built-in ones."""
+    own = _read(file.examples) if file.examples else ExampleFile()
+    built_in = _read(FIXTURES / "ssa_examples.yaml")
+    asked = {question.name: question for question in rules.questions}
+    is_yes_no = all(asked[name].type == "binary" for name in ("sensible", "specific") if name in asked)
+    fits_built_in = "sensible" in asked and is_yes_no
+    wanted = {"instructions": True} | rules.screening.model_dump() | rules.checks.model_dump()
+    for kind in filter(wanted.get, wanted):
+        _check_answers(getattr(own, kind), asked, f"{file.examples}: {kind}")
+        examples = getattr(own, kind) or (getattr(built_in, kind) if fits_built_in else [])
+        if not examples and kind != "instructions":
+            raise InputError(
+                f"The built-in {kind} examples are for the yes/no question `sensible`. "
+                f"Add `examples:` with a file that has a `{kind}` list for your questions."
+            )
+        for order, example in enumerate(examples):
+            answers = {name: answer for name, answer in example.answers.items() if name in asked}
+            content = {"turns": example.context, "reply": example.reply}
+            yield example_item(Item.Kind(kind), order, content, answers, example.why)
+
+
+def example_item(
+    kind: Item.Kind, order: int, content: Any, answers: Mapping[str, str], why: str = ""
+) -> Item:
+    facts = {"answers": answers, "why": why}
+    return Item(key=f"{kind}-{order + 1}", kind=kind, order=order, content=content, facts=facts)
+
+
+def _read(path: Path) -> ExampleFile:
+    return validate(ExampleFile, parse_yaml(read_text(path), str(path)), str(path))
+
+
+def _check_answers(examples: Sequence[Example], asked: Mapping[str, Question], place: str) -> None:
+    for number, example in enumerate(examples, start=1):
+        for name, answer in example.answers.items():
+            if name not in asked or answer not in asked[name].options:
+                raise InputError(
+                    f"{place}, entry {number}: `{name}: {answer}` is no answer to any of the questions."
+                )
+            if (earlier := asked[name].requires) and earlier not in example.answers:
+                raise InputError(f"{place}, entry {number}: {name} depends on {earlier}; answer that too.")

@@ -1,0 +1,1 @@
+"""Forms check shapes; the rules of a campaign are checked where a file's are."""

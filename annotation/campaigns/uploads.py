@@ -1,0 +1,131 @@
+"""Campaign files from the web. All that they name is swapped for an upload or a registered bot, or refused.
+
+This happens on the plain document, because validating a campaign file already looks at the file system.
+"""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path, PureWindowsPath
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.core.files.uploadedfile import UploadedFile
+
+from annotation.campaigns.lifecycle import create_draft
+from annotation.campaigns.registered_bots import registered_settings
+from annotation.extensions.tasks import TASK_TYPES
+from annotation.models import Campaign
+from annotation.researchers.accounts import visible_campaigns
+from annotation.spec.campaign_file import CampaignFile
+from annotation.spec.yaml_files import MAX_CHARACTERS, parse_yaml, validate
+from botrunner.errors import InputError
+from botrunner.files.tables.text import decode
+
+MAX_REQUEST_MEGABYTES = 50
+
+MAX_NAME_BYTES = 200
+FILE_KEYS = ("contexts", "examples")
+
+
+class Uploads:
+    """One request's files, in a folder that holds nothing else."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.written_as: dict[str, str | None] = {}
+
+    def add(self, upload: UploadedFile) -> None:
+        name = upload.name or ""
+        if not 0 < len(name.encode()) <= MAX_NAME_BYTES:
+            raise InputError(f"Give each file a name of at most {MAX_NAME_BYTES} characters.")
+        if name in self.written_as:
+            raise InputError(f"Two of the files are called {name}. Rename one.")
+        self.written_as[name] = None
+        with (self.folder / name).open("xb") as file:
+            file.writelines(upload.chunks())
+
+    def __contains__(self, written: object) -> bool:
+        return _file_name(written) in self.written_as
+
+    def find(self, key: str, written: object) -> str:
+        """Return the upload that a path stands for. Browsers send no folders, so only names count."""
+        name = _file_name(written)
+        if written not in self:
+            raise InputError(f"{key}: {name} is not among the uploaded files. Upload it too.")
+        if self.written_as[name] not in (None, str(written)):
+            raise InputError(f"{key}: files in two folders are both called {name}. Rename one.")
+        self.written_as[name] = str(written)
+        return str(self.folder / name)
+
+
+def _file_name(written: object) -> str:
+    return PureWindowsPath(str(written)).name  # splits at both kinds of slash
+
+
+@contextmanager
+def received(files: Iterable[UploadedFile]) -> Iterator[Uploads]:
+    with TemporaryDirectory(prefix="evalsite-") as folder:
+        uploads = Uploads(Path(folder))
+        for file in files:
+            uploads.add(file)
+        yield uploads
+
+
+def read_document(upload: UploadedFile) -> Any:
+    name = str(upload.name)
+    return parse_yaml(decode(upload.read(4 * MAX_CHARACTERS + 1), Path(name)), name)
+
+
+def draft_from_web(user: User, document: Any, files: Iterable[UploadedFile], title: str) -> Campaign:
+    """Store the campaign as the user's draft. Messages call the document by its `title`."""
+    with received(files) as uploads:
+        if isinstance(document, dict):
+            document = {key: _confine(key, value, document, uploads, user) for key, value in document.items()}
+        return create_draft(validate(CampaignFile, document, title, base=uploads.folder), user)
+
+
+def _confine(key: str, value: Any, document: Mapping[str, Any], uploads: Uploads, user: User) -> Any:
+    if value is None:
+        return None
+    if key in FILE_KEYS:
+        return uploads.find(key, value)
+    if key == "source":
+        return _confine_source(value, uploads, user)
+    if key == "bots" and isinstance(value, dict):
+        return {name: confine_bot(f"bots.{name}", settings, uploads) for name, settings in value.items()}
+    if key == "options" and isinstance(value, dict):
+        return _confine_options(value, str(document.get("task")).lower(), uploads)
+    return value
+
+
+def _confine_source(source: object, uploads: Uploads, user: User) -> str:
+    if source in uploads:
+        return uploads.find("source", source)
+    if visible_campaigns(user).filter(name=str(source)).exists():
+        return str(source)
+    raise InputError(f"source: {source} is neither an uploaded file nor one of your campaigns.")
+
+
+def confine_bot(key: str, settings: Any, uploads: Uploads) -> dict[str, Any]:
+    match settings:
+        case {"registered": name, **changes}:
+            return registered_settings(key, name, changes)
+        case {"backend": "generic", **rest} if not rest:
+            return settings
+        case {"backend": "replies", "file": file, **rest} if not rest:
+            return {"backend": "replies", "file": uploads.find(f"{key}.file", file)}
+    raise InputError(
+        f"{key}: from the web, a bot is {{backend: generic}}, {{backend: replies, file: AN_UPLOAD}} or "
+        "{registered: NAME}. A superuser can register any other, on the Site page."
+    )
+
+
+def _confine_options(options: Mapping[str, Any], task: str, uploads: Uploads) -> dict[str, Any]:
+    declared = TASK_TYPES[task].Options.model_json_schema()["properties"]
+    paths = {name for name, schema in declared.items() if '"format": "path"' in json.dumps(schema)}
+    return {
+        name: uploads.find(f"options.{name}", value) if name in paths and value is not None else value
+        for name, value in options.items()
+    }

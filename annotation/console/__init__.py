@@ -1,0 +1,1 @@
+"""The researchers' pages that span several features."""

@@ -1,0 +1,87 @@
+"""A campaign's bots: their settings, trying one, adding one."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from annotation.campaigns import launching, revisions
+from annotation.campaigns.forms.fields import YamlField
+from annotation.console.new_campaign import bot_choices, chosen_bot
+from annotation.models import Bot, Campaign, Job, Worker
+from annotation.researchers.access import Request, campaign_view, errors_shown_in, posted
+from annotation.researchers.redaction import settings_without_folders
+from annotation.tasktypes.live.chats import MAX_MESSAGE
+from annotation.workers.generation import trial_reply
+from botrunner.errors import InputError
+
+
+@campaign_view
+def bots(request: Request, campaign: Campaign) -> HttpResponse:
+    form = AddBotForm(posted(request), request.FILES or None)
+    if form.is_valid():
+        with errors_shown_in(form):
+            name, files = form.cleaned_data["name"], filter(None, [form.cleaned_data["replies"]])
+            revisions.add_bot(campaign, name, form.bot_settings(), files, request.user.username)
+            messages.success(request, f"{name} has been added.")
+            return redirect("overview", campaign.name)
+    context = {
+        "campaign": campaign,
+        "bots": list(map(_describe, campaign.bots.all())),
+        "staffed": set(Worker.objects.alive().values_list("queue", flat=True)),
+        "form": None if campaign.transcripts.exists() else form,
+    }
+    return render(request, "annotation/console/bots.html", context)
+
+
+def _describe(bot: Bot) -> dict[str, Any]:
+    settings = settings_without_folders(bot.stored_settings or {})
+    trial = bot.jobs.filter(kind=Job.Kind.TRIAL).last() if bot.generates else None
+    return {
+        "bot": bot,
+        "backend": settings.pop("backend", "from the source"),
+        "settings": [(name, value) for name, value in settings.items() if value not in (None, {})],
+        "trial": trial,
+        "reply": trial and trial_reply(bot),
+        "seconds": (trial.ended_at - trial.created_at).total_seconds() if trial and trial.ended_at else None,
+    }
+
+
+@campaign_view
+@require_POST
+def try_bot(request: Request, campaign: Campaign) -> HttpResponse:
+    message = request.POST.get("message", "").strip()[:MAX_MESSAGE]
+    launching.try_bot(
+        get_object_or_404(campaign.bots, name=request.POST.get("bot")), [message] if message else []
+    )
+    return redirect("bots", campaign.name)
+
+
+@campaign_view
+@require_POST
+def remove_bot(request: Request, campaign: Campaign) -> HttpResponse:
+    revisions.remove_bot(campaign, request.POST.get("bot", ""), request.user.username)
+    return redirect("bots", campaign.name)
+
+
+class AddBotForm(forms.Form):
+    name = forms.CharField(max_length=64)
+    replies = forms.FileField(label="Its replies", required=False, help_text="A table of id and reply.")
+    bot = forms.ChoiceField(
+        label="…or a bot on this site", required=False, choices=lambda: [("", "None"), *bot_choices()]
+    )
+    settings = YamlField(2, "temperature: 0.7", label="Its decoding settings", required=False)
+
+    def bot_settings(self) -> dict[str, Any]:
+        values = self.cleaned_data
+        if bool(values["replies"]) == bool(values["bot"]):
+            raise InputError("Give either a file of replies or a bot on this site.")
+        chosen = (
+            chosen_bot(values["bot"])[1]
+            if values["bot"]
+            else {"backend": "replies", "file": values["replies"].name}
+        )
+        return values["settings"] | chosen

@@ -1,0 +1,167 @@
+"""The two ways to make a campaign. Each gives the document that a campaign file would hold, and its files."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import PurePath
+from typing import Any
+
+from django import forms
+from django.contrib.auth.models import User
+from django.core.files.uploadedfile import UploadedFile
+
+from annotation.campaigns.forms.caps import PayFields
+from annotation.campaigns.forms.fields import FilesField, YamlField, filled_in, text_area
+from annotation.campaigns.uploads import read_document
+from annotation.extensions.platforms import PLATFORMS
+from annotation.extensions.tasks import TASK_TYPES
+from annotation.models import Campaign, RegisteredBot
+from annotation.questions import BUILT_IN
+from annotation.researchers.accounts import visible_campaigns
+from annotation.stopping.rules import STOPPING_RULES
+from botrunner.errors import InputError
+
+GENERIC = "generic"
+
+
+class CampaignFileForm(forms.Form):
+    campaign = forms.FileField(
+        label="Campaign file", help_text="The same YAML that the launch command takes."
+    )
+    named_files = FilesField(
+        label="The files that it names", required=False, help_text="Contexts, replies, a source, examples."
+    )
+
+    def title(self) -> str:
+        return self.cleaned_data["campaign"].name
+
+    def document(self) -> Any:
+        return read_document(self.cleaned_data["campaign"])
+
+    def uploads(self) -> list[UploadedFile]:
+        return self.cleaned_data["named_files"]
+
+
+class CampaignForm(PayFields):
+    """What is left empty stays out of the document, so the task type's defaults apply."""
+
+    name = forms.RegexField(
+        r"^[A-Za-z0-9][A-Za-z0-9_.-]*$",
+        max_length=64,
+        help_text="Letters, digits and . _ - only. Raters never see it.",
+        error_messages={"invalid": "Use only letters, digits and . _ - (no spaces)."},
+    )
+    task = forms.ChoiceField(label="What raters do", initial="static", widget=forms.RadioSelect)
+    questions = forms.MultipleChoiceField(
+        required=False,
+        choices=[(name, f"{name.capitalize()}: {question.text}") for name, question in BUILT_IN.items()],
+        widget=forms.CheckboxSelectMultiple,
+        help_text="Tick none for the task's own: sensible and specific, or for pairs which is better.",
+    )
+
+    bots = forms.MultipleChoiceField(
+        label="Bots on this site", required=False, widget=forms.CheckboxSelectMultiple
+    )
+    replies = FilesField(
+        label="Replies made elsewhere",
+        required=False,
+        help_text="A table of id and reply for each bot. The bot takes its file's name.",
+    )
+    contexts = forms.FileField(
+        required=False, help_text="A table of id, turn1, turn2, … Leave it empty for the built-in benchmark."
+    )
+    source_campaign = forms.ChoiceField(label="Rate what an earlier campaign holds", required=False)
+    source_file = forms.FileField(label="…or a file of chats, replies or rationales", required=False)
+
+    raters_per_item = forms.IntegerField(required=False, min_value=1, help_text="Usually 5.")
+    chats_per_bot = forms.IntegerField(required=False, min_value=1, help_text="Usually 100.")
+    items_per_rater = forms.IntegerField(
+        required=False, min_value=1, help_text="Usually 100 replies or 3 chats."
+    )
+    stop = forms.ChoiceField(
+        label="Stop early",
+        required=False,
+        choices={name: rule.summary for name, rule in STOPPING_RULES.items()},
+    )
+    screening = forms.BooleanField(label="A tutorial and a qualification test first", required=False)
+    checks = forms.BooleanField(label="Gold items and attention checks, mixed in unseen", required=False)
+
+    platform = forms.ChoiceField(required=False)
+    completion_code = forms.CharField(required=False, help_text="If the platform has given you one.")
+    id_parameter = forms.CharField(required=False, help_text="If the platform adds an id to the link.")
+    return_url = forms.CharField(
+        label="Return address", required=False, help_text="Where raters go at the end."
+    )
+
+    instructions = forms.CharField(
+        required=False, widget=text_area(3), help_text="Shown above the task's own."
+    )
+    consent = forms.CharField(required=False, widget=text_area(3), help_text="Replaces the standard text.")
+    examples = forms.FileField(required=False, help_text="Your own tutorial, test and gold items, as YAML.")
+    more = YamlField(
+        4,
+        "questions:\n  - {name: polite, text: Is it polite?}",
+        label="Other settings",
+        required=False,
+        help_text="Any keys of the campaign file, as YAML. They replace what is set above.",
+    )
+
+    def __init__(self, data: Any, files: Any, user: User) -> None:
+        super().__init__(data, files)
+        earlier = visible_campaigns(user).exclude(state=Campaign.State.DRAFT).values_list("name", flat=True)
+        choices = {
+            "task": list(_task_choices()),
+            "platform": [(name, name.capitalize()) for name in PLATFORMS.names()],
+            "bots": bot_choices(),
+            "source_campaign": [("", "None"), *((name, name) for name in earlier.order_by("-pk"))],
+        }
+        for name, options in choices.items():
+            self.fields[name].choices = options  # type: ignore[attr-defined]
+
+    def title(self) -> str:
+        return self.cleaned_data["name"]
+
+    def document(self) -> dict[str, Any]:
+        values = self.cleaned_data
+        if values["source_file"] and values["source_campaign"]:
+            raise InputError("Give an earlier campaign or a file to rate, not both.")
+        document = filled_in(values, "name", "task", "questions", "instructions", "consent", "stop")
+        document |= filled_in(values, "raters_per_item", "chats_per_bot", "items_per_rater")
+        document |= {name: True for name in ("screening", "checks") if values[name]}
+        document |= {name: values[name].name for name in ("contexts", "examples") if values[name]}
+        document["source"] = (
+            values["source_file"].name if values["source_file"] else values["source_campaign"] or None
+        )
+        document["recruit"] = filled_in(values, "platform", "completion_code", "id_parameter", "return_url")
+        return document | {"bots": self._bots(), "pay": self.pay()} | values["more"]
+
+    def _bots(self) -> dict[str, Any]:
+        bots = dict(map(chosen_bot, self.cleaned_data["bots"]))
+        for file in self.cleaned_data["replies"]:
+            if (name := PurePath(file.name.removesuffix(".gz")).stem) in bots:
+                raise InputError(f"Two bots would be called {name}. Rename {file.name}.")
+            bots[name] = {"backend": "replies", "file": file.name}
+        return bots
+
+    def uploads(self) -> list[UploadedFile]:
+        single = (self.cleaned_data[name] for name in ("contexts", "source_file", "examples"))
+        return [*self.cleaned_data["replies"], *filter(None, single)]
+
+
+def _task_choices() -> Iterator[tuple[str, str]]:
+    for name in TASK_TYPES.names():
+        with suppress(InputError):  # one broken package must not take the form with it
+            yield name, f"{name.capitalize()}: {TASK_TYPES[name].summary or name}"
+
+
+def bot_choices() -> list[tuple[str, str]]:
+    registered = [
+        (f"registered:{bot.name}", ": ".join(filter(None, [bot.name, bot.description])))
+        for bot in RegisteredBot.objects.all()
+    ]
+    return [(GENERIC, "generic: says “I don’t know” or “ok”, as a floor"), *registered]
+
+
+def chosen_bot(choice: str) -> tuple[str, dict[str, Any]]:
+    """Return the usual name and the settings for one of the `bot_choices`."""
+    name = choice.removeprefix("registered:")
+    return name, {"backend": GENERIC} if choice == GENERIC else {"registered": name}

@@ -1,0 +1,132 @@
+"""A researcher's walk through the rater's pages.
+
+Each request builds a small copy of the campaign, replays the forms sent so far through the real flow, and
+rolls it all back. So the preview cannot differ from the task, and nothing of it is ever stored or sent.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import islice
+
+from django.db import transaction
+
+from annotation.campaigns.cloning import Stimuli, copy_stimuli, stimuli_of
+from annotation.campaigns.items import store_items
+from annotation.extensions.tasks import task_of
+from annotation.models import Campaign, Item, Job, Rater, Reply, Worker
+from annotation.models.campaigns import new_token
+from annotation.models.locking import locked
+from annotation.pay.budget import place_on_offer, whole_place
+from annotation.pay.rule import Place
+from annotation.work import flow
+from annotation.work.raters import advance
+from annotation.workers.jobs import PATIENCE, claim, record
+from botrunner import protocol
+from botrunner.errors import InputError
+
+BOTS = 3
+SAMPLED = 8
+ITEMS = 3
+
+
+@contextmanager
+def previewing(
+    campaign: Campaign, forms: Sequence[Mapping[str, str]], *, skips_ahead: bool
+) -> Iterator[Rater]:
+    """Give a rater who has sent these forms, from the consent page on or from the first item."""
+    with locked(pk=campaign.pk) as campaign:
+        rater = _small_copy(campaign).raters.create(
+            platform=campaign.rules.recruit.platform,
+            external_id="preview",
+            pseudonym="preview",
+            code="PREVIEW",
+            secret_hash=new_token(),
+        )
+        if skips_ahead:
+            send_form(rater, {"action": "consent"})
+            advance(rater, Rater.Stage.WORKING)
+        for form in forms:
+            send_form(rater, form)
+        yield rater
+        transaction.set_rollback(True)
+
+
+def send_form(rater: Rater, form: Mapping[str, str]) -> None:
+    """Apply the form, or raise `AnswerError`. A bot's answer is a stand-in, so that no model is called."""
+    flow.next_page(rater)
+    flow.apply_form(rater, {name: text for name, text in form.items() if name != "place"})
+    for job in Job.objects.filter(bot__campaign=rater.campaign, ended_at=None).select_related("bot"):
+        claimed = claim(job.bot, Job.objects.filter(pk=job.pk), 1, PATIENCE[job.kind], "preview")
+        record(job.bot, claimed, [protocol.Reply("(The bot's reply will stand here.)", {})])
+
+
+def next_page(rater: Rater, campaign: Campaign, work: int | None) -> flow.Page:
+    """Pages state a real rater's place, and not the preview's few items."""
+    page, place = flow.next_page(rater), _real_place(campaign, work)
+    rater.quota = place.items
+    return flow.Page(page.name, page.context | {"place": place})
+
+
+def work_to_come(campaign: Campaign) -> int | None:
+    """The items that one rater could do, if none is stored yet. This takes too long for the lock."""
+    if campaign.items.filter(kind=Item.Kind.WORK).exists():
+        return None
+    cap = campaign.rules.items_per_rater
+    return (
+        cap
+        if len(list(islice(task_of(campaign).items(campaign), cap))) == cap
+        else task_of(campaign).size(campaign).items
+    )
+
+
+def _real_place(campaign: Campaign, work: int | None) -> Place:
+    """What the next rater is offered or, if the budget is spent, would be."""
+    offered = place_on_offer(campaign, work)
+    return offered if offered.items else whole_place(campaign, work)
+
+
+def _small_copy(campaign: Campaign) -> Campaign:
+    shortened = {"chats_per_bot": 1, "min_reply_seconds": 0, "stop": "never", "margin": None}
+    rules_json = campaign.rules.model_copy(update=shortened).model_dump_json()
+    copy = Campaign.objects.create(name=new_token(), state=Campaign.State.OPEN, rules_json=rules_json)
+    copy_stimuli(campaign, copy, _sample(campaign))
+    _stand_in_for_bots(copy)
+    # Without ties in their order, every replay assigns the items alike.
+    items = sorted(task_of(copy).items(copy), key=lambda item: item.key)[
+        : ITEMS if task_of(campaign).answers_contexts else 1
+    ]
+    for order, item in enumerate(items):
+        item.order = order
+    if not store_items(copy, items):
+        raise InputError(
+            "There is nothing to preview until the bots have replied. Launch the campaign first."
+        )
+    return copy
+
+
+def _sample(campaign: Campaign) -> Stimuli:
+    contexts, replies, transcripts = stimuli_of(campaign)
+    bots = list(campaign.bots.all()[:BOTS])
+    answered = Reply.objects.filter(bot=bots[0]).exclude(context=None).order_by("context")
+    chosen = list(
+        answered.values_list("context", flat=True)[:SAMPLED]
+        or contexts.values_list("pk", flat=True)[:SAMPLED]
+    )
+    return Stimuli(
+        contexts.filter(pk__in=chosen),
+        replies.filter(bot__in=bots, context__in=chosen),
+        transcripts[: 3 * SAMPLED],
+    )
+
+
+def _stand_in_for_bots(copy: Campaign) -> None:
+    bots = [bot for bot in copy.bots.all() if bot.generates]
+    Worker.objects.create(name=copy.name).warm_bots.set(bots)
+    Reply.objects.bulk_create(
+        (
+            Reply(bot=bot, context=context, text=f"(The reply of bot {number} will stand here.)", settings={})
+            for number, bot in enumerate(bots[:BOTS], start=1)
+            for context in copy.contexts.all()
+        ),
+        ignore_conflicts=True,
+    )

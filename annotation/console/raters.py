@@ -1,0 +1,105 @@
+"""Reviewing raters' work, and excluding it."""
+
+import json
+from typing import Any
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db.models import Q
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from annotation.campaigns import exclusion
+from annotation.models import Campaign, Rater
+from annotation.researchers.access import Request, campaign_view
+from annotation.results.browsing import PAGE_SIZE, lay_out
+from annotation.results.cache import cached_results
+from annotation.results.downloads import RATER_FIGURES
+from annotation.results.rater_work import count_answers, median_seconds, work_of
+from annotation.work.activity import with_last_seen
+from annotation.work.raters import RESUME_LINK_LIFE, find_by_id, issue_resume_link
+from botrunner.errors import InputError
+
+RATERS_PER_PAGE = 50
+MAX_REASON = 500
+GROUPS = {
+    "all": Q(),
+    "at work": ~Q(stage=Rater.Stage.FINISHED) & ~Q(consented_at=None),
+    "finished": Q(stage=Rater.Stage.FINISHED),
+    "flagged": ~Q(flags={}),
+    "excluded": ~Q(exclusion_reason=""),
+}
+
+
+@campaign_view
+def raters(request: Request, campaign: Campaign) -> HttpResponse:
+    chosen = campaign.raters.filter(
+        GROUPS.get(request.GET.get("show", ""), Q()), pseudonym__icontains=request.GET.get("name", "").strip()
+    )
+    page = Paginator(with_last_seen(chosen).order_by("-pk"), RATERS_PER_PAGE).get_page(
+        request.GET.get("page")
+    )
+    figures = _figures(campaign) if page else {}
+    rows = [(rater, figures.get(rater.pseudonym, [])) for rater in page]
+    context = {"campaign": campaign, "page": page, "rows": rows, "groups": list(GROUPS)}
+    return render(request, "annotation/console/raters.html", context)
+
+
+@campaign_view
+def rater(request: Request, campaign: Campaign, pseudonym: str) -> HttpResponse:
+    rater = get_object_or_404(campaign.raters, pseudonym=pseudonym)
+    page = Paginator(work_of(rater), PAGE_SIZE).get_page(request.GET.get("page"))
+    context = {
+        "campaign": campaign,
+        "rater": rater,
+        "seconds": median_seconds(rater),
+        "answers": count_answers(rater),
+        "figures": _figures(campaign).get(pseudonym, []),
+        "page": page,
+        "cards": lay_out(campaign, [assignment.item for assignment in page], rater),
+    }
+    return render(request, "annotation/console/rater.html", context)
+
+
+@campaign_view
+@require_POST
+def exclude(request: Request, campaign: Campaign, pseudonym: str) -> HttpResponse:
+    if not (reason := request.POST.get("reason", "").strip()[:MAX_REASON]):
+        raise InputError("Give a reason. It goes in the audit trail and in the report's methods.")
+    exclusion.exclude(get_object_or_404(campaign.raters, pseudonym=pseudonym), reason, request.user.username)
+    when = "" if campaign.state == Campaign.State.OPEN else " once the campaign is open"
+    messages.success(request, f"Their labels are left out. Other raters get that work{when}.")
+    return redirect("rater", campaign.name, pseudonym)
+
+
+@campaign_view
+@require_POST
+def reinstate(request: Request, campaign: Campaign, pseudonym: str) -> HttpResponse:
+    exclusion.reinstate(get_object_or_404(campaign.raters, pseudonym=pseudonym), request.user.username)
+    messages.success(request, "Their labels count again.")
+    return redirect("rater", campaign.name, pseudonym)
+
+
+def _figures(campaign: Campaign) -> dict[str, Any]:
+    """Each rater's speed and agreement on each question, from the last results."""
+    return json.loads(cached_results(campaign).read(RATER_FIGURES) or "{}")
+
+
+@campaign_view
+@require_POST
+def find(request: Request, campaign: Campaign) -> HttpResponse:
+    """By POST, so that the id is in no address and no log."""
+    wanted = request.POST.get("id", "").strip()
+    if not (rater := find_by_id(campaign, wanted) or campaign.raters.filter(code=wanted.upper()).first()):
+        raise InputError("Nobody in this campaign has that id or code. Check it for slips.")
+    return redirect("rater", campaign.name, rater.pseudonym)
+
+
+@campaign_view
+@require_POST
+def resume_link(request: Request, campaign: Campaign, pseudonym: str) -> HttpResponse:
+    rater = get_object_or_404(campaign.raters, pseudonym=pseudonym, erased_at=None)
+    link = issue_resume_link(rater, request.user.username)
+    context = {"campaign": campaign, "rater": rater, "link": link, "days": RESUME_LINK_LIFE.days}
+    return render(request, "annotation/console/resume_link.html", context)

@@ -1,0 +1,1 @@
+"""Erasing what one rater gave."""

@@ -1,0 +1,114 @@
+"""Erasing what one rater gave to a campaign. What they are owed stays payable."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from annotation.erasure.scrubbing import scrub_database
+from annotation.extensions.tasks import task_of
+from annotation.models import Conversation, Ineligibility, Item, Judgement, Rater, Reply, Revision, Transcript
+from annotation.models.locking import locked
+from annotation.pay.ledger import balance
+from annotation.results.cache import discard_snapshots
+from annotation.tasktypes.write import REPLY
+from annotation.work.people import forget_aliases
+from annotation.work.places import recount_places
+from annotation.work.raters import finish
+from annotation.work.voiding import void_item
+
+
+def erase(rater: Rater, actor: str = "") -> None:
+    """Delete the rater's answers, texts and ids, and collect their labels again.
+
+    A hash of their id stays, so that they cannot take part and be paid a second time.
+    """
+    with locked(pk=rater.campaign_id) as campaign:
+        rater = campaign.raters.get(pk=rater.pk)
+        if rater.erased_at:
+            return
+        if rater.stage != Rater.Stage.FINISHED:
+            finish(rater, Rater.Outcome.WITHDREW)
+        _delete_writings(rater)
+        _delete_answers(rater)
+        _drop_ids(rater)
+        text = f"Erased {rater.pseudonym}" if actor else f"{rater.pseudonym} withdrew, and was erased"
+        campaign.audit_entries.create(actor=actor, text=text)
+        transaction.on_commit(scrub_database, robust=True)
+
+
+def _delete_writings(rater: Rater) -> None:
+    """Delete their replies and chats and all copies of them, but not what they wrote for other studies."""
+    replies = Reply.objects.filter(author=rater.person, settings__written_in=rater.campaign.name)
+    chats = Conversation.objects.filter(assignment__rater=rater)
+    transcripts = Transcript.objects.filter(author=rater.person, key__in=chats.values("key"))
+    writings = [{text} for text in {*replies.values_list("text", flat=True), *_ever_written(rater)}]
+    writings += [{turn.text for turn in chat.turns.all()} for chat in chats.prefetch_related("turns")]
+    if not writings:
+        return
+    not_for_them = Ineligibility.objects.filter(person=rater.person).values(
+        "item"
+    )  # spares reading every item
+    items = [
+        item
+        for item in Item.objects.filter(pk__in=not_for_them, facts__icontains=rater.person)
+        if any(writing <= set(_strings(item.content)) for writing in writings)
+    ]
+    holders = {item.campaign_id for item in items} | set(transcripts.values_list("campaign", flat=True))
+    # Oldest first, which is the order in which any other erasure takes these locks.
+    for campaign_id in sorted(holders.union(replies.values_list("bot__campaign", flat=True))):
+        with locked(pk=campaign_id) as holder:
+            for item in items:
+                if item.campaign_id == campaign_id:
+                    _delete_item(item, replies)
+            replies.filter(bot__campaign=holder).delete()
+            transcripts.filter(campaign=holder).delete()
+            discard_snapshots(holder)
+            holder.audit_entries.create(text="Deleted an erased rater's texts, and any labels on them")
+
+
+def _ever_written(rater: Rater) -> set[str]:
+    """An item that has been rated keeps its text after a correction, or another's reply, has replaced it."""
+    if not task_of(rater.campaign).raters_write_as:
+        return set()
+    current = Judgement.objects.filter(assignment__rater=rater, question=REPLY.name)
+    corrected = Revision.objects.filter(assignment__rater=rater).values_list("answers", flat=True)
+    return {*current.values_list("answer", flat=True), *(answers[REPLY.name] for answers in corrected)}
+
+
+def _delete_item(item: Item, erased: QuerySet[Reply]) -> None:
+    """An item stays for any other bot that gave the very same reply."""
+    same = Reply.objects.filter(
+        bot__in=item.bot_ids, context__key=item.facts.get("context"), text=item.content.get("reply", "")
+    )
+    if others := list(same.exclude(pk__in=erased).order_by("bot").values_list("bot", flat=True)):
+        item.bot_id, *item.other_bots = others
+        item.save(update_fields=("bot", "other_bots"))
+    else:
+        void_item(item)
+
+
+def _strings(content: Any) -> Iterator[str]:
+    if isinstance(content, str):
+        yield content
+    elif isinstance(content, dict | list):
+        for part in content.values() if isinstance(content, dict) else content:
+            yield from _strings(part)
+
+
+def _delete_answers(rater: Rater) -> None:
+    item_ids = list(rater.assignments.values_list("item", flat=True))
+    rater.assignments.all().delete()
+    rater.screening_answers.all().delete()
+    recount_places(rater.campaign, Item.objects.filter(pk__in=item_ids))
+    discard_snapshots(rater.campaign)
+
+
+def _drop_ids(rater: Rater) -> None:
+    rater.external_id, rater.submission_id, rater.erased_at = rater.person, "", timezone.now()
+    rater.submitted, rater.assigned, rater.flags, rater.resume_until = 0, {}, {}, None
+    rater.save()
+    forget_aliases(rater)
+    balance(rater)

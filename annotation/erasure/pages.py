@@ -1,0 +1,43 @@
+"""The pages that erase a rater: their own, and a researcher's."""
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_http_methods, require_POST
+
+from annotation.erasure.erasing import erase
+from annotation.models import Campaign
+from annotation.researchers.access import Request, campaign_view
+from annotation.work import raters
+from annotation.work.errors import problem
+from botrunner.errors import InputError
+
+
+@never_cache
+@require_http_methods(["GET", "POST"])
+def withdraw(request: HttpRequest, token: str) -> HttpResponse:
+    campaign = get_object_or_404(Campaign, token=token)
+    if not (rater := raters.find_rater(campaign, request.COOKIES.get("rater", ""))):
+        advice = (
+            "Open this page in the browser in which you took part, or ask the researcher to erase your data."
+        )
+        return problem(request, "We cannot tell who you are", advice, 403)
+    if request.method == "POST" and rater.consented_at:
+        erase(rater)
+    elif rater.consented_at and not rater.erased_at:
+        return render(
+            request, "annotation/erasure/withdrawal.html", {"rater": rater, "path": campaign.rater_path}
+        )
+    return redirect(campaign.rater_path)
+
+
+@campaign_view
+@require_POST
+def erase_rater(request: Request, campaign: Campaign, pseudonym: str) -> HttpResponse:
+    rater = get_object_or_404(campaign.raters, pseudonym=pseudonym)
+    if request.POST.get("confirm", "").strip() != pseudonym:
+        raise InputError(f"Nothing was erased. Type {pseudonym} to confirm.")
+    erase(rater, request.user.username)
+    messages.success(request, f"{pseudonym} is erased. Delete any exports that you made before.")
+    return redirect("rater", campaign.name, pseudonym)

@@ -1,0 +1,49 @@
+"""The second protocol of a task type, for work in which a bot replies while a rater waits."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from annotation.models import Assignment, Bot, Campaign, Job, Rater
+from botrunner.protocol import Reply
+
+
+class Candidate(NamedTuple):
+    """A bot's earliest item that is open to a rater."""
+
+    item_id: int
+    bot_id: int
+    order: int
+    rerates_id: int | None
+
+
+class LiveWork:
+    """As it stands it does nothing, which suits every other task. All that writes is called locked."""
+
+    def bots(self, campaign: Campaign) -> Sequence[Bot]:
+        """Those for which raters wait. Workers keep them loaded, and nobody starts while one is cold."""
+        return ()
+
+    def choose(self, rater: Rater, candidates: Sequence[Candidate]) -> int | None:
+        """Return the id of the rater's next item, or leave that to the usual rule."""
+
+    def limit_places(self, campaign: Campaign) -> None:
+        """Places have been recounted. Close any that are not wanted after all."""
+
+    def waiting(self, campaign: Campaign, secret: str) -> Assignment | None:
+        """Return the assignment in which the rater with this cookie waits for a bot. Takes no lock."""
+
+    def catch_up(self, rater: Rater) -> None:
+        """Act on any deadline that has passed, before the rater's page is chosen."""
+
+    def abandon(self, assignment: Assignment) -> None:
+        """Unfinished work has been taken back; its state says why."""
+
+    def resume(self, job: Job) -> None:
+        """A worker is about to try a live job, which an outage may have held up."""
+
+    def take_outcome(self, job: Job, reply: Reply | None) -> None:
+        """A live job has its reply, or has failed for good."""
+
+    def counts(self, campaign: Campaign) -> dict[str, Any]:
+        """Further JSON values for the `campaign` part of the results."""
+        return {}

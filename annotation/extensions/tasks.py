@@ -1,0 +1,166 @@
+"""What the rest of the site asks of a task type. Subclass `annotation.tasktypes.base.TaskType` to add one."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+from annotation.extensions.live import LiveWork
+from annotation.extensions.registry import Registry
+from annotation.models import Assignment, Campaign, Item, Rater
+from annotation.questions import Question
+from annotation.spec.campaign_file import CampaignFile
+from annotation.spec.rules import Rules, Section
+
+LIVE_KEYS = ("chats_per_bot", "turns", "min_reply_seconds")
+
+
+Table = tuple[Sequence[str], Iterable[Sequence[Any]]]
+"""A header and rows."""
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What a label is about, as the exports name it."""
+
+    item: Item
+    key: str
+    context: str
+    bot: str
+    turns: Sequence[str] = ()
+    reply: str = ""
+    turn: int = 0  # as in `Judgement.turn`
+    assignment_id: int | None = None  # where it differs from rater to rater
+    columns: Mapping[str, Any] = field(default_factory=dict)  # values for `Task.columns`
+    left_out: str = ""  # why no label on it counts
+    counts_if_unfinished: bool = False  # whether labels count although the work was broken off
+
+
+@dataclass(frozen=True)
+class Size:
+    """How much work a campaign holds under the full protocol, also before its bots have replied."""
+
+    items: int
+    units: float
+    """What a score is averaged over: each bot's contexts or chats, or each pair's comparisons."""
+    unit_name: str
+    replies_in_chat: range | None = None
+    """Where an item is a chat, how many labels one rater may give to it."""
+    identical: int = 0
+    """Replies that need no item of their own."""
+    versions: int = 1
+    """How many versions an item may come in, of which one rater sees only one."""
+    reratings: int = 0
+    """Further items, which are rated again because a bot was added."""
+
+    @property
+    def labels_each(self) -> range:
+        return self.replies_in_chat or range(1, 2)
+
+
+class Timing(NamedTuple):
+    """The time that an item is paid for. One of more than the fewest turns earns more, in proportion."""
+
+    seconds: int
+    fewest_turns: int = 1
+    most_turns: int = 1
+
+
+class Task(ABC):
+    summary = ""
+    """What raters do, for the console's form."""
+    method = ""
+    """What raters did, for the report."""
+    noun, progress_heading = "reply", "Rated"
+    template: str
+    """Draws what `show` returns, as "PACKAGE/NAME" for the file NAME in that package's `templates`."""
+    instructions = "annotation/tasktypes/static_instructions.html"
+    example_template = "annotation/tasktypes/static.html"
+    pay_notes: Sequence[str] = ()
+    """On the consent page: what unfinished work earns, if anything, and then any further terms."""
+
+    Options: type[Section] = Section
+    """What may stand under `options` in the campaign file."""
+    unused: Sequence[str] = (*LIVE_KEYS, "chat_questions")
+    """Keys of the campaign file that it cannot honour, and so refuses."""
+    screening_questions: Sequence[Question] = ()
+    """By default, the campaign's own."""
+    pass_mark, takes_checks, correctable = 0.75, False, True
+    live = LiveWork()
+
+    answers_contexts = True
+    """Whether the bots reply to every context before the campaign opens."""
+    needs_real_bots = False
+    """Whether no made-up text can stand in for their replies in a rehearsal."""
+    takes_one_rater = False
+    """Whether each item goes to one rater, who has a part in making what is labelled."""
+    raters_write_as = ""
+    """The bot whose replies are the raters' work, if any."""
+    shares_items = False
+    """Whether an item's labels count for each of its bots apart."""
+    compares_pairs = False
+    """Whether they choose between its two bots, of which `Assignment.layout` has the `left` and `right`."""
+    draws_samples = False
+    """Whether a bot's items are drawn once, and so must be stored all together."""
+
+    columns: Sequence[str] = ()
+    """Further columns of judgements.csv."""
+    tables: Mapping[str, Callable[[Campaign], Table]] = {}
+    """Further CSV files: by name, the function that reads each."""
+
+    @abstractmethod
+    def settle_rules(self, file: CampaignFile, given: Mapping[str, Any]) -> dict[str, Any]:
+        """Complete the rules that the file gives, as JSON values. Raise `InputError` if it does not suit."""
+
+    @abstractmethod
+    def load(self, campaign: Campaign, file: CampaignFile) -> None:
+        """Store the bots and all that the file points to. A second launch calls this again."""
+
+    @abstractmethod
+    def examples(self, file: CampaignFile, rules: Rules) -> Iterable[Item]:
+        """Yield the items with known answers, unsaved."""
+
+    @abstractmethod
+    def items(self, campaign: Campaign) -> Iterable[Item]:
+        """Yield the work, unsaved, once the bots have replied. The same stimuli give the same keys."""
+
+    @abstractmethod
+    def size(self, campaign: Campaign) -> Size: ...
+
+    def timing(self, rules: Rules) -> Timing:
+        return Timing(30)
+
+    def begin(self, assignment: Assignment) -> None:  # noqa: B027
+        """An item has been leased."""
+
+    @abstractmethod
+    def show(self, assignment: Assignment) -> dict[str, Any]:
+        """Return what the page needs, which must not reveal the bot."""
+
+    @abstractmethod
+    def submit(self, assignment: Assignment, form: Mapping[str, str]) -> None:
+        """Store the form, or raise `AnswerError`. If the work was handed in before, it is a correction."""
+
+    def work_done(self, rater: Rater) -> Fraction:
+        """Return the number of items for which a rater is paid if their part ends now."""
+        return Fraction(rater.submitted)
+
+    @abstractmethod
+    def subjects(self, items: Sequence[Item], bot_names: Mapping[int, str]) -> Iterable[Subject]:
+        """Yield what can be labelled in these items: one subject for each bot that a label speaks for."""
+
+    def notes(self, campaign: Campaign) -> Iterable[str]:
+        """Sentences for whoever launches the campaign or reads its results."""
+        return ()
+
+
+TASK_TYPES = Registry[Task]("evalsite.task_types", "task", "is not a task type. Use one of: {}.")
+
+
+def task_of(campaign: Campaign) -> Task:
+    return TASK_TYPES[campaign.rules.task]
+
+
+def labels_per_item(campaign: Campaign) -> int:
+    return 1 if task_of(campaign).takes_one_rater else campaign.rules.raters_per_item

@@ -1,0 +1,148 @@
+"""The hand-built SQL: reading and writing rows with less of the ORM in between.
+
+For the queries that every label makes, and the rows of a launch, the ORM spends ten times longer on building
+the SQL than the database does on running it. Everything else uses the ORM.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache
+from types import NoneType
+from typing import Any, TypeVar
+
+from django.core.exceptions import EmptyResultSet
+from django.db import DEFAULT_DB_ALIAS, connections
+from django.db.models import JSONField, Model, QuerySet
+
+from annotation.models import Rater
+
+Row = TypeVar("Row", bound=Model)
+
+_NEXT_OF_EACH_BOT = """
+    SELECT head.id, head.bot_id, head."order", head.rerates_id
+    FROM annotation_bot bot
+    JOIN annotation_item head ON head.id = (
+        SELECT item.id FROM annotation_item item
+        WHERE item.bot_id = bot.id AND item.taken < item.allowed
+          AND NOT EXISTS (SELECT 1 FROM annotation_assignment WHERE item_id = item.id AND rater_id = %s)
+          AND NOT EXISTS (
+              SELECT 1 FROM annotation_ineligibility ban WHERE ban.item_id = item.id
+              AND (ban.person = %s OR ban.person IN (SELECT other FROM annotation_alias WHERE person = %s))
+          )
+          {}
+        ORDER BY item."order" LIMIT 1
+    )
+    WHERE bot.campaign_id = %s
+"""
+_NOBODY_COULD_RESUME = """
+    AND NOT EXISTS (
+        SELECT 1 FROM annotation_assignment lapsed JOIN annotation_rater rater ON rater.id = lapsed.rater_id
+        WHERE lapsed.item_id = item.id AND lapsed.state = 'expired' AND lapsed.number = rater.leased
+    )
+"""
+_ANSWERS_THAT_COUNT = """
+    SELECT assignment.item_id, assignment.id, judgement.question, judgement.answer
+    FROM annotation_assignment assignment
+    JOIN annotation_rater rater ON rater.id = assignment.rater_id
+    LEFT JOIN annotation_judgement judgement ON judgement.assignment_id = assignment.id
+    WHERE assignment.item_id IN ({}) AND assignment.state = 'submitted' AND rater.exclusion_reason = ''
+"""
+
+
+def find(model: type[Row], *, lock: bool = False, **equal: int | str) -> Row | None:
+    """Like `filter(**equal).first()`, on columns that are unique together."""
+    names = tuple(sorted(equal))  # the order in which the ORM writes conditions
+    sql, converters = _select(model, names, lock)
+    database = connections[DEFAULT_DB_ALIAS]
+    with database.cursor() as cursor:
+        cursor.execute(sql, [equal[name] for name in names])
+        if not (values := list(cursor.fetchone() or ())):
+            return None
+    for position, (steps, column) in converters.items():
+        for convert in steps:
+            values[position] = convert(values[position], column, database)
+    return model.from_db(DEFAULT_DB_ALIAS, (), values)
+
+
+def update(row: Model, *names: str) -> None:
+    """Like `save(update_fields=names)`."""
+    sql, fields = _update(type(row), names)
+    with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
+        cursor.execute(sql, [*_stored_values(row, fields), row.pk])
+
+
+def insert(row: Row) -> Row:
+    """Like `save(force_insert=True)`."""
+    sql, fields = _insert(type(row))
+    with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
+        cursor.execute(f"{sql} RETURNING id", _stored_values(row, fields))
+        (row.pk,) = cursor.fetchone()
+    row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
+    return row
+
+
+def insert_new(many: Sequence[Model]) -> None:
+    """Like `bulk_create(many, ignore_conflicts=True)`, which leaves the rows without their ids."""
+    if many:
+        sql, fields = _insert(type(many[0]))
+        database = connections[DEFAULT_DB_ALIAS]
+        columns = [_stored_column(many, field, database) for field in fields]
+        with database.cursor() as cursor:
+            cursor.executemany(f"{sql} ON CONFLICT DO NOTHING", list(zip(*columns, strict=True)))
+
+
+def _stored_column(many: Sequence[Model], field: Any, database: Any) -> list[Any]:
+    values = [getattr(row, field.attname) for row in many]
+    if not isinstance(field, JSONField) and set(map(type, values)) <= {int, bool, str, NoneType}:
+        return values
+    return [field.get_db_prep_save(value, database) for value in values]
+
+
+def plain(values: QuerySet[Any, Any]) -> list[tuple[Any, ...]]:
+    """Like `list(values)` on a `values_list` of text and numbers, which need no converting."""
+    with suppress(EmptyResultSet):
+        return _fetch(*values.query.sql_with_params())
+    return []
+
+
+def next_items(rater: Rater, *, spares_lapsed: bool) -> list[tuple[Any, ...]]:
+    """Each bot's earliest item that is open to the rater; if asked, of those that nobody could resume."""
+    sql = _NEXT_OF_EACH_BOT.format(_NOBODY_COULD_RESUME * spares_lapsed)
+    return _fetch(sql, [rater.pk, rater.person, rater.person, rater.campaign_id])
+
+
+def answers_that_count(item_ids: Sequence[int]) -> list[tuple[Any, ...]]:
+    return _fetch(_ANSWERS_THAT_COUNT.format(", ".join(["%s"] * len(item_ids))), item_ids)
+
+
+def _fetch(sql: str, values: Sequence[Any]) -> list[tuple[Any, ...]]:
+    with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
+        cursor.execute(sql, values)
+        return cursor.fetchall()
+
+
+def _stored_values(row: Model, fields: Sequence[Any]) -> list[Any]:
+    database = connections[DEFAULT_DB_ALIAS]
+    return [field.get_db_prep_save(getattr(row, field.attname), database) for field in fields]
+
+
+@cache
+def _select(model: Any, names: tuple[str, ...], lock: bool) -> tuple[str, dict[int, Any]]:
+    rows = model.objects.filter(**dict.fromkeys(names, 1))
+    compiler = (rows.select_for_update(no_key=True) if lock else rows).query.get_compiler(DEFAULT_DB_ALIAS)
+    sql, _ = compiler.as_sql()
+    return sql, compiler.get_converters([column for column, *_ in compiler.select])
+
+
+@cache
+def _update(model: Any, names: tuple[str, ...]) -> tuple[str, list[Any]]:
+    fields = [model._meta.get_field(name) for name in names]
+    columns = ", ".join(f'"{field.column}" = %s' for field in fields)
+    return f"UPDATE {model._meta.db_table} SET {columns} WHERE id = %s", fields
+
+
+@cache
+def _insert(model: Any) -> tuple[str, list[Any]]:
+    fields = [field for field in model._meta.concrete_fields if not field.primary_key]
+    columns, blanks = ", ".join(f'"{field.column}"' for field in fields), ", ".join(["%s"] * len(fields))
+    return f"INSERT INTO {model._meta.db_table} ({columns}) VALUES ({blanks})", fields

@@ -1,0 +1,1 @@
+"""Running a site: backups, the doctor and the demo."""

@@ -1,0 +1,1 @@
+"""Checking a deployment from one of its hosts."""

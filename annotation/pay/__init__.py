@@ -1,0 +1,1 @@
+"""What raters earn, the budget, the ledger and payouts."""

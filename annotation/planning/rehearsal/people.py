@@ -1,0 +1,111 @@
+"""What simulated raters answer.
+
+No program can judge a reply as people do, so they look up in the database which bot is on their page, and
+answer as a crowd would for a bot of its assumed quality. All that they send goes over HTTP.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from annotation.models import Assignment, Campaign, Item, Rater, rows
+from annotation.models.locking import locked
+from annotation.questions import Question
+from annotation.stats import simulation
+from annotation.stats.simulation import System
+from annotation.work.leases import find_assignment, release
+from annotation.work.raters import find_rater, finish
+from annotation.work.screening import screening_steps
+
+Kind = Literal["honest", "strict", "careless", "dropping_out"]
+
+RIGHT_ON_KNOWN_ANSWERS = 0.95
+_OPINION = Question(name="opinion", text="How good is it?", type="likert", points=7)
+
+
+@dataclass(frozen=True)
+class Mix:
+    """The shares of raters who are not simply honest."""
+
+    strict: float
+    careless: float
+    dropping_out: float
+
+    def kinds(self) -> Iterator[Kind]:
+        """Each newcomer is of the kind that is furthest below its share, so a small crowd has every kind."""
+        shares: dict[Kind, float] = {"honest": 1 - sum(vars(self).values()), **vars(self)}  # type: ignore[dict-item]
+        arrived: Counter[Kind] = Counter()
+        while True:
+            kind = min(filter(shares.get, shares), key=lambda kind: (arrived[kind] + 0.1) / shares[kind])
+            arrived[kind] += 1
+            yield kind
+
+
+class Person:
+    def __init__(
+        self, campaign: Campaign, systems: Mapping[int, System], kind: Kind, rng: np.random.Generator
+    ) -> None:
+        self.campaign, self.systems, self.kind, self.rng = campaign, systems, kind, rng
+        self.judge = simulation.Rater("honest" if kind == "dropping_out" else kind, rng)
+
+    def answer(self, secret: str, names: Sequence[str], turn: str) -> dict[str, str]:
+        """Answer the questions of these names about whatever the rater with this cookie has before them."""
+        rater = self._find(self.campaign, secret)
+        if rater.stage == Rater.Stage.SCREENING:
+            step = screening_steps(rater)[rater.screening_step]
+            return self._answer_known(step.item, step.questions)
+        assignment = find_assignment(rater, rater.leased)
+        item = assignment and rows.find(Item, pk=assignment.item_id)
+        assert assignment and item
+        questions = [question for question in self.campaign.rules.all_questions if question.name in names]
+        if not item.bot_id:
+            return self._answer_known(item, questions)
+        if "left" in assignment.layout:
+            return self._choose_sides(item, assignment.layout, questions)
+        # A reply that is rated again, or that several bots gave, is as good as it ever was.
+        key = item.facts.get("first_key", item.key) + turn
+        return self.judge.answer(questions, key, self._system_of(item))
+
+    def vanish(self, secret: str) -> None:
+        """Stand in for the time that it takes the server to give up on a rater who has closed their tab."""
+        with locked(pk=self.campaign.pk) as campaign:
+            rater = self._find(campaign, secret)
+            for assignment in rater.assignments.filter(ended_at=None):
+                release(assignment, Assignment.State.EXPIRED)
+            finish(rater, Rater.Outcome.VANISHED)
+
+    def _find(self, campaign: Campaign, secret: str) -> Rater:
+        rater = find_rater(campaign, secret)
+        assert rater
+        return rater
+
+    def _system_of(self, item: Item) -> System:
+        systems = [self.systems[bot] for bot in item.bot_ids]
+        return systems[item.order % len(systems)]
+
+    def _answer_known(self, item: Item, questions: Sequence[Question]) -> dict[str, str]:
+        guesses = self.judge.answer(questions, item.key, System())
+        if self.kind == "careless" or self.rng.random() > RIGHT_ON_KNOWN_ANSWERS:
+            return guesses
+        # A known "yes" can open a question that the guesses left closed.
+        spare = {question.name: (*question.options, simulation.SIMULATED_TEXT)[0] for question in questions}
+        return spare | guesses | item.facts["answers"]
+
+    def _choose_sides(
+        self, item: Item, layout: Mapping[str, int], questions: Sequence[Question]
+    ) -> dict[str, str]:
+        def opinion(side: str, question: Question) -> int:
+            key, score = (
+                f"{item.facts['context']} {layout[side]} {question.name}",
+                self.systems[layout[side]].ssa,
+            )
+            return int(self.judge.answer([_OPINION], key, System(score, 0))[_OPINION.name])
+
+        def choose(question: Question) -> str:
+            lead = opinion("left", question) - opinion("right", question)
+            return "left" if lead > 0 else "right" if lead < 0 else "tie"
+
+        return {ask.name: choose(ask) if ask.options else simulation.SIMULATED_TEXT for ask in questions}

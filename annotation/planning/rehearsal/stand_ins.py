@@ -1,0 +1,58 @@
+"""The simulated copy of a campaign. It recruits nobody and, unless asked, runs none of the real bots."""
+
+from collections.abc import Mapping
+
+from annotation.campaigns import lifecycle
+from annotation.campaigns.stimuli import ReadyReply, store_replies
+from annotation.campaigns.terminal import launch_and_wait, see_launch_through
+from annotation.extensions.tasks import TASK_TYPES
+from annotation.models import Bot, Campaign
+from annotation.pay.rule import Terms
+from annotation.planning.rehearsal.sources import borrow_source
+from annotation.spec.campaign_file import CampaignFile
+from annotation.spec.rules import Recruit
+from botrunner.errors import InputError
+from botrunner.registry import GenericSettings
+
+GENERIC = GenericSettings(backend="generic")
+
+
+def simulated_copy(file: CampaignFile, real_environment: Mapping[str, str]) -> CampaignFile:
+    """Return the file as this site can run it alone, and fetch its source from the real site if need be."""
+    if file.source and not file.source_file:
+        borrow_source(file.source, real_environment)
+    rules = lifecycle.rules_of(file)
+    return file.model_copy(
+        update={
+            "simulated": True,
+            "recruit": Recruit(),
+            "pay": file.pay and file.pay.model_copy(update={"fee": Terms.on_offer(rules).fee}),
+            "min_reply_seconds": 0,
+            "bots": {
+                name: settings.model_copy(update={"queue": None}) for name, settings in file.bots.items()
+            },
+        }
+    )
+
+
+def launch_copy(file: CampaignFile, *, real_bots: bool) -> tuple[Campaign, list[str]]:
+    """Open the campaign, and name the bots that have stand-ins. A worker must be running."""
+    task = TASK_TYPES[file.task]
+    costly = [name for name, settings in file.bots.items() if settings.can_chat and settings != GENERIC]
+    if real_bots or not costly:
+        return launch_and_wait(file), []
+    if task.needs_real_bots:
+        if hosted := [name for name in costly if file.bots[name].outside_service]:
+            raise InputError(f"bots.{hosted[0]} is hosted, and may bill you. To call it, add --real-bots.")
+        return launch_and_wait(file), []
+    if not task.answers_contexts:
+        return launch_and_wait(file.model_copy(update={"bots": dict.fromkeys(file.bots, GENERIC)})), costly
+    campaign = lifecycle.create_draft(file)
+    for number, bot in enumerate(campaign.bots.filter(name__in=costly), start=1):
+        _stand_in(bot, f"(Stand-in {number}: a reply will stand here.)")
+    return see_launch_through(campaign, tries_bots=False), costly
+
+
+def _stand_in(bot: Bot, text: str) -> None:
+    context_ids = dict(bot.campaign.contexts.values_list("key", "pk"))
+    store_replies(bot, dict.fromkeys(context_ids, ReadyReply(text, {"stand_in": True})), context_ids)

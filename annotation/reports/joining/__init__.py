@@ -1,5 +1,0 @@
-"""Reading two or more campaigns on the same replies as one study."""
-
-from annotation.reports.joining.study import Part, Study
-
-__all__ = ["Part", "Study"]

@@ -1,0 +1,165 @@
+"""Finding replies and chats, and laying them out with their labels. It works for any task type."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import NamedTuple
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from annotation.extensions.tasks import Subject, task_of
+from annotation.models import Assignment, Bot, Campaign, Conversation, Item, Judgement, Rater, Turn
+from annotation.work.activity import skips
+
+PAGE_SIZE = 15
+# A page looks through no more items than this, so that a search for something rare answers as quickly.
+SEARCHED_AT_ONCE = 10_000
+
+
+@dataclass(frozen=True)
+class Filters:
+    bot: Bot | None = None
+    text: str = ""
+    answer: tuple[str, str] | None = None
+    """A question, and an answer that at least one rater gave to it."""
+    reported: bool = False
+
+
+class Vote(NamedTuple):
+    answer: str
+    raters: int
+    is_own: bool
+
+
+class Exchange(NamedTuple):
+    lines: list[tuple[str, bool]]
+    """The turns since the last exchange, each with whether the replier said it."""
+    replies: list[tuple[str, str]]
+    """Each text, and whose it is."""
+    votes: dict[str, list[Vote]]
+
+
+@dataclass
+class Card:
+    """One item, or one chat."""
+
+    context: str
+    exchanges: list[Exchange]
+    ending: str = ""
+    reports: list[Assignment] = field(default_factory=list)
+
+
+def find_items(campaign: Campaign, filters: Filters, after: str) -> tuple[list[Item], str]:
+    """Return the matches that follow a key, and the key from which to go on; empty at the end."""
+    reported = Item.objects.filter(pk__in=skips(campaign).values("item"))
+    following = (reported if filters.reported else campaign.items).filter(key__gt=after).order_by("key")
+    if last_searched := "".join(following.values_list("key", flat=True)[SEARCHED_AT_ONCE:][:1]):
+        following = following.filter(key__lte=last_searched)
+    items = list(_matching(campaign, following.filter(kind=Item.Kind.WORK), filters)[: PAGE_SIZE + 1])
+    return items[:PAGE_SIZE], items[PAGE_SIZE - 1].key if len(items) > PAGE_SIZE else last_searched
+
+
+def _matching(campaign: Campaign, items: QuerySet[Item], filters: Filters) -> QuerySet[Item]:
+    if filters.bot:
+        # SQLite cannot look into a JSON list, so this looks at its text.
+        items = items.filter(Q(bot=filters.bot) | _any_of("other_bots", _as_list_entry(filters.bot.pk)))
+    if filters.answer:
+        question, answer = filters.answer
+        given = Judgement.objects.filter(assignment=OuterRef("pk"), question=question, answer=answer)
+        items = items.filter(Exists(Assignment.objects.filter(Exists(given), item=OuterRef("pk"))))
+    if not (campaign.contexts.exists() or campaign.transcripts.exists()):  # all its texts are turns
+        turns = Turn.objects.filter(conversation__assignment__item=OuterRef("pk"))
+        return items.filter(Exists(turns.filter(text__icontains=filters.text)))
+    if filters.text:
+        # PostgreSQL keeps other alphabets as they are, and SQLite as escapes.
+        spellings = {json.dumps(filters.text, ensure_ascii=escaped)[1:-1] for escaped in (True, False)}
+        parts = items.values_list("content", flat=True).first() or {}
+        in_text = Q(
+            *(_any_of(f"content__{part}", spellings | {filters.text}) for part in parts), _connector=Q.OR
+        )
+        items = items.filter(_any_of("content", spellings) & in_text | Q(facts__context=filters.text))
+    return items
+
+
+def _as_list_entry(number: int) -> set[str]:
+    return {f"{before}{number}{after}" for before in "[ " for after in ",]"}
+
+
+def _any_of(column: str, texts: set[str]) -> Q:
+    return Q(*(Q(**{f"{column}__icontains": text}) for text in texts), _connector=Q.OR)
+
+
+class _Answer(NamedTuple):
+    assignment: int
+    rater: int
+    question: str
+    answer: str
+
+
+def lay_out(campaign: Campaign, items: Sequence[Item], rater: Rater | None = None) -> list[Card]:
+    """With a rater, their answers are marked, and of an item's chats only theirs is shown."""
+    answers = _read_answers(items, rater)
+    held = Conversation.objects.filter(assignment__item__in=items).select_related("assignment")
+    chats = {chat.key: chat for chat in held}
+    reports = list(skips(campaign).filter(item__in=items).select_related("rater"))
+    subjects = task_of(campaign).subjects(items, dict(campaign.bots.values_list("pk", "name")))
+    cards = []
+    for (item, context), about in groupby(subjects, lambda subject: (subject.item.pk, subject.context)):
+        chat = chats.get(context)
+        if not (rater and chat and chat.assignment.rater_id != rater.pk):
+            own = [each for each in reports if (each == chat.assignment if chat else each.item_id == item)]
+            exchanges = list(_exchanges(list(about), answers, rater))
+            cards.append(Card(context, exchanges, chat.why_ended if chat else "", own))
+    return cards
+
+
+def _read_answers(items: Sequence[Item], rater: Rater | None) -> dict[tuple[int, int], list[_Answer]]:
+    counted = Q(assignment__rater__exclusion_reason="") | Q(assignment__rater=rater)
+    judgements = Judgement.objects.filter(counted, assignment__item__in=items).order_by("pk")
+    answers = defaultdict(list)
+    for item, turn, assignment, by, question, answer in judgements.values_list(
+        "assignment__item", "turn", "assignment", "assignment__rater", "question", "answer"
+    ):
+        answers[item, turn].append(_Answer(assignment, by, question, answer))
+    return answers
+
+
+def _exchanges(
+    subjects: Sequence[Subject], answers: dict[tuple[int, int], list[_Answer]], rater: Rater | None
+) -> Iterator[Exchange]:
+    shown = 0
+    for turn, group in groupby(subjects, lambda subject: subject.turn):
+        about = list(group)
+        turns = about[0].turns
+        replier_starts = (len(turns) - (0 if about[0].reply or not shown else 1)) % 2 == 0
+        lines = [(text, (place % 2 == 0) == replier_starts) for place, text in enumerate(turns)][shown:]
+        shown = len(turns) + 1
+        authors = defaultdict(list)
+        for text, bot in dict.fromkeys((subject.reply, subject.bot) for subject in about if subject.reply):
+            authors[text].append(bot)
+        votes = _count_votes(about, answers[about[0].item.pk, turn], rater)
+        if lines or authors or votes:
+            yield Exchange(lines, [(text, ", ".join(bots)) for text, bots in authors.items()], votes)
+
+
+def _count_votes(
+    about: Sequence[Subject], answers: Sequence[_Answer], rater: Rater | None
+) -> dict[str, list[Vote]]:
+    by_assignment = {subject.assignment_id: subject for subject in about}
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    own = set()
+    for given in answers:
+        if subject := by_assignment.get(given.assignment) or by_assignment.get(None):
+            # Sides differ from rater to rater, so a choice of side is shown as the bot that was there.
+            opponent = subject.columns.get("opponent")
+            sides = {"left": subject.bot, "right": opponent} if opponent else {}
+            answer = sides.get(given.answer, given.answer)
+            counts[given.question][answer] += 1
+            if rater and given.rater == rater.pk:
+                own.add((given.question, answer))
+    return {
+        question: [Vote(answer, count, (question, answer) in own) for answer, count in votes.most_common()]
+        for question, votes in counts.items()
+    }

@@ -1,0 +1,63 @@
+"""A campaign's export, file by file: raw tables stream from the database, the rest comes from a snapshot."""
+
+import io
+from collections.abc import Iterable, Iterator, Mapping
+from zipfile import ZIP_DEFLATED, ZipFile
+
+from annotation.models import Campaign, Snapshot, SnapshotFile
+from annotation.results.flags import last_flagged_rater_ids
+from annotation.results.tables import raw_tables
+from botrunner.files.tables import csv_chunks
+
+DOCUMENT = "results.json"
+REPORT = "report.html"
+# The console's own parts of a snapshot, which are in no export.
+PAGE = "console/page.html"
+RATER_FIGURES = "console/raters.json"
+
+
+def raw_names(campaign: Campaign) -> list[str]:
+    return [f"{name}.csv" for name in raw_tables(campaign)]
+
+
+def computed_names(snapshot: Snapshot) -> list[str]:
+    files = SnapshotFile.objects.filter(snapshot=snapshot.pk).exclude(name__in=(PAGE, RATER_FIGURES))
+    return list(files.order_by("pk").values_list("name", flat=True))
+
+
+def stream_table(campaign: Campaign, name: str) -> Iterator[bytes]:
+    read = raw_tables(campaign, last_flagged_rater_ids(campaign))[name.removesuffix(".csv")]
+    for chunk in csv_chunks(*read()):
+        yield chunk.encode()
+
+
+def stream_archive(campaign: Campaign, snapshot: Snapshot) -> Iterator[bytes]:
+    computed = snapshot.files.filter(name__in=computed_names(snapshot))
+    files: dict[str, Iterable[bytes]] = {file.name: [file.content] for file in computed}
+    return _zipped(files | {name: stream_table(campaign, name) for name in raw_names(campaign)})
+
+
+class _Outlet(io.RawIOBase):
+    """A file that cannot seek, so that `ZipFile` never goes back to what has been sent."""
+
+    def __init__(self) -> None:
+        self.pieces: list[bytes] = []
+
+    def write(self, piece: bytes) -> int:  # type: ignore[override]
+        self.pieces.append(bytes(piece))
+        return len(piece)
+
+    def drain(self) -> bytes:
+        pieces, self.pieces = self.pieces, []
+        return b"".join(pieces)
+
+
+def _zipped(files: Mapping[str, Iterable[bytes]]) -> Iterator[bytes]:
+    outlet = _Outlet()
+    with ZipFile(outlet, "w", ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, chunks in files.items():
+            with archive.open(name, "w", force_zip64=True) as member:
+                for chunk in chunks:
+                    member.write(chunk)
+                    yield outlet.drain()
+    yield outlet.drain()

@@ -1,0 +1,43 @@
+"""The files that leave the site: raw tables, result tables, plots and the report."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from annotation.analysis.presentation.files import write_result_tables
+from annotation.analysis.presentation.plots import write_plots
+from annotation.analysis.presentation.report import ItemText, items_to_quote, render_report
+from annotation.models import Campaign
+from annotation.results.figures import read_study, study_results, with_gaps_noted
+from annotation.results.joining import Study
+from annotation.results.judgements import judgements_frame, subjects_in_chunks
+from annotation.results.methods import study_methods
+from annotation.results.tables import raw_tables, write_tables
+from annotation.stats.results import Results
+
+
+def export_campaign(
+    campaign: Campaign, folder: Path, others: Sequence[Campaign] = (), metrics: pd.DataFrame | None = None
+) -> None:
+    # One reading serves the file and the figures, so they agree also while raters work.
+    judgements = judgements_frame(campaign)
+    study = read_study(campaign, others, judgements)
+    results = with_gaps_noted(study_results(study, metrics), campaign)
+    tables = raw_tables(campaign)
+    tables["judgements"] = lambda: (list(judgements.columns), judgements.itertuples(index=False, name=None))
+    write_tables(tables, folder)
+    write_result_tables(results, folder)
+    write_plots(results, folder / "plots")
+    (folder / "report.html").write_text(study_report(study, results), encoding="utf-8")
+
+
+def study_report(study: Study, results: Results) -> str:
+    quoted = items_to_quote(results)
+    texts = {
+        (subject.key, subject.bot): ItemText(tuple(subject.turns), subject.reply)
+        for subjects in subjects_in_chunks(study.campaign)
+        for subject in subjects
+        if (subject.key, subject.bot) in quoted
+    }
+    return render_report(results, study.campaign.name, texts, study_methods(study))

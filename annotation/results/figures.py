@@ -1,0 +1,60 @@
+"""A campaign's results."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from annotation import stats
+from annotation.extensions.tasks import task_of
+from annotation.models import Campaign
+from annotation.results.joining import Study
+from annotation.results.judgements import judgements_frame
+from annotation.results.replies import campaign_notes, cut_off_replies, missing_replies
+from annotation.results.stages import bot_stages
+from annotation.stats.results import Results
+from annotation.stats.stages import INTERIM
+from annotation.stopping.progress import count_stopping
+
+
+def read_study(
+    campaign: Campaign, others: Sequence[Campaign] = (), judgements: pd.DataFrame | None = None
+) -> Study:
+    """Read the judgements so far, with those of other campaigns on the same replies."""
+    study = Study(campaign, judgements_frame(campaign) if judgements is None else judgements)
+    for other in dict.fromkeys(other for other in others if other != campaign):
+        study.join(other, judgements_frame(other))
+    return study
+
+
+def study_results(study: Study, metrics: pd.DataFrame | None = None) -> Results:
+    results = stats.analyse(study.judgements, study.questions, metrics=metrics)
+    # A bot with no labels yet has no row that could say so.
+    interim = results.interim or any(INTERIM in bot_stages(part.campaign).values() for part in study.parts)
+    return replace(results, interim=interim, notes=(*results.notes, *study.notes))
+
+
+def campaign_results(
+    campaign: Campaign, others: Sequence[Campaign] = (), metrics: pd.DataFrame | None = None
+) -> Results:
+    return study_results(read_study(campaign, others), metrics)
+
+
+def with_gaps_noted(results: Results, campaign: Campaign) -> Results:
+    return replace(results, notes=(*campaign_notes(campaign), *results.notes))
+
+
+def results_document(results: Results, campaign: Campaign) -> dict[str, Any]:
+    """The JSON of `analyse`, and what only the campaign knows."""
+    none = dict.fromkeys(campaign.bots.values_list("name", flat=True), 0)
+    about = {
+        "name": campaign.name,
+        "state": campaign.state,
+        "missing_replies": missing_replies(campaign),
+        "cut_off_replies": none | cut_off_replies(campaign),
+    }
+    return results.to_json() | {
+        "simulated": campaign.rules.simulated,
+        "campaign": about | task_of(campaign).live.counts(campaign) | count_stopping(campaign),
+    }

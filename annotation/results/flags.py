@@ -1,0 +1,127 @@
+"""Raters whose work deserves a look. Pages read `Rater.flags`, which a worker keeps up to date."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from django.db.models import Count, Max, QuerySet, Sum
+
+from annotation.extensions.tasks import task_of
+from annotation.models import Assignment, Campaign, FlagReview, Item, Judgement, Rater, rows
+from annotation.questions import Question
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+OTHER_SIDE = {"left": "right", "right": "left"}
+BANDS_OF_A_SCALE = 3
+TURNS_PER_UNIT = 2**16
+
+
+class Check(NamedTuple):
+    rater: int
+    kind: str
+    passed: bool
+
+
+def flagged_rater_ids(campaign: Campaign) -> set[int]:
+    """For results, which must not depend on whether a worker has caught up."""
+    if FlagReview.objects.filter(campaign=campaign, mark=progress_mark(campaign)).exists():
+        return last_flagged_rater_ids(campaign)
+    return set(read_flags(campaign))
+
+
+def last_flagged_rater_ids(campaign: Campaign) -> set[int]:
+    """As a worker last found them. This reads no answers, so the web process can afford it."""
+    return set(campaign.raters.exclude(flags={}).values_list("pk", flat=True))
+
+
+def progress_mark(campaign: Campaign) -> str:
+    return progress_marks([campaign.pk]).get(campaign.pk, "")
+
+
+def progress_marks(campaign_ids: Sequence[int]) -> dict[int, str]:
+    """For each that has raters: a text that changes when a rater hands in an item, finishes or is erased."""
+    raters = Rater.objects.filter(campaign__in=campaign_ids).values_list("campaign")
+    figures = raters.annotate(Sum("submitted"), Max("finished_at"), Count("erased_at"))
+    return {campaign_id: " ".join(map(str, own)) for campaign_id, *own in figures}
+
+
+def read_flags(campaign: Campaign) -> dict[Any, dict[str, str]]:
+    """Work out the flags from every answer, by rater id."""
+    import pandas as pd
+
+    from annotation.stats.flags import TOO_FAST_SECONDS, find_flags
+
+    rules = campaign.rules
+    checks = pd.DataFrame(read_checks(campaign, campaign.raters.all()), columns=list(Check._fields))
+    # Simulated raters need no time to read.
+    least_seconds = 0 if rules.simulated else TOO_FAST_SECONDS
+    signals = read_signals(campaign.raters.all())
+    return find_flags(_read_answers(campaign), checks, signals, rules.checks.attention, least_seconds)
+
+
+def read_checks(campaign: Campaign, raters: QuerySet[Rater]) -> list[Check]:
+    """Grade the raters' answers to gold items and attention checks."""
+    hidden = campaign.items.filter(bot=None, kind__in=(Item.Kind.GOLD, Item.Kind.ATTENTION))
+    if not (items := {item.pk: item for item in hidden}):
+        return []
+    given: dict[tuple[int, int], dict[str, str]] = defaultdict(dict)
+    answers = Judgement.objects.filter(assignment__item__in=items, assignment__rater__in=raters)
+    for rater, item, question, answer in answers.values_list(
+        "assignment__rater", "assignment__item", "question", "answer"
+    ):
+        given[rater, item][question] = answer
+    return [
+        Check(rater, items[item].kind, items[item].is_answered_by(label))
+        for (rater, item), label in given.items()
+    ]
+
+
+def read_signals(raters: QuerySet[Rater]) -> dict[int, Counter[str]]:
+    """By rater id, the totals of what their browser counted."""
+    counted = Assignment.objects.filter(rater__in=raters).exclude(signals={})
+    totals: dict[int, Counter[str]] = defaultdict(Counter)
+    for rater, signals in counted.values_list("rater", "signals"):
+        totals[rater].update(signals)
+    return totals
+
+
+def _read_answers(campaign: Campaign) -> "pd.DataFrame":
+    import pandas as pd
+
+    task = task_of(campaign)
+    judgements = Judgement.objects.filter(
+        assignment__item__campaign=campaign, assignment__item__kind=Item.Kind.WORK
+    )
+    columns = {
+        "rater": "assignment__rater",
+        # Raters who held the same place in a live chat judged different conversations.
+        "unit": "assignment" if task.takes_one_rater else "assignment__item",
+        **{name: name for name in ("turn", "question", "answer", "seconds")},
+    }
+    if is_pairwise := task.compares_pairs:
+        columns |= {"left": "assignment__layout__left", "right": "assignment__layout__right"}
+    answers = pd.DataFrame(rows.plain(judgements.values_list(*columns.values())), columns=list(columns))
+    answers["unit"] = answers["unit"] * TURNS_PER_UNIT + answers["turn"]
+
+    closed = {question.name: question for question in campaign.rules.all_questions if question.options}
+    answers = answers.astype({"question": "category"})
+    answers["answer"] = answers["verdict"] = answers["answer"].where(answers["question"].isin(list(closed)))
+    for question in closed.values():
+        if question.level == "interval":
+            asked = answers["question"] == question.name
+            answers.loc[asked, "verdict"] = answers["answer"][asked].map(_bands(question))
+    if is_pairwise:
+        is_swapped = answers["left"].astype(int) > answers["right"].astype(int)
+        answers["verdict"] = answers["verdict"].mask(is_swapped, answers["verdict"].replace(OTHER_SIDE))
+    return answers.astype({"answer": "category", "verdict": "category"})
+
+
+def _bands(question: Question) -> dict[str, str]:
+    """Raters who use a scale differently still agree on low, middle and high."""
+    options = question.options
+    return {
+        option: str(int((place + 0.5) * BANDS_OF_A_SCALE / len(options)))
+        for place, option in enumerate(options)
+    }

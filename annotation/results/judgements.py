@@ -1,0 +1,146 @@
+"""A campaign's judgements and items as tables, read a chunk at a time so that memory stays flat."""
+
+import json
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+from django.db.models import Exists, Expression, OuterRef, Q
+
+from annotation.extensions.tasks import Subject, Table, labels_per_item, task_of
+from annotation.models import Assignment, Campaign, Item, Judgement, rows
+from annotation.results.flags import flagged_rater_ids
+from annotation.results.rounds import round_of_judgement, round_starts
+from annotation.results.stages import bot_stages
+from annotation.stats.interims import interim_of, interim_sizes
+from annotation.stats.majority import RERATED
+from annotation.stats.stages import INTERIM, STAGES
+from annotation.stopping.progress import completed_runs
+from annotation.stopping.rules import rule_of
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+ITEMS_PER_CHUNK = 500
+
+JUDGEMENT_COLUMNS = (
+    *("item", "context", "bot", "rater", "question", "answer", "judgement"),
+    *("scale", "choices", "question_number", "seconds", "wanted", "left_out", "flagged", "simulated"),
+    *("rating_round", "campaign_stage"),
+)
+WHY_LEFT_OUT = {Assignment.State.SUBMITTED.value: "", Assignment.State.LATE.value: "answered late"}
+AHEAD = "past the completed contexts"
+
+_FIRST_RATINGS = Q(rerates=None)
+_EVER_ASSIGNED = Q(Exists(Assignment.objects.filter(item=OuterRef("pk"))))
+
+
+def subjects_in_chunks(campaign: Campaign, which: Q = _FIRST_RATINGS) -> Iterator[list[Subject]]:
+    bot_names = dict(campaign.bots.values_list("pk", "name"))
+    # In the order of the contexts, which is the order in which their labels lie in the database.
+    work = campaign.items.filter(which, kind=Item.Kind.WORK).order_by("order", "pk")
+    ids = work.values_list("pk", flat=True).iterator()
+    while chunk := list(islice(ids, ITEMS_PER_CHUNK)):
+        items = list(Item.objects.filter(pk__in=chunk).order_by("order", "pk"))
+        yield list(task_of(campaign).subjects(items, bot_names))
+
+
+def judgements_table(campaign: Campaign, flagged: Collection[int] | None = None) -> Table:
+    """One row per rater, item, question and bot. Unless given, the flagged raters are worked out."""
+    header = (*JUDGEMENT_COLUMNS, *task_of(campaign).columns, *rule_of(campaign).columns)
+    return header, _judgement_rows(campaign, flagged_rater_ids(campaign) if flagged is None else flagged)
+
+
+class _Stopping:
+    """What the stopping rule says of each subject, as the work stood before any label was read."""
+
+    def __init__(self, campaign: Campaign) -> None:
+        self.rules, self.rule = campaign.rules, rule_of(campaign)
+        if self.rules.stop != "never":
+            runs = completed_runs(campaign)
+            self.runs = {bot.name: runs.get(bot.pk, 0) for bot in campaign.bots.all()}
+            self.sizes = interim_sizes(campaign.contexts.count())
+
+    def why_left_out(self, subject: Subject) -> str:
+        """Items on which raters agree finish first, so those past an unfinished one would bias a score."""
+        if subject.item.rerates_id:
+            return RERATED
+        return AHEAD if self.rules.stop != "never" and subject.item.order >= self.runs[subject.bot] else ""
+
+    def columns(self, subject: Subject) -> Iterable[Any]:
+        if not self.rule.columns:
+            return ()
+        values = {
+            "in_full": self.rule.takes_every_label(self.rules, subject.item),
+            "look": interim_of(subject.item.order, self.runs[subject.bot], self.sizes),
+            "looks": len(self.sizes),
+        }
+        return map(values.get, self.rule.columns)
+
+
+def _judgement_rows(campaign: Campaign, flagged: Collection[int]) -> Iterator[Sequence[Any]]:
+    rules, task = campaign.rules, task_of(campaign)
+    scales = {
+        question.name: (
+            question.type,
+            json.dumps(question.choices, ensure_ascii=False) if question.choices else "",
+            number,
+        )
+        for number, question in enumerate(rules.all_questions, start=1)
+    }
+    wanted = labels_per_item(campaign)
+    stopping, unfinished = _Stopping(campaign), f"unfinished {task.noun}"
+    stages, which_round = bot_stages(campaign), round_of_judgement(round_starts(campaign))
+    for subjects in subjects_in_chunks(campaign, _EVER_ASSIGNED):
+        about = defaultdict(list)
+        for subject in subjects:
+            further = (*map(subject.columns.get, task.columns), *stopping.columns(subject))
+            unscored = subject.left_out or stopping.why_left_out(subject)
+            if_unfinished = "" if subject.counts_if_unfinished else unfinished
+            names = subject.key, subject.context, subject.bot
+            described = names, unscored, if_unfinished, (_stage_of(subject, stages), *further)
+            about[subject.item.pk, subject.turn, subject.assignment_id].append(described)
+        for row in _read({item for item, _, _ in about}, which_round):
+            assignment, item, state, rater, pseudonym, excluded, turn, question, answer, seconds, when = row
+            left_out = "excluded rater" if excluded else WHY_LEFT_OUT.get(state)
+            label = (pseudonym, question, answer, f"{assignment}-{turn}", *scales[question], seconds, wanted)
+            concerned = about.get((item, turn, None)) or about[item, turn, assignment]
+            for names, unscored, if_unfinished, rest in concerned:
+                why = (if_unfinished if left_out is None else left_out) or unscored
+                yield (*names, *label, why, rater in flagged, rules.simulated, when, *rest)
+
+
+def _stage_of(subject: Subject, stages: Mapping[str, str]) -> str:
+    """A pair is as finished as the less finished of its bots."""
+    bots = subject.bot, subject.columns.get("opponent", subject.bot)
+    return min((stages.get(bot, INTERIM) for bot in bots), key=STAGES.index)
+
+
+def _read(item_ids: Collection[int], which_round: Expression) -> list[tuple[Any, ...]]:
+    judgements = Judgement.objects.filter(assignment__item__in=item_ids).order_by("pk")
+    return rows.plain(
+        judgements.values_list(
+            *("assignment", "assignment__item", "assignment__state"),
+            *("assignment__rater", "assignment__rater__pseudonym", "assignment__rater__exclusion_reason"),
+            *("turn", "question", "answer", "seconds", which_round),
+        )
+    )
+
+
+def items_table(campaign: Campaign) -> Table:
+    """One row per item and bot, with the texts."""
+    return ("item", "context", "bot", "history", "reply"), _item_rows(campaign)
+
+
+def _item_rows(campaign: Campaign) -> Iterator[Sequence[Any]]:
+    for subjects in subjects_in_chunks(campaign):
+        for subject in {(subject.key, subject.bot): subject for subject in subjects}.values():
+            yield subject.key, subject.context, subject.bot, "\n".join(subject.turns), subject.reply
+
+
+def judgements_frame(campaign: Campaign) -> "pd.DataFrame":
+    import pandas as pd  # only here, to keep it out of the web process
+
+    header, rows = judgements_table(campaign)
+    return pd.DataFrame(list(rows), columns=list(header), dtype=object)

@@ -1,0 +1,89 @@
+"""What each bot replied, and what it failed to."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+
+from django.db.models import Count
+
+from annotation.campaigns.sources import usable_replies
+from annotation.extensions.tasks import Table, task_of
+from annotation.models import Campaign, Job, Reply, Turn
+from annotation.models.campaigns import ReplyEnding
+from annotation.researchers.redaction import settings_without_folders, without_folders
+from annotation.stopping.progress import describe_retired, describe_stopping
+
+
+def missing_replies(campaign: Campaign) -> dict[str, int]:
+    """Count, for each bot, the contexts to which it has no reply."""
+    if not task_of(campaign).answers_contexts:
+        return {}
+    contexts = campaign.contexts.count()
+    counts = campaign.bots.annotate(answered=Count("replies__context")).order_by("pk")
+    return {
+        bot.name: contexts - bot.answered for bot in counts if bot.name != task_of(campaign).raters_write_as
+    }
+
+
+def cut_off_replies(campaign: Campaign) -> dict[str, int]:
+    """Count, for each bot that has any, the replies that ended at its limit of tokens."""
+    cut = {"ending": ReplyEnding.LENGTH}
+    replies = Reply.objects.filter(bot__campaign=campaign, context__isnull=False, **cut)
+    turns = Turn.objects.filter(conversation__bot__campaign=campaign, **cut)
+    counts = Counter(replies.values_list("bot__name", flat=True))
+    counts.update(turns.values_list("conversation__bot__name", flat=True))
+    chats = campaign.transcripts.filter(turns__icontains=f'"{ReplyEnding.LENGTH}"')
+    for chat in chats.values_list("turns", flat=True).iterator():
+        counts.update(turn["bot"] for turn in chat if turn.get("ending") == ReplyEnding.LENGTH)
+    return dict(counts)
+
+
+def describe_cut_off_replies(campaign: Campaign) -> list[str]:
+    if not (cut_off := cut_off_replies(campaign)):
+        return []
+    counts = ", ".join(f"{count:,} from {bot}" for bot, count in sorted(cut_off.items()))
+    return [
+        f"Replies were cut off at the limit of tokens, and raters see them so: {counts}. "
+        "For whole replies, raise max_tokens in a new campaign."
+    ]
+
+
+def campaign_notes(campaign: Campaign) -> list[str]:
+    """What the judgements cannot show: replies that are missing or cut off, and what the task type adds."""
+    return [
+        *describe_missing_replies(campaign),
+        *describe_cut_off_replies(campaign),
+        *describe_retired(campaign),
+        *describe_stopping(campaign),
+        *task_of(campaign).notes(campaign),
+    ]
+
+
+def describe_missing_replies(campaign: Campaign) -> list[str]:
+    contexts = campaign.contexts.count()
+    return [
+        " ".join([f"{bot} has no reply to {count:,} of {contexts:,} contexts.", *why_missing(campaign, bot)])
+        for bot, count in missing_replies(campaign).items()
+        if count
+    ]
+
+
+def why_missing(campaign: Campaign, bot: str) -> Iterator[str]:
+    jobs = Job.objects.filter(bot__campaign=campaign, bot__name=bot, kind=Job.Kind.BULK)
+    if due := jobs.filter(ended_at=None).count():
+        yield f"Still to come: {due:,}."
+    if refused := jobs.filter(was_refused=True).count():
+        yield f"Its provider's filter stopped {refused:,}."
+    if last := jobs.filter(state=Job.State.FAILED, was_refused=False).last():
+        yield f"The last error: {without_folders(last.error)}"
+
+
+def replies_table(campaign: Campaign) -> Table:
+    """Every reply, with the settings that made it."""
+    fields = "context__key", "bot__name", "text", "settings", "reasoning", "ending"
+    replies = usable_replies(campaign).values_list(*fields)
+    rows = (
+        (*reply, json.dumps(settings_without_folders(settings), ensure_ascii=False), reasoning, ending)
+        for *reply, settings, reasoning, ending in replies.iterator()
+    )
+    return ("id", "bot", "reply", "settings", "reasoning", "ending"), rows

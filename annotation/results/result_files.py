@@ -1,0 +1,75 @@
+"""All that a worker makes of a campaign's results, so that the web process has only to hand it out."""
+
+import json
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from django.template.loader import render_to_string
+from django.utils.http import urlencode
+
+from annotation.analysis.presentation.files import write_result_tables
+from annotation.analysis.presentation.plots import charts, write_plots
+from annotation.analysis.presentation.tables import Display, leaderboard, result_tables, summarise_counts
+from annotation.models import Campaign
+from annotation.results.downloads import DOCUMENT, PAGE, RATER_FIGURES, REPORT
+from annotation.results.export import study_report
+from annotation.results.figures import read_study, results_document, study_results, with_gaps_noted
+from annotation.stats.results import Results
+
+LEADING_PLOTS = ("leaderboard", "sensible-specific")
+
+
+def result_files(campaign: Campaign, others: Sequence[Campaign]) -> dict[str, bytes]:
+    study = read_study(campaign, others)
+    figures = study_results(study)
+    document = results_document(figures, campaign)
+    results = with_gaps_noted(figures, campaign)
+    texts = {
+        DOCUMENT: json.dumps(document, ensure_ascii=False, allow_nan=False),
+        REPORT: study_report(study, results),
+        PAGE: _render_page(campaign, results, others),
+        RATER_FIGURES: json.dumps(_by_rater(document["raters"])),
+    }
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        paths = write_result_tables(results, folder) + write_plots(results, folder / "plots")
+        files = {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
+    return files | {name: text.encode() for name, text in texts.items()}
+
+
+def _render_page(campaign: Campaign, results: Results, others: Sequence[Campaign]) -> str:
+    plots = charts(results)
+    leading = {name: plots.pop(name) for name in LEADING_PLOTS if name in plots}
+    sections = [
+        _section(table, {name: chart for name, chart in plots.items() if chart.table == table.name})
+        for table in result_tables(results)
+    ]
+    if ranking := leaderboard(results):
+        sections.insert(0, _section(ranking, leading))
+    version = f"{time.time():.0f}"  # so that a page that is refreshed in place fetches its plots again
+    context = {
+        "campaign": campaign,
+        "results": results,
+        "summary": summarise_counts(results),
+        "sections": sections,
+        "query": urlencode([*(("with", other.name) for other in others), ("at", version)]),
+    }
+    return render_to_string("annotation/results/tables.html", context)
+
+
+def _section(table: Display, plots: dict[str, Any]) -> dict[str, Any]:
+    header, *rows = (list(zip(row, table.numeric, strict=True)) for row in (table.header, *table.rows))
+    return {"table": table, "header": header, "rows": rows, "plots": plots}
+
+
+def _by_rater(rows: Sequence[dict[str, Any]]) -> dict[str, list[dict[str, Any]]]:
+    figures = defaultdict(list)
+    for row in rows:
+        figures[row["rater"]].append(
+            {name: row[name] for name in ("question", "median_seconds", "agreement")}
+        )
+    return figures

@@ -1,0 +1,201 @@
+"""How a campaign is run: the part of its file that is stored with it. Needs no Django."""
+
+import hashlib
+from decimal import Decimal
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    JsonValue,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from annotation.questions import BUILT_IN, Question
+from annotation.spec import signals
+from annotation.spec.money import check_currency, to_major
+from annotation.validation import advising
+
+MAX_RATERS_PER_ITEM = 1_000
+TURNS_ADVICE = "give the fewest and the most as even numbers from 2 to 200: [14, 28]"
+
+DEFAULT_CONSENT = """\
+This study asks you to judge replies in conversations. Many of them were written by chatbots.
+
+Chatbots can say things that are offensive, upsetting or untrue. You can skip anything that upsets you, and \
+you can stop at any time.
+
+We store your answers and anything that you write. Please write nothing that could identify you. Answers \
+and text may be published for research, under a pseudonym. The id from your recruiting platform is used \
+only to pay you.
+
+By continuing you confirm that you are 18 or older and take part of your own free will."""
+
+
+def _look_up_question(question: Any) -> Any:
+    """Let a built-in question be named, or reworded under its name."""
+    if isinstance(question, str):
+        if question.lower() not in BUILT_IN:
+            raise ValueError(
+                f"{question!r} is not built in. Use {', '.join(BUILT_IN)}, "
+                "or define it as {name: ..., text: ..., type: ...}"
+            )
+        return BUILT_IN[question.lower()]
+    if isinstance(question, dict) and str(question.get("name")) in BUILT_IN:
+        return BUILT_IN[question["name"]].model_dump() | question
+    return question
+
+
+Questions = Annotated[
+    tuple[Annotated[Question, BeforeValidator(_look_up_question)], ...], Field(max_length=50)
+]
+CampaignName = Annotated[
+    str,
+    Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"),
+    advising("use up to 64 of A-Z, a-z, 0-9 and . _ - with no spaces, as in my-pilot"),
+]
+Code = Annotated[str, Field(min_length=1, max_length=100)]
+Word = Annotated[str, BeforeValidator(lambda word: str(word).lower())]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)
+
+
+class Recruit(Section):
+    platform: Word = "link"
+    completion_code: Code | None = None
+    id_parameter: str | None = Field(None, pattern=r"^[\w.-]{1,64}$")
+    return_url: str | None = Field(None, pattern=r"^https?://", max_length=2_000)
+    codes: dict[Literal["partial", "screened_out", "no_consent", "no_place"], Code] = Field(
+        {}, description="Codes for those who do not complete"
+    )
+    signed: bool = Field(False, description="Let in only links that Prolific has signed")
+
+
+class Pay(Section):
+    currency: Annotated[str, AfterValidator(check_currency)]
+    hourly: Decimal = Field(gt=0, le=1_000_000)
+    budget: Decimal | None = Field(None, gt=0, le=1_000_000_000)
+    seconds_per_item: int | None = Field(None, ge=1, le=86_400, description="The time paid for an item")
+    fee: Decimal | None = Field(None, ge=0, le=1_000, description="The platform's fee with tax, in percent")
+
+    @field_validator("hourly", "budget")
+    @classmethod
+    def _check_payable(cls, amount: Decimal | None, info: ValidationInfo) -> Decimal | None:
+        currency = info.data.get("currency")
+        if amount and currency and amount < (least := to_major(1, currency)):
+            raise ValueError(f"the smallest sum in {currency} is {least}. Give whole units, as in 9.50")
+        return amount
+
+
+class Screening(Section):
+    """What a rater does between the instructions and the work. None leaves it to the task type."""
+
+    tutorial: bool | None = None
+    qualification: bool | None = None
+
+
+class Checks(Section):
+    """Items with known answers, mixed in unseen."""
+
+    gold: float = Field(0, ge=0, le=0.5, description="The share of a rater's items")
+    attention: int = Field(0, ge=0, le=6, description="How many each rater gets")
+
+
+def _switch(**on: Any) -> BeforeValidator:
+    """Let `true` stand for the usual settings of a section, and `false` for none."""
+    off = dict.fromkeys(on, 0)
+    words = {"true": on, "yes": on, "on": on, "false": off, "no": off, "off": off}
+    return BeforeValidator(lambda section: words.get(str(section).lower(), section))
+
+
+CAPS = ("raters_per_item", "items_per_rater", "chats_per_bot", "lease_minutes", "places", "pay")
+"""The rules that can change after launch."""
+
+
+class Rules(Section):
+    name: CampaignName
+    task: Word
+    questions: Questions = Field((BUILT_IN["sensible"], BUILT_IN["specific"]), min_length=1)
+    raters_per_item: int = Field(5, ge=1, le=MAX_RATERS_PER_ITEM)
+    items_per_rater: int = Field(100, ge=1, le=1_000_000)
+    places: int | None = Field(None, ge=1, le=1_000_000, description="The most raters at work or finished")
+    lease_minutes: float = Field(10, gt=0, le=1_440)
+    stop: Literal["never", "majority", "ranking"] = "never"
+    margin: float | None = Field(None, gt=0, lt=100, description="In points; for `stop: ranking`")
+    recruit: Recruit = Recruit()
+    pay: Pay | None = None
+    consent: str = Field(DEFAULT_CONSENT, min_length=1, max_length=50_000)
+    instructions: str = Field("", max_length=50_000, description="Shown above the task's own")
+    screening: Annotated[Screening, _switch(tutorial=True, qualification=True)] = Screening()
+    checks: Annotated[Checks, _switch(gold=0.1, attention=2)] = Checks()
+    chats_per_bot: int = Field(100, ge=1, le=100_000)
+    turns: Annotated[tuple[int, int], advising(TURNS_ADVICE)] = (14, 28)
+    min_reply_seconds: float = Field(0, ge=0, le=60)
+    chat_questions: Questions = ()
+    options: dict[str, JsonValue] = Field({}, description="Settings of the task type's own")
+    simulated: bool = Field(False, description="The raters are programs; every page and file says so")
+
+    @model_validator(mode="after")
+    def _check_questions(self) -> Self:
+        names = [question.name for question in self.all_questions]
+        if repeated := {name for name in names if names.count(name) > 1}:
+            raise ValueError(f"questions: {min(repeated)} is there twice; give each its own name")
+        if reserved := RESERVED_NAMES.intersection(names):
+            raise ValueError(f"questions: {min(reserved)} is a name that evalsite uses; choose another")
+        _check_dependencies(self.questions)
+        _check_dependencies(self.chat_questions)
+        return self
+
+    @model_validator(mode="after")
+    def _check_turns(self) -> Self:
+        fewest, most = self.turns
+        if not 2 <= fewest <= most <= 200 or fewest % 2 or most % 2:
+            raise ValueError(f"turns: {TURNS_ADVICE}")
+        return self
+
+    @model_validator(mode="after")
+    def _check_margin(self) -> Self:
+        if self.margin is not None and self.stop != "ranking":
+            raise ValueError("margin: it needs `stop: ranking`; add that, or remove the margin")
+        return self
+
+    @property
+    def caps(self) -> dict[str, Any]:
+        return self.model_dump(include=set(CAPS))
+
+    @property
+    def all_questions(self) -> tuple[Question, ...]:
+        return self.questions + self.chat_questions
+
+    @property
+    def consent_version(self) -> str:
+        return hashlib.sha256(self.consent.encode()).hexdigest()[:12]
+
+
+# The fields of raters' forms, and the metrics that are not questions.
+RESERVED_NAMES = frozenset(
+    {"action", "assignment", "csrfmiddlewaretoken", "finish", "message", "step", "turn", *signals.FIELDS}
+    | {"ssa", "faithfulness", "plausibility"}
+)
+
+
+def _check_dependencies(questions: tuple[Question, ...]) -> None:
+    earlier: dict[str, Question] = {}
+    for question in questions:
+        if question.requires:
+            if question.requires not in earlier:
+                raise ValueError(
+                    f"questions: {question.name} depends on {question.requires}; list that first"
+                )
+            if not set(question.when) <= set(earlier[question.requires].options):
+                raise ValueError(
+                    f"questions: {question.name}: `when` must list answers that {question.requires} can get"
+                )
+        earlier[question.name] = question

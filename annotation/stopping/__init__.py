@@ -1,0 +1,1 @@
+"""Buying only the labels that can change a result."""

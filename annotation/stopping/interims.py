@@ -1,0 +1,88 @@
+"""`stop: ranking`: at each interim analysis a worker compares the bots, and moves their horizons.
+
+A bot's horizon is the number of contexts that are open to raters: those of its next analysis, and a few more
+to work on while the last labels for it come in.
+"""
+
+from bisect import bisect_right
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from django.db.models import Exists, F
+
+from annotation.extensions import hooks
+from annotation.models import Campaign, Computation, Item, Ranking
+from annotation.models.locking import in_batches, locked
+from annotation.stats.interims import interim_sizes
+from annotation.stopping.places import apply_stopping_rule
+from annotation.stopping.progress import completed_runs
+from annotation.work.activity import leases
+
+if TYPE_CHECKING:
+    from annotation.stats.sequential import Standing
+
+USUAL_OVERRUN = 10
+
+
+def analyse_interim(computation: Computation) -> None:
+    campaign = computation.campaign
+    ranking, _ = Ranking.objects.get_or_create(campaign=campaign)
+    ours = Ranking.objects.filter(Exists(computation.ours), pk=ranking.pk)
+    sizes, runs = interim_sizes(campaign.contexts.count()), completed_runs(campaign)
+    reached = sorted((bot, bisect_right(sizes, run)) for bot, run in runs.items())
+    mark = repr((ranking.revision, reached, _is_being_mended(campaign)))
+    if mark == ranking.mark:
+        return
+    names = dict(campaign.bots.filter(pk__in=runs).values_list("pk", "name"))
+    standing = _assess(campaign, list(names.values()), len(sizes))
+    unsettled = [bot for bot, name in names.items() if name not in standing.settled and runs[bot] < sizes[-1]]
+    # Nobody waits for a bot that is behind only because it has no more replies.
+    active = [bot for bot in unsettled if names[bot] in standing.active] or unsettled
+    horizons = dict.fromkeys(map(str, names), 0) | _next_horizons(campaign, active, runs, sizes)
+    is_open_ended = any(horizons[str(bot)] < sizes[-1] for bot in unsettled)
+    with locked(pk=campaign.pk):
+        if not ours.update(mark="", horizons=horizons, is_open_ended=is_open_ended, standing=vars(standing)):
+            return
+        _note_changes(campaign, ranking.standing.get("settled", ()), standing.settled)
+    # One that broke off may have left any item on the wrong side of a horizon.
+    furthest = max(
+        sizes[-1 if ranking.horizons and not ranking.mark else 0],
+        *horizons.values(),
+        *ranking.horizons.values(),
+        0,
+    )
+    affected = campaign.items.filter(was_complete=False, order__lt=furthest).order_by("order")
+    for ids in in_batches(affected.values_list("pk", flat=True)):
+        with locked(pk=campaign.pk) as current:
+            apply_stopping_rule(current, Item.objects.filter(pk__in=ids))
+    with locked(pk=campaign.pk):
+        ours.update(mark=mark)
+
+
+def _is_being_mended(campaign: Campaign) -> bool:
+    """Whether items that were complete lack labels again. When they no longer do, an analysis is due."""
+    reopened = campaign.items.filter(kind=Item.Kind.WORK, was_complete=True, taken__lt=F("allowed"))
+    return reopened.exists() or leases(campaign).filter(item__was_complete=True).exists()
+
+
+def _assess(campaign: Campaign, bots: Sequence[str], analyses: int) -> "Standing":
+    # Imported here to keep pandas out of the web process.
+    from annotation.stats.sequential import assess_ranking
+
+    rules = campaign.rules
+    return assess_ranking(hooks.interim_began(campaign), rules.questions, bots, analyses, rules.margin)
+
+
+def _next_horizons(
+    campaign: Campaign, active: Sequence[int], runs: Mapping[int, int], sizes: Sequence[int]
+) -> dict[str, int]:
+    # However large the crowd, this gives each rater a few more labels.
+    for_the_crowd = leases(campaign).count() // max(1, len(active))
+    due = {str(bot): sizes[bisect_right(sizes, runs[bot])] for bot in active}
+    return {bot: size + max(min(USUAL_OVERRUN, size // 10), for_the_crowd) for bot, size in due.items()}
+
+
+def _note_changes(campaign: Campaign, before: Sequence[str], now: Sequence[str]) -> None:
+    for name in sorted(set(before) ^ set(now)):
+        state = "settled" if name in now else "no longer settled"
+        campaign.audit_entries.create(text=f"The place of {name} is {state}")

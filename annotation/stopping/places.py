@@ -1,0 +1,65 @@
+"""The places that an item offers under a stopping rule. Call these with the campaign locked.
+
+It offers only those that it needs however the votes turn out, and none past the horizon of all its bots.
+"""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from django.db.models import QuerySet
+
+from annotation.extensions.tasks import labels_per_item
+from annotation.models import Assignment, Campaign, Item, rows
+from annotation.models.locking import in_batches
+from annotation.stats.majority import votes_that_matter
+from annotation.stopping.rules import rule_of
+
+Label = Mapping[str, str]
+
+
+def weigh_label(assignment: Assignment, is_correction: bool) -> None:
+    """Apply the stopping rule to the item that has just been labelled."""
+    campaign = assignment.rater.campaign
+    item = None if campaign.rules.stop == "never" else rows.find(Item, pk=assignment.item_id)
+    if not item or item.kind != Item.Kind.WORK:
+        return
+    is_complete = _set_allowed(campaign, item, _read_labels([item])[item.pk], is_open=item.allowed > 0)
+    rows.update(item, "allowed", "was_complete")
+    if is_complete or is_correction:
+        rule_of(campaign).note_labels(campaign, is_revised=is_correction)
+
+
+def apply_stopping_rule(campaign: Campaign, items: QuerySet[Item]) -> None:
+    if campaign.rules.stop == "never":
+        return
+    horizons = rule_of(campaign).horizons(campaign)
+    for chunk in in_batches(items.filter(kind=Item.Kind.WORK).defer("content", "facts")):
+        labels, alike = _read_labels(chunk), defaultdict(list)
+        for item in chunk:
+            is_open = any(item.order < horizons[str(bot)] for bot in item.bot_ids)
+            _set_allowed(campaign, item, labels[item.pk], is_open=is_open or bool(item.rerates_id))
+            alike[item.allowed, item.was_complete].append(item.pk)
+        for (allowed, was_complete), ids in alike.items():
+            Item.objects.filter(pk__in=ids).update(allowed=allowed, was_complete=was_complete)
+
+
+def _set_allowed(campaign: Campaign, item: Item, labels: Sequence[Label], *, is_open: bool) -> bool:
+    """Set the places that the item offers, unsaved, and return whether it has all the labels it needs."""
+    rules = campaign.rules
+    needed = labels_per_item(campaign)
+    if not rule_of(campaign).takes_every_label(rules, item):
+        needed = min(needed, len(labels) + votes_that_matter(rules.questions, labels, needed))
+    is_complete = len(labels) >= needed
+    item.was_complete |= is_complete
+    # An item that has entered the scores is made whole again, also if its bot has stopped.
+    is_offered = (is_open or item.was_complete) and not (item.is_retired or item.is_withheld)
+    item.allowed = needed if is_offered else 0
+    return is_complete
+
+
+def _read_labels(items: Sequence[Item]) -> dict[int, list[Label]]:
+    """By item, each rater's answers."""
+    answers: dict[int, dict[int, dict[str, str]]] = {item.pk: defaultdict(dict) for item in items}
+    for item_id, assignment_id, question, answer in rows.answers_that_count(list(answers)):
+        answers[item_id][assignment_id][question] = answer
+    return {item_id: list(labels.values()) for item_id, labels in answers.items()}

@@ -1,0 +1,168 @@
+"""How far a stopping rule has got: the contexts that are complete, what is settled, and what was saved."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, NamedTuple
+
+from django.db.models import Count, Min, Q, Sum
+
+from annotation.models import Campaign, Item, Ranking
+from annotation.stats.majority import can_stop_early
+from annotation.work.skips import weigh_skips
+
+
+class _Group(NamedTuple):
+    """Items of the same bots that are alike in whether they were complete."""
+
+    bots: list[int]
+    was_complete: bool
+    is_rerating: bool
+    is_set_aside: bool
+    items: int
+    first_order: int
+    taken: int
+    allowed: int
+
+
+def _is_retired(campaign: Campaign) -> Q:
+    """At the close one skip is enough, since nobody will come to add another or to finish the item."""
+    if campaign.state != Campaign.State.CLOSED or campaign.rules.stop == "never":
+        return Q(is_retired=True)
+    unfinished = campaign.items.filter(kind=Item.Kind.WORK, was_complete=False)
+    return Q(is_retired=True) | Q(pk__in=list(weigh_skips(unfinished, least=1)))
+
+
+def _read_groups(campaign: Campaign) -> list[_Group]:
+    """The one pass over the items that all figures here come from."""
+    work = Item.objects.filter(bot__in=campaign.bots.all()).annotate(
+        is_rerating=Q(rerates__isnull=False), is_set_aside=_is_retired(campaign) | Q(is_withheld=True)
+    )
+    groups = work.values_list("bot", "other_bots", "was_complete", "is_rerating", "is_set_aside")
+    totals = groups.annotate(Count("pk"), Min("order"), Sum("taken"), Sum("allowed"))
+    return [_Group([bot, *others], *figures) for bot, others, *figures in totals]
+
+
+def completed_runs(campaign: Campaign) -> dict[int, int]:
+    """For each bot that has items, how many contexts from the start of the random order are complete.
+
+    An item that is retired or withheld will get no more labels, so it holds up none of those after it.
+    """
+    return _runs(campaign, _read_groups(campaign))
+
+
+def _runs(campaign: Campaign, groups: Sequence[_Group]) -> dict[int, int]:
+    runs = dict.fromkeys((bot for group in groups for bot in group.bots), campaign.contexts.count())
+    for group in groups:
+        if not (group.was_complete or group.is_rerating or group.is_set_aside):
+            runs |= {bot: min(runs[bot], group.first_order) for bot in group.bots}
+    return runs
+
+
+def retired_items(campaign: Campaign) -> dict[str, int]:
+    """By bot name, how many items are offered no more because raters skip them."""
+    retired = campaign.items.filter(_is_retired(campaign), is_withheld=False, rerates=None)
+    counts = Counter(pk for bot, others in retired.values_list("bot", "other_bots") for pk in (bot, *others))
+    bots = campaign.bots.filter(pk__in=counts)
+    return {name: counts[pk] for pk, name in bots.values_list("pk", "name")}
+
+
+def describe_retired(campaign: Campaign) -> Iterator[str]:
+    if retired := retired_items(campaign):
+        counts = ", ".join(f"{count:,} from {name}" for name, count in retired.items())
+        yield (
+            f"Items that raters skipped were retired: {counts}. "
+            "Scores rest on the other items, so they flatter a bot whose worst were skipped."
+        )
+
+
+@dataclass(frozen=True)
+class Savings:
+    """In labels. Those that are saved will not be bought, unless an exclusion or a new bot reopens them."""
+
+    full_protocol: int
+    bought: int
+    by_identical_replies: int
+    by_majority: int
+    by_ranking: int
+
+    @property
+    def saved(self) -> int:
+        return self.by_identical_replies + self.by_majority + self.by_ranking
+
+    @property
+    def percent_saved(self) -> int:
+        return 100 * self.saved // self.full_protocol if self.full_protocol else 0
+
+
+@dataclass(frozen=True)
+class BotStanding:
+    name: str
+    contexts: int
+    is_settled: bool
+    above: list[str]
+    level_with: list[str]
+    undecided: list[str]
+
+
+@dataclass(frozen=True)
+class Stopping:
+    savings: Savings
+    bots: list[BotStanding]
+    """Those that are known to be above the most others come first."""
+    standing: dict[str, Any]
+    """The fields of the last analysis's `Standing`; none before the first, or under another rule."""
+
+
+def read_stopping(campaign: Campaign) -> Stopping:
+    standing = Ranking.objects.filter(campaign=campaign).values_list("standing", flat=True).first() or {}
+    groups, names = _read_groups(campaign), dict(campaign.bots.values_list("pk", "name"))
+    runs = _runs(campaign, groups)
+    bots = {pk: _stand(name, runs.get(pk, 0), standing) for pk, name in names.items()}
+    settled = {pk for pk, bot in bots.items() if bot.is_settled}
+    savings = _count_savings(groups, settled, campaign.rules.raters_per_item)
+    return Stopping(savings, sorted(bots.values(), key=lambda bot: -len(bot.above)), standing)
+
+
+def _count_savings(groups: Sequence[_Group], settled: set[int], each: int) -> Savings:
+    """Labels on lease count as bought."""
+    totals: Counter[str] = Counter(bought=sum(group.taken for group in groups))
+    for group in (group for group in groups if not group.is_rerating):
+        wanted = group.items * each
+        totals.update(full=wanted * len(group.bots), identical=wanted * (len(group.bots) - 1))
+        if not group.is_set_aside and (group.was_complete or settled.issuperset(group.bots)):
+            rule = "majority" if group.was_complete else "ranking"
+            totals[rule] += max(0, wanted - max(group.taken, group.allowed))
+    return Savings(*(totals[name] for name in ("full", "bought", "identical", "majority", "ranking")))
+
+
+def _stand(name: str, contexts: int, standing: dict[str, Any]) -> BotStanding:
+    def paired(pairs: str) -> list[str]:
+        return [b if a == name else a for a, b in standing.get(pairs, ()) if name in (a, b)]
+
+    above = [worse for better, worse in standing.get("different", ()) if better == name]
+    is_settled = name in standing.get("settled", ())
+    return BotStanding(name, contexts, is_settled, above, paired("within_margin"), paired("undecided"))
+
+
+def count_stopping(campaign: Campaign) -> dict[str, Any]:
+    """For the `campaign` part of the results."""
+    if campaign.rules.stop == "never":
+        return {}
+    stopping = read_stopping(campaign)
+    return {"labels": asdict(stopping.savings), "standing": stopping.standing or None}
+
+
+def describe_stopping(campaign: Campaign) -> Iterator[str]:
+    if campaign.rules.stop == "never":
+        return
+    rules, stopping = campaign.rules, read_stopping(campaign)
+    if not all(map(can_stop_early, rules.questions)):
+        yield "A scale or a required text needs every label, so no item stops at its majority."
+    if (savings := stopping.savings).by_majority or savings.by_ranking:
+        yield (
+            f"Stopping early has saved {savings.by_majority + savings.by_ranking:,} of the full "
+            f"protocol's {savings.full_protocol:,} labels."
+        )
+    for a, b in stopping.standing.get("within_margin", ()):
+        yield f"{a} and {b} are within the margin of {rules.margin:g} points."

@@ -1,0 +1,1 @@
+"""Work in which a bot replies while a rater waits."""

@@ -1,0 +1,182 @@
+"""The rater's side of a live chat. Call what writes with the campaign locked.
+
+A turn is one message from either side. The opener is position 0, so the last position is the count of turns.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from enum import StrEnum
+
+from django.utils import timezone
+
+from annotation.models import Assignment, Conversation, Job, Turn, rows
+from annotation.questions import AnswerError, clean_answers, clean_text
+from annotation.work.forms import WHOLE_ITEM, StaleForm, answers_about, require_turn, take_back, wants_undo
+from annotation.work.judgements import clock_work, record_answers
+from annotation.work.leases import complete, renew
+from annotation.workers.messages import wake
+
+OPENER = "Hi!"
+MAX_MESSAGE = 1_000
+
+Ending = Conversation.Ending
+
+
+class Step(StrEnum):
+    WRITE = "write"
+    WAIT = "wait"
+    LABEL = "label"
+    CLOSE = "close"  # the questions about the whole chat
+
+
+@dataclass(frozen=True)
+class Chat:
+    """A conversation as its rater may see it now."""
+
+    assignment: Assignment
+    conversation: Conversation
+    turns: list[Turn]
+    label: dict[str, str]  # of the last turn
+
+    @property
+    def length(self) -> int:
+        return self.turns[-1].position
+
+    @property
+    def step(self) -> Step:
+        if self.conversation.ending:
+            return Step.CLOSE
+        if not self.turns[-1].by_bot:
+            return Step.WAIT
+        return Step.LABEL if self.length and not self.label else Step.WRITE
+
+    @property
+    def next_message(self) -> int:
+        """The position of the turn that the rater writes next."""
+        return self.length + (1 if self.turns[-1].by_bot else 2)
+
+    @property
+    def can_finish(self) -> bool:
+        return self.step == Step.WRITE and self.length >= self.assignment.rater.campaign.rules.turns[0]
+
+
+def open_chat(assignment: Assignment) -> None:
+    conversation = Conversation.objects.create(assignment=assignment, bot_id=assignment.item.bot_ids[0])
+    conversation.turns.create(position=0, text=OPENER)
+
+
+def read_chat(assignment: Assignment) -> Chat:
+    conversation = Conversation.objects.get(assignment=assignment)
+    turns = list(conversation.turns.defer("settings"))
+    if turns[-1].is_reply and conversation.wait_until > timezone.now():
+        turns.pop()  # held back by the campaign's minimum delay
+    label = answers_about(assignment, turns[-1].position) if turns[-1].is_reply else {}
+    return Chat(assignment, conversation, turns, label)
+
+
+def take_form(assignment: Assignment, form: Mapping[str, str], deadline: timedelta) -> None:
+    """Do what the form asks, or raise `AnswerError`."""
+    if assignment.state != Assignment.State.LEASED:
+        raise StaleForm("That chat was idle for too long, and has ended.")
+    rules, chat = assignment.rater.campaign.rules, read_chat(assignment)
+    if chat.step == Step.CLOSE:
+        require_turn(form, WHOLE_ITEM)
+        record_answers(assignment, clean_answers(rules.chat_questions, form), WHOLE_ITEM)
+        complete(assignment)
+        return
+    require_turn(form, chat.length + ("message" in form))
+    if "message" in form:
+        _send(chat, clean_text(form["message"]), deadline)
+    elif "finish" in form:
+        if not chat.can_finish:
+            raise AnswerError(f"You can finish from turn {rules.turns[0]}, once you have rated the reply.")
+        _end(chat, Ending.FINISHED)
+    elif wants_undo(form) and chat.label:
+        take_back(assignment, chat.length)
+    elif not wants_undo(form) and chat.step == Step.LABEL:
+        _label(chat, clean_answers(rules.questions, form))
+    else:
+        raise StaleForm
+
+
+def _send(chat: Chat, text: str, deadline: timedelta) -> None:
+    if chat.step != Step.WRITE:
+        raise StaleForm("Please wait for the reply, and rate it before you write again.")
+    if not 0 < len(text) <= MAX_MESSAGE:
+        raise AnswerError(f"Please write a message, of at most {MAX_MESSAGE:,} characters.")
+    conversation, now = chat.conversation, timezone.now()
+    conversation.turns.create(position=chat.length + 1, text=text, at=now)
+    history = [*(turn.text for turn in chat.turns), text]
+    bot = conversation.bot
+    conversation.jobs.create(
+        bot=bot, kind=Job.Kind.LIVE, turns=history, position=len(history), created_at=now
+    )
+    clock_work(chat.assignment)
+    keep_waiting(conversation, chat.assignment, active_at=now, until=now + deadline)
+    wake(bot, Job.Kind.LIVE)
+
+
+def keep_waiting(
+    conversation: Conversation, assignment: Assignment, active_at: datetime, until: datetime
+) -> None:
+    """The lease starts afresh when the wait is over."""
+    conversation.wait_until = until
+    rows.update(conversation, "wait_until")
+    assignment.active_at = active_at
+    assignment.expires_at = until + timedelta(minutes=assignment.rater.campaign.rules.lease_minutes)
+    rows.update(assignment, "active_at", "expires_at", "seconds", "signals")
+
+
+def hand_back_message(job: Job, conversation: Conversation) -> None:
+    """A provider's filter has refused the job, which has ended. The rater writes that turn again."""
+    conversation.turns.filter(position=len(job.turns) - 1).delete()
+    Job.objects.filter(pk=job.pk).update(position=None)
+    assignment, now = conversation.assignment, timezone.now()
+    assignment.seconds += (min(now, conversation.wait_until) - job.created_at).total_seconds()
+    keep_waiting(conversation, assignment, active_at=now, until=now)
+
+
+def refused_message(chat: Chat) -> str:
+    """What the rater last sent for the turn that they are now to write, if that was handed back."""
+    turns = chat.conversation.jobs.filter(position=None).order_by("pk").values_list("turns", flat=True).last()
+    return turns[-1] if turns and len(turns) == len(chat.turns) + 1 else ""
+
+
+def _label(chat: Chat, answers: Mapping[str, str]) -> None:
+    record_answers(chat.assignment, answers, chat.length)
+    renew(chat.assignment)
+    if chat.length >= chat.assignment.rater.campaign.rules.turns[1]:
+        _end(chat, Ending.TURN_LIMIT)
+
+
+def _end(chat: Chat, ending: Conversation.Ending) -> None:
+    record_ending(chat.conversation, ending)
+    clock_work(chat.assignment)
+    (renew if chat.assignment.rater.campaign.rules.chat_questions else complete)(chat.assignment)
+
+
+def record_ending(conversation: Conversation, ending: Conversation.Ending) -> None:
+    conversation.ending, conversation.ended_at = ending, timezone.now()
+    conversation.save(update_fields=("ending", "ended_at"))
+
+
+def break_off(assignment: Assignment) -> None:
+    """The assignment has been taken back from its rater."""
+    conversation = Conversation.objects.get(assignment=assignment)
+    is_over = conversation.ending in Conversation.COMPLETE
+    if is_over and assignment.state == Assignment.State.SKIPPED:
+        # Reported at its closing questions, it takes its reason from the lease, like any that is broken off.
+        conversation.ending, conversation.ended_at = "", None
+        rows.update(conversation, "ending", "ended_at")
+    elif is_over:
+        # Only the closing questions are missing, and every reply has its label.
+        assignment.state = Assignment.State.LEASED
+        complete(assignment)
+    elif assignment.state != Assignment.State.EXPIRED:
+        cancel_jobs(conversation, "The chat ended first")
+
+
+def cancel_jobs(conversation: Conversation, error: str) -> int:
+    waiting = conversation.jobs.filter(ended_at=None)
+    return waiting.update(state=Job.State.FAILED, ended_at=timezone.now(), error=error)

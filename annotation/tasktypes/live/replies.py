@@ -1,0 +1,90 @@
+"""The bot's side of a live chat: its reply, or its failure. Call these with the campaign locked."""
+
+from datetime import timedelta
+from itertools import takewhile
+
+from django.utils import timezone
+
+from annotation.campaigns.lifecycle import change_state
+from annotation.models import Bot, Campaign, Conversation, Job, Rater
+from annotation.tasktypes.live.chats import (
+    Ending,
+    cancel_jobs,
+    hand_back_message,
+    keep_waiting,
+    record_ending,
+)
+from annotation.tasktypes.live.downtime import resume_after_downtime
+from annotation.work.raters import finish
+from botrunner.naming import names_itself
+from botrunner.protocol import Reply
+
+FAILURES_BEFORE_A_PAUSE = 3
+
+
+def add_reply(job: Job, reply: Reply) -> None:
+    conversation = _conversation_of(job)
+    assignment, rules = conversation.assignment, conversation.assignment.rater.campaign.rules
+    self_named = names_itself(reply.text, _names_of(job.bot))
+    conversation.turns.create(position=len(job.turns), self_named=self_named, **vars(reply))
+    shown_at = max(timezone.now(), job.created_at + timedelta(seconds=rules.min_reply_seconds))
+    # The wait is paid, but is no part of the time that the label takes.
+    assignment.seconds += (min(shown_at, conversation.wait_until) - job.created_at).total_seconds()
+    keep_waiting(conversation, assignment, active_at=shown_at, until=shown_at)
+
+
+def _names_of(bot: Bot) -> list[str]:
+    """A model knows the name that its campaign gives it only if the system prompt tells it."""
+    is_told = names_itself(getattr(bot.settings, "system", None) or "", [bot.name])
+    return [*bot.settings.names_to_flag, *[bot.name] * is_told]
+
+
+def _conversation_of(job: Job) -> Conversation:
+    return Conversation.objects.select_related("assignment__rater__campaign").get(jobs=job)
+
+
+def give_up_on_reply(job: Job) -> None:
+    conversation = _conversation_of(job)
+    if job.was_refused:
+        hand_back_message(job, conversation)
+    else:
+        _fail(conversation, conversation.assignment.rater)
+
+
+def enforce_deadline(rater: Rater) -> None:
+    """End the rater's chat if its reply is overdue. This needs no worker, as there may be none."""
+    chats = Conversation.objects.filter(
+        assignment__rater=rater, assignment__number=rater.leased, wait_until__lte=timezone.now()
+    )
+    job = Job.objects.filter(conversation__in=chats, ended_at=None).first()
+    if job and job.conversation and not resume_after_downtime(job):
+        cancel_jobs(job.conversation, "No reply came before the deadline")
+        _fail(job.conversation, rater)
+
+
+def _fail(conversation: Conversation, rater: Rater) -> None:
+    """Give the rater a paid exit. Nobody else meets the bot until it has answered again."""
+    assignment = conversation.assignment
+    record_ending(conversation, Ending.BOT_FAILED)
+    assignment.seconds += (
+        min(timezone.now(), conversation.wait_until) - assignment.active_at
+    ).total_seconds()
+    assignment.active_at = timezone.now()
+    assignment.save(update_fields=("seconds", "active_at"))
+    conversation.bot.warm_on.clear()
+    if rater.stage == Rater.Stage.WORKING and rater.leased == assignment.number:
+        finish(rater, Rater.Outcome.BOT_FAILED)
+    if rater.campaign.state == Campaign.State.OPEN and _keeps_failing(conversation.bot):
+        rater.campaign.audit_entries.create(text=f"{conversation.bot.name} failed one chat after another")
+        change_state(rater.campaign, Campaign.State.PAUSED)
+
+
+def _keeps_failing(bot: Bot) -> bool:
+    """A bot that warms up and yet fails every chat would use up the budget. One outage counts once."""
+    ended = bot.conversations.exclude(ending="").order_by("-ended_at")
+    chats = ended.values_list("ending", "assignment__leased_at", "ended_at")
+    failures, later_began = 0, timezone.now()
+    for _, began, ended_at in takewhile(lambda row: row[0] == Ending.BOT_FAILED, chats):
+        if ended_at and ended_at <= later_began:
+            failures, later_began = failures + 1, began
+    return failures >= FAILURES_BEFORE_A_PAUSE

@@ -1,0 +1,125 @@
+"""Live chats as tables and counts. Unfinished ones are here too."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from django.db.models import Exists, Max, OuterRef, QuerySet, Subquery
+
+from annotation.extensions.tasks import Table
+from annotation.models import Campaign, Conversation, Job, Judgement, Turn
+from annotation.stats.endings import BROKEN_OFF
+
+TURN_HEADER = ("conversation", "position", "speaker", "bot", "text")
+REASONS = {
+    "abandoned": "abandoned",
+    "bot_failed": "ended by the bot’s failure",
+    "rater_left": "left by the rater",
+    "reported": "reported by the rater",
+    "excluded_rater": "held by an excluded rater",
+}
+
+
+def conversations_of(campaign: Campaign) -> QuerySet[Conversation]:
+    chats = Conversation.objects.filter(bot__campaign=campaign).order_by("pk")
+    named = Turn.objects.filter(conversation=OuterRef("pk"), self_named=True)
+    labels = Judgement.objects.filter(assignment=OuterRef("assignment"))
+    chats = chats.annotate(self_named=Exists(named), has_labels=Exists(labels))
+    return chats.select_related("bot", "assignment__rater")
+
+
+def why_incomplete(conversation: Conversation) -> str:
+    """Return nothing for a completed chat that counts, `under_way`, or one of `REASONS`."""
+    if conversation.ending not in Conversation.COMPLETE:
+        return conversation.why_ended
+    if not conversation.assignment.ended_at:
+        return "under_way"
+    return "excluded_rater" if conversation.assignment.rater.exclusion_reason else ""
+
+
+def is_scored(conversation: Any) -> bool:
+    """Whether labels of this chat, from `conversations_of`, are in the scores."""
+    if (reason := why_incomplete(conversation)) not in BROKEN_OFF:
+        return not reason
+    return conversation.has_labels and not conversation.assignment.rater.exclusion_reason
+
+
+def count_chats(campaign: Campaign) -> dict[str, dict[str, Any]]:
+    names = campaign.bots.values_list("name", flat=True)
+    standings: dict[str, Counter[str]] = {name: Counter() for name in names}
+    for chat in conversations_of(campaign).iterator():
+        standings[chat.bot.name][why_incomplete(chat)] += 1
+        if is_scored(chat):
+            standings[chat.bot.name].update(scored=1, self_named=int(chat.self_named))  # type: ignore[attr-defined]
+    return {
+        name: {
+            "wanted": campaign.rules.chats_per_bot,
+            "completed": counts[""],
+            "scored": counts["scored"],
+            "under_way": counts["under_way"],
+            "unfinished": {reason: counts[reason] for reason in REASONS if counts[reason]},
+            "self_named": counts["self_named"],
+        }
+        for name, counts in standings.items()
+    }
+
+
+def describe_chats(campaign: Campaign) -> Iterator[str]:
+    counted = count_chats(campaign)
+    if not any(counts["completed"] or counts["unfinished"] for counts in counted.values()):
+        return
+    for bot, counts in counted.items():
+        note = f"{bot} has completed {counts['completed']:,} of {counts['wanted']:,} chats."
+        if unfinished := [f"{count:,} {REASONS[reason]}" for reason, count in counts["unfinished"].items()]:
+            note += f" Not completed: {', '.join(unfinished)}."
+        if broken_off := counts["scored"] - counts["completed"]:
+            note += f" Its scores include the labels of {broken_off:,} that broke off."
+        if counts["self_named"]:
+            note += f" It named itself in {counts['self_named']:,}."
+        yield note
+
+
+def conversations_table(campaign: Campaign) -> Table:
+    header = ("conversation", "bot", "rater", "turns", "ending", "scored", "self_named")
+    return (*header, "started_at", "seconds", "note", "error"), _conversation_rows(campaign)
+
+
+def _conversation_rows(campaign: Campaign) -> Iterator[Sequence[Any]]:
+    errors = Job.objects.filter(conversation=OuterRef("pk"), state=Job.State.FAILED).values("error")[:1]
+    chats: Any = conversations_of(campaign).annotate(length=Max("turns__position"), error=Subquery(errors))
+    for chat in chats.iterator():
+        held = chat.assignment
+        yield (
+            *(chat.key, chat.bot.name, held.rater.pseudonym, chat.length),
+            *(chat.why_ended, is_scored(chat), chat.self_named),
+            *(_stamp(held.leased_at), round(held.seconds, 3), held.note),
+            chat.error if chat.ending == Conversation.Ending.BOT_FAILED else "",
+        )
+
+
+def turns_table(campaign: Campaign) -> Table:
+    return (*TURN_HEADER, "at", "self_named", "settings", "reasoning", "ending"), _turn_rows(campaign)
+
+
+def _turn_rows(campaign: Campaign) -> Iterator[Sequence[Any]]:
+    turns = Turn.objects.filter(conversation__bot__campaign=campaign).order_by("conversation", "position")
+    for turn in turns.select_related("conversation__bot").iterator():
+        chat = turn.conversation
+        settings = turn.settings and json.dumps(turn.settings, ensure_ascii=False)
+        yield (
+            chat.key,
+            turn.position,
+            turn.speaker,
+            chat.bot.name,
+            turn.text,
+            _stamp(turn.at),
+            turn.self_named,
+            settings,
+            turn.reasoning,
+            turn.ending if turn.is_reply else "",
+        )
+
+
+def _stamp(moment: Any) -> str:
+    return moment.isoformat(timespec="milliseconds")

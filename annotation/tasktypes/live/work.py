@@ -1,0 +1,71 @@
+"""How live chats bear on the rest of the site: on workers, places and leases."""
+
+import random
+from collections.abc import Sequence
+from typing import Any
+
+from django.db.models import Count, Q
+from django.utils import timezone
+
+from annotation.extensions.live import Candidate, LiveWork
+from annotation.models import Assignment, Bot, Campaign, Conversation, Item, Job, Rater, rows
+from annotation.tasktypes.live import chats, replies
+from annotation.tasktypes.live.downtime import resume_after_downtime
+from annotation.tasktypes.live.tables import count_chats
+from annotation.work.assignment import next_of_each_bot
+from annotation.work.leases import find_assignment
+from annotation.work.raters import find_rater
+from botrunner.protocol import Reply
+
+
+class LiveChat(LiveWork):
+    def bots(self, campaign: Campaign) -> Sequence[Bot]:
+        return list(campaign.bots.all())
+
+    def choose(self, rater: Rater, candidates: Sequence[Candidate]) -> int:
+        """A bot's places are alike, but to take an idle rater's ends their chat. So free ones go first."""
+        free = next_of_each_bot(rater, spares_lapsed=True)
+        used = Item.objects.filter(Q(taken__gt=0) | Q(is_retired=True), campaign=rater.campaign_id)
+        held = dict(used.values_list("bot").annotate(Count("pk")))
+
+        def rank(found: Candidate) -> tuple[int, int, bool, float]:
+            met = rater.assigned.get(str(found.bot_id), 0)
+            return met, held.get(found.bot_id, 0), found not in free, random.random()
+
+        return min({*free, *candidates}, key=rank).item_id
+
+    def limit_places(self, campaign: Campaign) -> None:
+        """If `chats_per_bot` was lowered, keep open only as many places as each bot still needs."""
+        wanted = campaign.rules.chats_per_bot
+        is_used = Q(items__taken__gt=0) | Q(items__is_retired=True)
+        counted = campaign.bots.annotate(places=Count("items"), held=Count("items", is_used))
+        for bot in counted.filter(places__gt=wanted):
+            free = bot.items.filter(taken=0, is_retired=False)
+            needed = free.order_by("order").values("pk")[: max(0, wanted - bot.held)]
+            free.update(target=0, allowed=0)
+            free.filter(pk__in=needed).update(target=1, allowed=1)
+
+    def waiting(self, campaign: Campaign, secret: str) -> Assignment | None:
+        rater = find_rater(campaign, secret)
+        if not (rater and (assignment := find_assignment(rater, rater.leased))) or assignment.ended_at:
+            return None
+        conversation = rows.find(Conversation, assignment=assignment.pk)
+        return assignment if conversation and conversation.wait_until > timezone.now() else None
+
+    def catch_up(self, rater: Rater) -> None:
+        replies.enforce_deadline(rater)
+
+    def abandon(self, assignment: Assignment) -> None:
+        chats.break_off(assignment)
+
+    def resume(self, job: Job) -> None:
+        resume_after_downtime(job)
+
+    def take_outcome(self, job: Job, reply: Reply | None) -> None:
+        if reply:
+            replies.add_reply(job, reply)
+        else:
+            replies.give_up_on_reply(job)
+
+    def counts(self, campaign: Campaign) -> dict[str, Any]:
+        return {"chats": count_chats(campaign)}

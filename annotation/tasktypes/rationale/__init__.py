@@ -1,0 +1,1 @@
+"""Rating a model's explanations."""

@@ -1,1 +1,0 @@
-"""Thin edges: rater pages, console and API."""

@@ -1,1 +1,0 @@
-"""The pages on which researchers run their studies."""

@@ -1,0 +1,57 @@
+"""What the higher floors give to the lower ones, which cannot import them."""
+
+from annotation.campaigns import authors, preparations
+from annotation.extensions import hooks
+from annotation.extensions.platforms import PLATFORMS
+from annotation.extensions.tasks import TASK_TYPES
+from annotation.pay import budget, ledger
+from annotation.planning.cache import compute_plan
+from annotation.recruiting.link import Link
+from annotation.recruiting.prolific.platform import Prolific
+from annotation.results.cache import compute_snapshot
+from annotation.results.flag_reviews import compute_flags
+from annotation.results.judgements import judgements_frame
+from annotation.stopping import interims, places
+from annotation.stopping.rules import may_open_more, rule_of
+from annotation.tasktypes.live.task import ChatTask
+from annotation.tasktypes.pairwise import Pairwise
+from annotation.tasktypes.rationale.task import RationaleTask
+from annotation.tasktypes.review import Review
+from annotation.tasktypes.static import Static
+from annotation.tasktypes.write import Write
+from annotation.workers.background import ROUTINES
+from annotation.workers.generation import request_replies
+
+
+def connect_floors() -> None:
+    TASK_TYPES.update(
+        static=Static(),
+        chat=ChatTask(),
+        review=Review(),
+        pairwise=Pairwise(),
+        write=Write(),
+        rationale=RationaleTask(),
+    )
+    PLATFORMS.update(link=Link(), prolific=Prolific())
+    ROUTINES.update(
+        jobs=request_replies,
+        items=preparations.make_items,
+        places=preparations.recount_all_places,
+        authors=authors.withhold_excluded,
+        interim=interims.analyse_interim,
+        results=compute_snapshot,
+        plan=compute_plan,
+        flags=compute_flags,
+    )
+    hooks.newcomer_arrived.listener = budget.why_full
+    hooks.consent_asked.listener = budget.place_on_offer
+    hooks.consent_given.listener = budget.reserve_place
+    hooks.rater_returned.listener = budget.reserve_again
+    hooks.item_wanted.listener = budget.may_do_more
+    hooks.rater_finished.listener = ledger.settle
+    hooks.rules_changing.listener = budget.check_new_pay
+    hooks.label_given.listener = places.weigh_label
+    hooks.places_recounted.listener = places.apply_stopping_rule
+    hooks.labels_revised.listener = lambda campaign: rule_of(campaign).note_labels(campaign)
+    hooks.work_ran_out.listener = may_open_more
+    hooks.interim_began.listener = judgements_frame

@@ -1,0 +1,1 @@
+"""A rater's way from consent to the completion code."""

@@ -1,0 +1,50 @@
+"""Raters who go away without a word: they are paid for what they did, and their place is freed."""
+
+from datetime import timedelta
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.utils import timezone
+
+from annotation.models import Assignment, Campaign, Judgement, Rater
+from annotation.models.locking import locked
+from annotation.models.raters import AT_WORK
+from annotation.work.raters import finish
+
+LONGEST_ABSENCE = timedelta(hours=1)
+LONGEST_ABSENCE_BEFORE_ANY_WORK = timedelta(minutes=5)
+_PRESENCE_NOTED_EVERY = timedelta(minutes=1)
+
+
+def note_presence(rater: Rater) -> None:
+    """For pages that show no item; otherwise the assignment tells when they were last there."""
+    if timezone.now() - rater.seen_at > _PRESENCE_NOTED_EVERY:
+        rater.seen_at = timezone.now()
+        rater.save(update_fields=("seen_at",))
+
+
+def settle_vanished() -> None:
+    """Without pay or a cap on places there is nothing to settle, and a rater may take weeks."""
+    for campaign in Campaign.objects.filter(pk__in=_absent().values("campaign")):
+        if campaign.rules.pay or campaign.rules.places:
+            with locked(pk=campaign.pk) as campaign:
+                settle_absent(campaign)
+
+
+def settle_absent(campaign: Campaign) -> None:
+    """Call it with the campaign locked."""
+    for rater in _absent().filter(campaign=campaign):
+        rater.campaign = campaign
+        finish(rater, Rater.Outcome.VANISHED)
+
+
+def _absent() -> QuerySet[Rater]:
+    has_done_nothing = Q(submitted=0) & ~Exists(Judgement.objects.filter(assignment__rater=OuterRef("pk")))
+    is_absent = _away_for(LONGEST_ABSENCE) | (_away_for(LONGEST_ABSENCE_BEFORE_ANY_WORK) & has_done_nothing)
+    return Rater.objects.filter(AT_WORK, is_absent)
+
+
+def _away_for(span: timedelta) -> Q:
+    now = timezone.now()
+    latest = Assignment.objects.filter(rater=OuterRef("pk"), number=OuterRef("leased"))
+    busy = latest.filter(Q(active_at__gt=now - span) | Q(expires_at__gt=now))
+    return Q(~Exists(busy), seen_at__lt=now - span)

@@ -1,0 +1,153 @@
+"""A rater's way from consent to the completion code. Call these with the campaign locked.
+
+Every request passes every gate: the stored stage decides what a form may do and which page follows.
+A form that is sent twice counts once. Work that cannot be stored is refused, and the rater is told why.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from annotation.extensions import hooks
+from annotation.extensions.tasks import task_of
+from annotation.models import Assignment, Campaign, Rater
+from annotation.questions import AnswerError
+from annotation.work import admission, answering, screening
+from annotation.work.absences import note_presence
+from annotation.work.assignment import work_may_return
+from annotation.work.forms import StaleForm, number_in
+from annotation.work.leases import find_assignment, lease_next, reclaim
+from annotation.work.raters import advance, end_work, finish
+from annotation.work.voiding import explain_voiding
+from annotation.workers.warming import cold_bots
+
+Form = Mapping[str, str]
+Stage, Outcome, State = Rater.Stage, Rater.Outcome, Assignment.State
+
+
+@dataclass(frozen=True)
+class Page:
+    name: str
+    context: dict[str, Any] = field(default_factory=dict)
+
+
+HELD = Page("held", {"refresh_seconds": 5})
+PAUSED = Page("paused", {"refresh_seconds": 10})
+WARMING_UP = Page("paused", {"refresh_seconds": 3})
+
+
+def apply_form(rater: Rater, form: Form) -> Assignment | None:
+    """Do what the rater asks, or raise `AnswerError`. Return the assignment that the form was for, if any."""
+    # Assignments are numbered for each rater, and a tab may be left from this browser's previous one.
+    if not rater.person.startswith(form.get("_for", "")):
+        raise StaleForm("That page was meant for someone who used this browser before you.")
+    admission.readmit(rater)
+    action = form.get("action", "")
+    match rater.stage, action:
+        case (_, "consent" | "decline" | "reconsider") | (Stage.CONSENT, "leave"):
+            admission.answer_at_door(rater, form)
+        case Stage.INSTRUCTIONS, "start":
+            advance(rater, Stage.SCREENING if screening.screening_steps(rater) else Stage.WORKING)
+        case Stage.SCREENING, "next" if form.get("step") == str(rater.screening_step):
+            screening.leave_step(rater)
+        case _, "" if "assignment" not in form:
+            screening.answer_step(rater, form)
+        case Stage.INSTRUCTIONS | Stage.SCREENING | Stage.WORKING, "leave":
+            _leave(rater, was_waiting=form.get("step") == "waiting")
+        case _ if action in answering.ACTIONS:
+            assignment = answering.take_work(rater, form)
+            is_late = assignment.number != rater.leased
+            # A late answer can use up the share for which they already hold another item.
+            if is_late and rater.stage == Stage.WORKING and not hooks.item_wanted(rater):
+                end_work(rater)
+            return assignment
+    return None
+
+
+def _leave(rater: Rater, *, was_waiting: bool) -> None:
+    """Someone whom we keep waiting has done all that they could. If work has just come, they see it first."""
+    if rater.stage == Stage.WORKING and _work_page(rater).name in (HELD.name, PAUSED.name):
+        end_work(rater)
+    elif rater.stage != Stage.FINISHED and not was_waiting:
+        finish(rater, Outcome.LEFT_EARLY)
+
+
+def refusing(page: Page, rater: Rater, form: Form, error: AnswerError) -> Page:
+    """Have the page say why the form was not stored, and give back what the rater had put in it."""
+    shown = page.context.get("assignment")
+    is_same_item = number_in(form, "assignment") == (shown.number if shown else 0)
+    has_the_form = page.name in ("task", Stage.SCREENING, Stage.CONSENT) and form.get("action") != "skip"
+    if is_same_item and has_the_form and not isinstance(error, StaleForm):
+        return Page(page.name, page.context | {"error": str(error), "answers": form})
+    boxes = {question.name for question in rater.campaign.rules.all_questions if question.type == "text"}
+    kept = [text for name, text in form.items() if name in {*boxes, "message", "note"} and text.strip()]
+    return Page(page.name, page.context | {"notice": str(error), "is_refused": True, "kept": kept})
+
+
+def is_correction_open(form: Form, error: AnswerError) -> bool:
+    """Whether the refused form is a correction that can be sent again."""
+    return form.get("action") == "correct" and not isinstance(error, StaleForm)
+
+
+def correction_page(rater: Rater) -> Page | None:
+    """The rater's last answer, to be changed."""
+    if not (last := answering.last_correctable(rater)):
+        return None
+    return Page("task", {"assignment": last, "correcting": True} | task_of(rater.campaign).show(last))
+
+
+def next_page(rater: Rater, just_sent: Assignment | None = None) -> Page:
+    """Find where the rater stands, leasing their next item or ending their part if that is due.
+
+    What `apply_form` has just returned saves reading that assignment again.
+    """
+    admission.readmit(rater)
+    match rater.stage:
+        case Stage.WORKING:
+            page = _work_page(rater, just_sent)
+        case Stage.CONSENT:
+            page = _consent_page(rater)
+        case Stage.SCREENING:
+            page = Page("screening", screening.describe_step(rater))
+        case _:
+            page = Page(rater.stage)
+    if page.name not in ("task", Stage.FINISHED):
+        note_presence(rater)
+    return page
+
+
+def _consent_page(rater: Rater) -> Page:
+    campaign = rater.campaign
+    if campaign.state not in (Campaign.State.OPEN, Campaign.State.CLOSED):
+        return PAUSED
+    page = Page(*admission.meet_newcomer(rater))
+    return WARMING_UP if page.name == Stage.CONSENT and cold_bots(campaign) else page
+
+
+def _work_page(rater: Rater, just_sent: Assignment | None = None) -> Page:
+    is_latest = just_sent and just_sent.number == rater.leased
+    if assignment := just_sent if is_latest else find_assignment(rater, rater.leased):
+        reclaim(assignment)
+    elif rater.leased and (notice := explain_voiding(rater, rater.leased)):
+        page = _go_on_from(rater, None)
+        return Page(page.name, page.context | {"notice": notice})
+    return _go_on_from(rater, assignment)
+
+
+def _go_on_from(rater: Rater, assignment: Assignment | None) -> Page:
+    campaign = rater.campaign
+    if not assignment or assignment.state != State.LEASED:
+        if campaign.state == Campaign.State.CLOSED or not hooks.item_wanted(rater):
+            return _end_work(rater)
+        if campaign.state != Campaign.State.OPEN:
+            return PAUSED
+        if cold_bots(campaign):
+            return WARMING_UP
+        if not (assignment := lease_next(rater)):
+            return HELD if work_may_return(rater) else _end_work(rater)
+    return Page("task", {"assignment": assignment} | task_of(campaign).show(assignment))
+
+
+def _end_work(rater: Rater) -> Page:
+    end_work(rater)
+    return Page(rater.stage)

@@ -1,0 +1,64 @@
+"""A form names its assignment and, in a conversation, its turn. It does its work at that step or at none."""
+
+from collections.abc import Mapping
+
+from django.db.models import Count, Q
+
+from annotation.models import Assignment, Conversation, Revision, Turn
+from annotation.questions import AnswerError, are_given_in, clean_text
+from annotation.work.leases import renew
+
+WHOLE_ITEM = 0
+"""The `Judgement.turn` of answers about the item as a whole."""
+RATED_REPLIES = Count("judgements__turn", filter=Q(judgements__turn__gt=WHOLE_ITEM), distinct=True)
+"""Of an assignment."""
+
+
+class StaleForm(AnswerError):
+    """A form for a step that is not the one at hand. Raise it before anything is written."""
+
+    def __init__(self, why: str = "") -> None:
+        super().__init__(why or "That page was out of date. Perhaps you went on in another tab.")
+
+
+def number_in(form: Mapping[str, str], name: str) -> int:
+    text = form.get(name, "")
+    return int(text) if text.isdecimal() and len(text) < 9 else 0
+
+
+def require_turn(form: Mapping[str, str], position: int) -> None:
+    if form.get("turn", str(WHOLE_ITEM)) != str(position):
+        raise StaleForm
+
+
+def wants_undo(form: Mapping[str, str]) -> bool:
+    return form.get("step") == "undo"
+
+
+def answers_about(assignment: Assignment, position: int) -> dict[str, str]:
+    return dict(assignment.judgements.filter(turn=position).order_by("pk").values_list("question", "answer"))
+
+
+def take_back(assignment: Assignment, position: int) -> None:
+    """Have a turn labelled again, and keep what its label said apart."""
+    Revision.objects.create(assignment=assignment, turn=position, answers=answers_about(assignment, position))
+    assignment.judgements.filter(turn=position).delete()
+    renew(assignment)
+
+
+def is_stored(assignment: Assignment, form: Mapping[str, str]) -> bool:
+    """Whether all that the form says is stored already, as it is when a form is sent twice."""
+    rules, turn = assignment.rater.campaign.rules, number_in(form, "turn")
+    if form.get("action") == "skip":
+        is_skipped = assignment.state == Assignment.State.SKIPPED
+        return is_skipped and assignment.note == clean_text(form.get("note", ""))
+    if "finish" in form:
+        return Conversation.objects.filter(assignment=assignment, ending__in=Conversation.COMPLETE).exists()
+    if "message" in form:
+        sent = Turn.objects.filter(conversation__assignment=assignment, position=turn).first()
+        return bool(sent and not sent.by_bot and sent.text == clean_text(form["message"]))
+    stored = answers_about(assignment, turn)
+    if wants_undo(form):
+        return not stored and not assignment.ended_at
+    asked = rules.questions if turn else rules.chat_questions or rules.questions
+    return bool(stored or assignment.state in Assignment.HANDED_IN) and are_given_in(stored, asked, form)

@@ -1,0 +1,38 @@
+"""Storing answers. Call these with the campaign locked."""
+
+from collections.abc import Mapping
+
+from django.utils import timezone
+
+from annotation.models import Assignment, Judgement, Revision, rows
+
+
+def clock_work(assignment: Assignment) -> float:
+    """Add the time since the rater was last given something to do; a break counts as one lease at most."""
+    elapsed = (timezone.now() - assignment.active_at).total_seconds()
+    seconds = round(min(elapsed, assignment.rater.campaign.rules.lease_minutes * 60), 3)
+    assignment.seconds += seconds
+    return seconds
+
+
+def record_answers(assignment: Assignment, answers: Mapping[str, str], turn: int = 0) -> None:
+    """Store one label. Follow it with `complete` or `renew`, which save the assignment."""
+    _store(assignment, answers, turn, clock_work(assignment))
+
+
+def replace_answers(assignment: Assignment, answers: Mapping[str, str], turn: int = 0) -> None:
+    """Correct a label, and keep what it said before apart."""
+    earlier = assignment.judgements.filter(turn=turn)
+    before = {judgement.question: judgement.answer for judgement in earlier}
+    if before != answers:
+        seconds = earlier[0].seconds if before else assignment.seconds
+        Revision.objects.create(assignment=assignment, turn=turn, answers=before)
+        earlier.delete()
+        _store(assignment, answers, turn, seconds)
+
+
+def _store(assignment: Assignment, answers: Mapping[str, str], turn: int, seconds: float) -> None:
+    for name, answer in answers.items():
+        rows.insert(
+            Judgement(assignment_id=assignment.pk, turn=turn, question=name, answer=answer, seconds=seconds)
+        )

@@ -1,0 +1,137 @@
+"""The one address at which a rater does everything."""
+
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import path
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_http_methods
+
+from annotation.extensions.platforms import PLATFORMS, Refusal
+from annotation.extensions.tasks import task_of
+from annotation.models import Campaign, Item, Rater, rows
+from annotation.models.locking import alone_in_process, locked
+from annotation.questions import AnswerError
+from annotation.work import flow, raters
+from annotation.work.arrival import arrive, keep_cookies, rater_cookie
+from annotation.work.errors import missing_cookie, problem
+from annotation.work.raters import find_rater
+
+OUTSIDE_SERVICE = "Your messages may be sent to an outside service, which writes the replies."
+
+
+@require_http_methods(["GET", "POST"])
+def rate(request: HttpRequest, token: str) -> HttpResponse:
+    try:
+        response = _post(request, token) if request.method == "POST" else _get(request, token)
+    except Campaign.DoesNotExist:
+        raise Http404 from None
+    except Refusal as refusal:
+        response = problem(request, refusal.title, refusal.advice, refusal.status)
+    response["Cache-Control"] = "no-store"
+    return response
+
+
+def _get(request: HttpRequest, token: str) -> HttpResponse:
+    campaign = rows.find(Campaign, token=token)
+    if not campaign or campaign.state == Campaign.State.DRAFT:
+        raise Http404
+    if not request.GET and (response := _keep_waiting(request, campaign)):
+        return response
+    secret, cookies = arrive(request, campaign)
+    return keep_cookies(_show(request, token, secret), cookies)
+
+
+def _keep_waiting(request: HttpRequest, campaign: Campaign) -> HttpResponse | None:
+    """Answer a rater whose bot is still writing. They ask again and again, so this takes no lock."""
+    if not (assignment := task_of(campaign).live.waiting(campaign, request.COOKIES.get("rater", ""))):
+        return None
+    if _wants_fragment(request):
+        return HttpResponse(status=204)
+    page = flow.Page("task", {"assignment": assignment} | task_of(campaign).show(assignment))
+    return render_page(request, assignment.rater, page)
+
+
+def _post(request: HttpRequest, token: str) -> HttpResponse:
+    secret, form = request.COOKIES.get("rater", ""), request.POST.dict()
+    try:
+        with alone_in_process():
+            return _store(request, token, secret, form)
+    except AnswerError as error:
+        return _show(request, token, secret, error)
+
+
+def _store(request: HttpRequest, token: str, secret: str, form: flow.Form) -> HttpResponse:
+    """For a script, lease the next item in the same transaction and answer with it."""
+    with locked(token=token) as campaign:
+        if not (rater := find_rater(campaign, secret)):
+            return missing_cookie(request)
+        assignment = flow.apply_form(rater, form)
+        if not _wants_fragment(request):
+            return redirect(campaign.rater_path)
+        page = flow.next_page(rater, assignment)
+    return render_page(request, rater, page)
+
+
+def _show(request: HttpRequest, token: str, secret: str, error: AnswerError | None = None) -> HttpResponse:
+    form = request.POST.dict()
+    is_correcting = flow.is_correction_open(form, error) if error else "correct" in request.GET
+    with locked(token=token) as campaign:
+        if not (rater := find_rater(campaign, secret)):
+            return missing_cookie(request)
+        task_of(campaign).live.catch_up(rater)
+        page = (is_correcting and flow.correction_page(rater)) or flow.next_page(rater)
+    return render_page(request, rater, flow.refusing(page, rater, form, error) if error else page)
+
+
+def render_page(request: HttpRequest, rater: Rater, page: flow.Page) -> HttpResponse:
+    campaign = rater.campaign
+    own_template = f"annotation/work/{page.name}.html"
+    context = {
+        "page": "annotation/work/notice.html" if "notice" in page.context else own_template,
+        "own_template": own_template,
+        "rater": rater,
+        "rules": campaign.rules,
+        "task": task_of(campaign),
+        "path": campaign.rater_path,
+        # A template is slow to find that a name is missing.
+        **dict.fromkeys(("correcting", "error", "turn", "undo_turn")),
+        # Called only by the pages that show them.
+        "examples": lambda: campaign.items.filter(bot=None, kind=Item.Kind.INSTRUCTIONS).order_by("order"),
+        "notices": lambda: _notices(campaign),
+        "exit": lambda: PLATFORMS[rater.platform].exit_for(rater),
+    }
+    template = str(context["page"]) if _wants_fragment(request) else "annotation/work/frame.html"
+    is_refused = "error" in page.context or "is_refused" in page.context
+    return render(request, template, context | page.context, status=422 if is_refused else 200)
+
+
+def _notices(campaign: Campaign) -> list[str]:
+    """What raters are told before they consent. It is the same whichever bot they get, so gives none away."""
+    notices = sorted({bot.settings.notice or "" for bot in campaign.bots.all() if bot.generates} - {""})
+    goes_outside = any(bot.settings.outside_service for bot in task_of(campaign).live.bots(campaign))
+    return notices + [OUTSIDE_SERVICE] * goes_outside
+
+
+def _wants_fragment(request: HttpRequest) -> bool:
+    return "HTTP_X_FRAGMENT" in request.META
+
+
+@never_cache
+@require_http_methods(["GET", "POST"])
+def resume(request: HttpRequest, token: str, secret: str) -> HttpResponse:
+    """It takes a press of a button, so that a messenger's preview of the link does not use it up."""
+    campaign = get_object_or_404(Campaign, token=token)
+    try:
+        if request.method == "GET":
+            raters.find_resumable(campaign, secret)
+            return render(request, "annotation/work/resume.html")
+        cookie = rater_cookie(campaign, raters.resume(campaign, secret))
+    except Refusal as refusal:
+        return problem(request, refusal.title, refusal.advice, refusal.status)
+    return keep_cookies(redirect(campaign.rater_path), [cookie])
+
+
+urlpatterns = [
+    path("r/<slug:token>/", rate, name="rate"),
+    path("r/<slug:token>/resume/<slug:secret>/", resume, name="resume"),
+]

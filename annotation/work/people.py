@@ -1,0 +1,38 @@
+"""Knowing a person again, in any campaign and after their erasure, without keeping their id."""
+
+import hashlib
+import hmac
+from collections.abc import Callable
+
+from django.db.models import Q
+
+from annotation.models import Alias, Campaign, PersonKey, Rater
+from annotation.models.locking import locked
+
+
+def person_of(platform: str, external_id: str) -> str:
+    return person_hasher(platform)(external_id)
+
+
+def person_hasher(platform: str) -> Callable[[str], str]:
+    """Return `person_of` for one platform, having read the key once."""
+    key = PersonKey.objects.get_or_create(pk=1)[0].secret.encode()
+
+    def hash_id(external_id: str) -> str:
+        # The first release stored this inner hash alone, so its erased raters could be given the outer one.
+        plain = hashlib.sha256(f"{platform}:{external_id}".encode()).hexdigest()
+        return hmac.new(key, plain.encode(), "sha256").hexdigest()
+
+    return hash_id
+
+
+def link_to_browser(campaign: Campaign, by_id: str, by_browser: str) -> None:
+    """Two ids in one browser stay two people, as in a laboratory."""
+    with locked(pk=campaign.pk):
+        both_ways = Alias(person=by_id, other=by_browser), Alias(person=by_browser, other=by_id)
+        Alias.objects.bulk_create(both_ways, ignore_conflicts=True)
+
+
+def forget_aliases(erased: Rater) -> None:
+    if not Rater.objects.filter(person=erased.person, erased_at=None).exists():
+        Alias.objects.filter(Q(person=erased.person) | Q(other=erased.person)).delete()

@@ -1,0 +1,1 @@
+"""What workers do: bots' jobs, computations in the background, and the sweep."""

@@ -1,0 +1,115 @@
+"""Reading a table, whichever way it was saved."""
+
+import csv
+import io
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from botrunner.errors import InputError
+from botrunner.files.tables.header import Header, Needed, find_header, require_columns
+from botrunner.files.tables.json_lines import holds_json, parse_json_lines
+from botrunner.files.tables.limits import MAX_CELL_LENGTH, MAX_CELLS, MAX_COLUMNS, MAX_ROWS, check_size
+from botrunner.files.tables.table import Row, Table
+from botrunner.files.tables.text import decode, read_bytes
+from botrunner.files.tables.workbook import ZIP_SIGNATURE, read_sheets
+
+SEPARATORS = ",;\t|"
+FENCE = ("```",)  # ends a table that was copied from Markdown
+
+
+def read_table(path: Path | str, needed: Needed = (), advice: str = "") -> Table:
+    """Read CSV with any common separator, xlsx or JSON Lines, gzipped or not.
+
+    The header is the row that names the `needed` columns. If none does, the message ends with `advice`.
+    """
+    path = Path(path)
+    data = read_bytes(path)
+    if data.startswith(ZIP_SIGNATURE):
+        sheets = read_sheets(data, path)
+        header = find_header(path, ((sheet, sheet) for sheet in sheets), needed, advice)
+        return _collect(path, header, header.layout)
+    text = decode(data, path)
+    if holds_json(text):
+        table = _from_json(text, path)
+        require_columns(path, table.columns, needed, advice)
+        return table
+    return _from_separated(text, path, needed, advice)
+
+
+def _from_separated(text: str, path: Path, needed: Needed, advice: str) -> Table:
+    check_size(path, max(map(text.count, SEPARATORS)), MAX_CELLS, "cells")
+    opening = text[:MAX_CELL_LENGTH]
+    header = find_header(path, ((mark, _skim(opening, mark)) for mark in SEPARATORS), needed, advice)
+    if header.layout == "\t" and not _is_quoted(text):
+        return _collect(path, header, _split(text, "\t", quoting=csv.QUOTE_NONE))
+    # Were it not strict, one stray quotation mark would silently swallow the rows after it.
+    return _collect(path, header, _split(text, header.layout, strict=True))
+
+
+def _split(text: str, separator: str, **dialect: Any) -> Iterator[Row]:
+    csv.field_size_limit(MAX_CELL_LENGTH)
+    lines = io.StringIO(text, newline="")
+    return map(tuple, csv.reader(lines, delimiter=separator, skipinitialspace=True, **dialect))
+
+
+def _skim(text: str, separator: str) -> Iterator[Row]:
+    with suppress(csv.Error):
+        yield from _split(text, separator)
+
+
+def _is_quoted(text: str) -> bool:
+    """Spreadsheets quote tab-separated cells; most other programs write quotation marks as they are."""
+    try:
+        return '"' in text and all(True for _ in _split(text, "\t", strict=True))
+    except csv.Error:
+        return False
+
+
+def _collect(path: Path, header: Header[Any], rows: Iterable[Row]) -> Table:
+    width = max(position for position, name in enumerate(header.columns, start=1) if name)
+    kept, numbers, number = [], [], header.row_number
+    remaining = iter(rows)
+    try:
+        *_, headings = islice(remaining, header.row_number)
+        for number, row in enumerate(remaining, start=header.row_number + 1):
+            if len(row) > width and "".join(row[width:]).strip():
+                raise InputError(
+                    f"{path}, row {number}: there are more cells than the header's {width}. "
+                    "Put text that holds the separator in double quotes, or name the extra column."
+                )
+            # Files that were joined end to end repeat their header.
+            if row and (row[0].strip() or "".join(row).strip()) and row not in (headings, FENCE):
+                kept.append(row)
+                numbers.append(number)
+    except csv.Error as error:
+        raise InputError(
+            f"{path}, row {number + 1}: a quotation mark is out of place, or a cell is longer than "
+            f"{MAX_CELL_LENGTH:,} characters ({error}). Put the whole cell in double quotes, "
+            "and write each double quote within it twice."
+        ) from error
+    check_size(path, len(kept), MAX_ROWS, "rows")
+    check_size(path, len(kept) * width, MAX_CELLS, "cells")
+    return Table(path, header.columns[:width], kept, numbers)
+
+
+def _from_json(text: str, path: Path) -> Table:
+    columns: dict[str, None] = {}
+    rows: list[Row] = []
+    numbers = []
+    for number, record in parse_json_lines(text, path):
+        columns.update(dict.fromkeys(record))
+        check_size(path, len(columns), MAX_COLUMNS, "columns")
+        check_size(path, len(columns) * len(rows), MAX_CELLS, "cells")
+        rows.append(tuple(_json_cell(record.get(name)) for name in columns))
+        numbers.append(number)
+    return Table(path, tuple(columns), rows, numbers)
+
+
+def _json_cell(value: Any) -> str:
+    if value is None or isinstance(value, str):
+        return value or ""
+    return json.dumps(value, ensure_ascii=False)
