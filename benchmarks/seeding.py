@@ -14,6 +14,7 @@ from annotation.models.campaigns import new_token
 from annotation.models.locking import locked
 from annotation.pay.budget import whole_place
 from annotation.pay.ledger import enter
+from annotation.work.people import find_person
 from annotation.work.places import recount_places
 
 ROWS_AT_ONCE = 20_000
@@ -83,7 +84,8 @@ def _finished_rater(campaign, items):
         platform="link",
         stage=Rater.Stage.FINISHED,
         outcome=Rater.Outcome.COMPLETED,
-        **dict.fromkeys(("external_id", "person", "secret_hash"), token),
+        **dict.fromkeys(("external_id", "secret_hash"), token),
+        person=find_person(token),
         **dict.fromkeys(("leased", "submitted"), items),
         **dict.fromkeys(("arrived_at", "consented_at", "finished_at"), then),
     )

@@ -10,6 +10,7 @@ from annotation.models.locking import locked
 from annotation.results.figures import campaign_results
 from annotation.results.judgements import judgements_table
 from annotation.work import flow
+from annotation.work.people import find_person
 from annotation.workers.background import compute
 from botrunner.files.tables import write_csv
 
@@ -25,7 +26,9 @@ class Hand:
 
     def __init__(self, campaign):
         self.campaign_id, name = campaign.pk, secrets.token_hex(8)
-        self.pk = campaign.raters.create(platform="link", external_id=name, person=name, secret_hash=name).pk
+        self.pk = campaign.raters.create(
+            platform="link", external_id=name, person=find_person(name), secret_hash=name
+        ).pk
         self.send({"action": "consent"}).send({"action": "start"})
 
     @property

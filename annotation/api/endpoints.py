@@ -156,7 +156,7 @@ def change_caps(request: Request, name: Name, body: schemas.Caps) -> Any:
 @api.get("/campaigns/{name}/contexts", response={200: list[schemas.Context], **FAULTS}, tags=["Checkpoints"])
 def list_contexts(request: Request, name: Name) -> Any:
     """What a checkpoint has to answer."""
-    return _find(request, name).contexts.order_by("pk").values("key", "turns")
+    return _find(request, name).contexts.order_by("pk")
 
 
 @api.post("/campaigns/{name}/bots", response={201: schemas.Status, **FAULTS}, tags=["Checkpoints"])

@@ -21,22 +21,25 @@ from annotation.work.places import recount_places
 class Writing(NamedTuple):
     bot_id: int
     context: str
-    """As in `Item.facts`."""
     author: str
 
 
 def campaigns_rating(rater: Rater) -> set[int]:
     """The ids of the campaigns that have taken what the rater wrote in their own."""
-    replies = Reply.objects.filter(author=rater.person, settings__written_in=rater.campaign.name)
-    keys = Conversation.objects.filter(assignment__rater=rater).values("key")
-    chats = Transcript.objects.filter(author=rater.person, key__in=keys)
+    replies = Reply.objects.filter(author=rater.person_id, settings__written_in=rater.campaign.name)
+    keys = Conversation.objects.filter(participants__assignment__rater=rater).values("key")
+    chats = Transcript.objects.filter(author=rater.person_id, key__in=keys)
     holders = {*replies.values_list("bot__campaign", flat=True), *chats.values_list("campaign", flat=True)}
     return holders - {rater.campaign_id}
 
 
 def keys_of_excluded_chats(authors: Collection[str]) -> set[str]:
     excluded = Rater.objects.filter(person__in=authors).exclude(exclusion_reason="")
-    return set(Conversation.objects.filter(assignment__rater__in=excluded).values_list("key", flat=True))
+    return set(
+        Conversation.objects.filter(participants__assignment__rater__in=excluded).values_list(
+            "key", flat=True
+        )
+    )
 
 
 def excluded_writers(authors: Collection[str]) -> set[tuple[str, str]]:
@@ -50,7 +53,7 @@ def read_writings(campaign: Campaign, items: Collection[Item]) -> dict[Writing, 
     if not (authors := {person for item in items for person in item.facts.get("authors", ())}):
         return {}
     writers, keys = excluded_writers(authors), keys_of_excluded_chats(authors)
-    contexts = {item.facts.get("context", "") for item in items}
+    contexts = {item.context_key for item in items}
     replies = Reply.objects.filter(author__in=authors, context__campaign=campaign, context__key__in=contexts)
     writings = {
         Writing(bot_id, context, author): (author, how.get("written_in")) in writers
@@ -65,7 +68,7 @@ def read_writings(campaign: Campaign, items: Collection[Item]) -> dict[Writing, 
 
 
 def writings_in(item: Item, writings: Collection[Writing]) -> list[Writing]:
-    authors, context = item.facts.get("authors", ()), item.facts.get("context", "")
+    authors, context = item.facts.get("authors", ()), item.context_key
     possible = (Writing(bot_id, context, author) for bot_id in item.bot_ids for author in authors)
     return [writing for writing in possible if writing in writings]
 
@@ -96,7 +99,7 @@ def withhold_excluded(computation: Computation) -> Iterator[None]:
     authored = Ineligibility.objects.filter(item__campaign=campaign).values_list("item", flat=True).distinct()
     for ids in in_batches(authored):
         with locked(pk=campaign.pk) as current:
-            items = Item.objects.filter(pk__in=ids).defer("content")
+            items = Item.objects.filter(pk__in=ids).prefetch_related("context")
             writings = read_writings(current, items)
             if changed := [item for item in items if mark_left_out(current, item, writings)]:
                 Item.objects.bulk_update(changed, ("facts", "is_withheld"))

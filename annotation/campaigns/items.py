@@ -7,7 +7,7 @@ from operator import attrgetter
 
 from annotation.campaigns.authors import Writing, mark_left_out, read_writings, writings_in
 from annotation.extensions.tasks import labels_per_item, task_of
-from annotation.models import Assignment, Campaign, Computation, Ineligibility, Item, Rater, rows
+from annotation.models import Assignment, Campaign, Computation, Ineligibility, Item, Rater, Reply, rows
 from annotation.models.locking import in_batches, locked
 from annotation.work.places import recount_places
 
@@ -28,8 +28,8 @@ def store_in_batches(campaign: Campaign, items: Iterable[Item]) -> Iterator[int]
 
 def _store_batch(campaign: Campaign, batch: Sequence[Item]) -> int:
     writings = read_writings(campaign, batch)
-    items = [item for item in batch if not _has_erased_text(item, writings)]
-    if len(items) < len(batch):  # an author has been erased since these were made
+    items = [item for item in batch if not _is_outdated(item, writings)]
+    if len(items) < len(batch):
         campaign.computations.create(kind=Computation.Kind.ITEMS)
     alike = Item.objects.filter(campaign=campaign, key__in=[item.key for item in items]).defer("content")
     stored, wanted = {item.key: item for item in alike}, labels_per_item(campaign)
@@ -48,7 +48,7 @@ def _store_batch(campaign: Campaign, batch: Sequence[Item]) -> int:
     ids = dict(rows.plain(alike.values_list("key", "pk")))
     for item in items:
         item.pk = ids[item.key]
-    Item.objects.bulk_update(changed, ("bot", "other_bots", "facts", "is_withheld"))
+    Item.objects.bulk_update(changed, ("bot", "other_bots", "reply", "facts", "is_withheld"))
     _note_ineligible(items, new)
     to_count = changed if campaign.rules.stop == "never" else changed + [item for item in new if item.bot_id]
     if to_count:
@@ -56,9 +56,14 @@ def _store_batch(campaign: Campaign, batch: Sequence[Item]) -> int:
     return len(new)
 
 
-def _has_erased_text(item: Item, writings: Collection[Writing]) -> bool:
-    gone = set(item.facts.get("authors", ())) - {own.author for own in writings_in(item, writings)}
-    return bool(gone) and Rater.objects.filter(person__in=gone).exclude(erased_at=None).exists()
+def _is_outdated(item: Item, writings: Collection[Writing]) -> bool:
+    """Whether an author has been erased since it was made, or their reply rewritten."""
+    if not (authors := set(item.facts.get("authors", ()))):
+        return False
+    replies = {pk for pk in (item.reply_id, item.other_reply_id) if pk}
+    gone = authors - {own.author for own in writings_in(item, writings)}
+    is_erased = bool(gone) and Rater.objects.filter(person__in=gone).exclude(erased_at=None).exists()
+    return is_erased or Reply.objects.filter(pk__in=replies).count() < len(replies)
 
 
 def _shared_by(item: Item) -> tuple[set[int], set[str]]:

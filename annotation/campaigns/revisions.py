@@ -11,6 +11,7 @@ from pydantic import PrivateAttr
 from annotation.campaigns.items import store_items
 from annotation.campaigns.launching import is_launching, launch_after_trials
 from annotation.campaigns.lifecycle import StateError, rules_of
+from annotation.campaigns.stimuli import stored_contexts
 from annotation.campaigns.storage import adding_to, delete_campaign
 from annotation.campaigns.uploads import confine_bot, received
 from annotation.extensions.tasks import task_of
@@ -35,7 +36,7 @@ class _FurtherBot(CampaignFile):
     _campaign: Campaign = PrivateAttr()
 
     def read_contexts(self) -> dict[str, tuple[str, ...]]:
-        return {key: tuple(turns) for key, turns in self._campaign.contexts.values_list("key", "turns")}
+        return stored_contexts(self._campaign)
 
 
 def add_bot(campaign: Campaign, name: str, settings: Any, files: Iterable[UploadedFile], actor: str) -> None:

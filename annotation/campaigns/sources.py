@@ -8,7 +8,7 @@ from typing import Any
 from django.db.models import QuerySet
 
 from annotation.campaigns.authors import excluded_writers
-from annotation.campaigns.stimuli import ReadyReply, store_bot, store_contexts, store_replies
+from annotation.campaigns.stimuli import ReadyReply, store_bot, store_contexts, store_replies, stored_contexts
 from annotation.models import Campaign, Reply
 from annotation.spec.campaign_file import CampaignFile
 from botrunner import protocol
@@ -41,10 +41,7 @@ def usable_replies(campaign: Campaign) -> QuerySet[Reply]:
 
 def load_contexts_and_replies(campaign: Campaign, file: CampaignFile) -> None:
     earlier = source_campaign(file)
-    if earlier and not file.contexts:
-        contexts = dict(earlier.contexts.values_list("key", "turns"))
-    else:
-        contexts = file.read_contexts()
+    contexts = stored_contexts(earlier) if earlier and not file.contexts else file.read_contexts()
     store_contexts(campaign, contexts)
     context_ids = dict(campaign.contexts.values_list("key", "pk"))
 

@@ -11,6 +11,7 @@ from annotation.models import Assignment, Bot, Campaign, Computation, Context, I
 from annotation.models.campaigns import DEFAULT_QUEUE
 from annotation.models.locking import create_rows, locked
 from botrunner.errors import InputError
+from botrunner.protocol import as_messages
 from botrunner.reasoning import split_reasoning
 from botrunner.registry import BotSettings
 
@@ -31,13 +32,17 @@ def item_key(*identity: Any) -> str:
     return hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:16]
 
 
+def stored_contexts(campaign: Campaign) -> dict[str, tuple[str, ...]]:
+    return {context.key: tuple(context.turns) for context in campaign.contexts.order_by("pk")}
+
+
 def store_contexts(
     campaign: Campaign,
     contexts: Mapping[str, Sequence[str]],
-    facts: Mapping[str, dict[str, Any]] | None = None,
+    metadata: Mapping[str, dict[str, Any]] | None = None,
 ) -> None:
-    if stored := dict(campaign.contexts.values_list("key", "turns")):
-        if stored != {key: list(turns) for key, turns in contexts.items()}:
+    if stored := stored_contexts(campaign):
+        if stored != {key: tuple(turns) for key, turns in contexts.items()}:
             raise InputError(f"The contexts differ from those that {campaign.name} has. {FROZEN}")
         return
     shuffled = enumerate(random.sample(list(contexts), len(contexts)))
@@ -48,8 +53,8 @@ def store_contexts(
                 campaign=campaign,
                 key=key,
                 order=order,
-                turns=contexts[key],
-                facts=facts[key] if facts else {},
+                messages=as_messages(contexts[key]),
+                metadata=metadata[key] if metadata else {},
             )
             for order, key in shuffled
         ),
@@ -105,12 +110,17 @@ def _take_rewritten(bot: Bot, key: str, reply: ReadyReply) -> None:
     with locked(pk=bot.campaign_id) as campaign:
         if not (old := bot.replies.filter(context__key=key).first()):
             return
-        authored = campaign.items.filter(ineligibilities__person=old.author, facts__context=key)
+        authored = campaign.items.filter(ineligibilities__person=old.author, context=old.context_id)
         items = [item for item in authored if bot.pk in item.bot_ids]
         assigned = set(Assignment.objects.filter(item__in=items).values_list("item", flat=True))
         if any(item.pk in assigned and bot.pk not in item.facts.get("left_out", ()) for item in items):
             return
-        bot.replies.filter(pk=old.pk).update(**vars(reply))
+        Item.objects.filter(pk__in={item.pk for item in items} - assigned).delete()
+        for name in "reply", "other_reply":
+            for item in campaign.items.filter(pk__in=assigned, **{name: old}):
+                item.content[name] = old.text
+                Item.objects.filter(pk=item.pk).update(content=item.content, **{name: None})
+        old.delete()
+        bot.replies.create(context_id=old.context_id, **vars(reply))
         if items:
-            Item.objects.filter(pk__in={item.pk for item in items} - assigned).delete()
             campaign.computations.create(kind=Computation.Kind.ITEMS)

@@ -19,6 +19,7 @@ from annotation.models.locking import locked
 from annotation.pay.budget import place_on_offer, whole_place
 from annotation.pay.rule import Place
 from annotation.work import flow
+from annotation.work.people import find_person
 from annotation.work.raters import advance
 from annotation.workers.jobs import PATIENCE, claim, record
 from botrunner import protocol
@@ -38,6 +39,7 @@ def previewing(
         rater = _small_copy(campaign).raters.create(
             platform=campaign.rules.recruit.platform,
             external_id="preview",
+            person=find_person("preview"),
             pseudonym="preview",
             code="PREVIEW",
             secret_hash=new_token(),

@@ -1,8 +1,5 @@
 """Erasing what one rater gave to a campaign. What they are owed stays payable."""
 
-from collections.abc import Iterator
-from typing import Any
-
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -41,20 +38,20 @@ def erase(rater: Rater, actor: str = "") -> None:
 
 def _delete_writings(rater: Rater) -> None:
     """Delete their replies and chats and all copies of them, but not what they wrote for other studies."""
-    replies = Reply.objects.filter(author=rater.person, settings__written_in=rater.campaign.name)
-    chats = Conversation.objects.filter(assignment__rater=rater)
-    transcripts = Transcript.objects.filter(author=rater.person, key__in=chats.values("key"))
+    replies = Reply.objects.filter(author=rater.person_id, settings__written_in=rater.campaign.name)
+    chats = Conversation.objects.filter(participants__assignment__rater=rater)
+    transcripts = Transcript.objects.filter(author=rater.person_id, key__in=chats.values("key"))
     writings = [{text} for text in {*replies.values_list("text", flat=True), *_ever_written(rater)}]
     writings += [{turn.text for turn in chat.turns.all()} for chat in chats.prefetch_related("turns")]
     if not writings:
         return
-    not_for_them = Ineligibility.objects.filter(person=rater.person).values(
+    not_for_them = Ineligibility.objects.filter(person=rater.person_id).values(
         "item"
     )  # spares reading every item
     items = [
         item
-        for item in Item.objects.filter(pk__in=not_for_them, facts__icontains=rater.person)
-        if any(writing <= set(_strings(item.content)) for writing in writings)
+        for item in Item.objects.filter(pk__in=not_for_them, facts__icontains=rater.person_id)
+        if any(writing <= set(item.texts()) for writing in writings)
     ]
     holders = {item.campaign_id for item in items} | set(transcripts.values_list("campaign", flat=True))
     # Oldest first, which is the order in which any other erasure takes these locks.
@@ -80,26 +77,18 @@ def _ever_written(rater: Rater) -> set[str]:
 
 def _delete_item(item: Item, erased: QuerySet[Reply]) -> None:
     """An item stays for any other bot that gave the very same reply."""
-    same = Reply.objects.filter(
-        bot__in=item.bot_ids, context__key=item.facts.get("context"), text=item.content.get("reply", "")
-    )
-    if others := list(same.exclude(pk__in=erased).order_by("bot").values_list("bot", flat=True)):
-        item.bot_id, *item.other_bots = others
-        item.save(update_fields=("bot", "other_bots"))
+    text = item.stimulus.get("reply") if task_of(item.campaign).shares_items else None
+    same = Reply.objects.filter(bot__in=item.bot_ids, context=item.context_id, text=text or "")
+    if others := list(same.exclude(pk__in=erased).order_by("bot")):
+        item.reply, (item.bot_id, *item.other_bots) = others[0], (reply.bot_id for reply in others)
+        item.save(update_fields=("reply", "bot", "other_bots"))
     else:
         void_item(item)
 
 
-def _strings(content: Any) -> Iterator[str]:
-    if isinstance(content, str):
-        yield content
-    elif isinstance(content, dict | list):
-        for part in content.values() if isinstance(content, dict) else content:
-            yield from _strings(part)
-
-
 def _delete_answers(rater: Rater) -> None:
     item_ids = list(rater.assignments.values_list("item", flat=True))
+    Conversation.objects.filter(participants__assignment__rater=rater).delete()
     rater.assignments.all().delete()
     rater.screening_answers.all().delete()
     recount_places(rater.campaign, Item.objects.filter(pk__in=item_ids))
@@ -107,7 +96,7 @@ def _delete_answers(rater: Rater) -> None:
 
 
 def _drop_ids(rater: Rater) -> None:
-    rater.external_id, rater.submission_id, rater.erased_at = rater.person, "", timezone.now()
+    rater.external_id, rater.submission_id, rater.erased_at = rater.person_id, "", timezone.now()
     rater.submitted, rater.assigned, rater.flags, rater.resume_until = 0, {}, {}, None
     rater.save()
     forget_aliases(rater)

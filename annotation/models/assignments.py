@@ -1,6 +1,7 @@
 """What is to be rated, who holds it, and what they answered."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from django.db import models
 from django.db.models import F, Q
@@ -8,6 +9,23 @@ from django.utils import timezone
 
 from annotation.models.campaigns import Bot, Campaign
 from annotation.models.raters import Rater
+from annotation.models.stimuli import Context, Reply, Transcript
+
+STIMULI = {
+    "context": ("turns", "turns"),
+    "reply": ("text", "reply"),
+    "other_reply": ("text", "other_reply"),
+    "transcript": ("bubbles", "bubbles"),
+    "other_transcript": ("bubbles", "other_bubbles"),
+}
+"""By an item's foreign key: what it shows of that row, and under which name. The others are an opponent's."""
+
+
+def _stimulus(model: type[models.Model]) -> Any:
+    """Pairs make items by the hundred thousand, and the index that a constraint needs would outweigh it."""
+    return models.ForeignKey(
+        model, models.CASCADE, null=True, related_name="+", db_index=False, db_constraint=False
+    )
 
 
 class Item(models.Model):
@@ -30,7 +48,10 @@ class Item(models.Model):
         default=list, help_text="Ids of bots that gave the same reply, or oppose it"
     )
     order = models.PositiveIntegerField(default=0, help_text="Each bot's items are assigned lowest first")
-    content = models.JSONField(help_text="What the task type's template shows")
+    context = _stimulus(Context)
+    reply, other_reply = _stimulus(Reply), _stimulus(Reply)
+    transcript, other_transcript = _stimulus(Transcript), _stimulus(Transcript)
+    content = models.JSONField(default=dict, help_text="Whatever it shows that has no row of its own")
     facts = models.JSONField(default=dict, help_text="What raters must not see, such as a check's answers")
     target = models.PositiveIntegerField(default=0, help_text="Labels that the full protocol wants")
     allowed = models.PositiveIntegerField(
@@ -45,6 +66,7 @@ class Item(models.Model):
         models.CASCADE,
         null=True,
         related_name="+",
+        db_index=False,
         help_text="The item rated again, to measure drift",
     )
 
@@ -60,11 +82,26 @@ class Item(models.Model):
             models.Index(fields=("bot", "order"), condition=Q(taken__lt=F("allowed")), name="open_items"),
             models.Index(fields=("campaign",), condition=Q(bot__isnull=True), name="example_items"),
             models.Index(fields=("campaign",), condition=Q(is_retired=True), name="retired_items"),
+            models.Index(fields=("rerates",), condition=Q(rerates__isnull=False), name="reratings"),
         )
 
     @property
     def bot_ids(self) -> list[int]:
         return [self.bot_id, *self.other_bots] if self.bot_id else []
+
+    @property
+    def context_key(self) -> str:
+        """The id of its cluster in exports."""
+        return self.context.key if self.context else self.facts.get("context", "")
+
+    @property
+    def stimulus(self) -> dict[str, Any]:
+        """All that it shows. For many items, prefetch `STIMULI` first."""
+        found = ((getattr(self, name), *shown) for name, shown in STIMULI.items())
+        return {key: getattr(row, part) for row, part, key in found if row} | self.content
+
+    def texts(self) -> Iterator[str]:
+        return _strings(self.stimulus)
 
     def is_answered_by(self, answers: Mapping[str, str]) -> bool:
         """Whether these answers match the known ones, on every question that has both."""
@@ -149,3 +186,11 @@ class Revision(models.Model):
     turn = models.PositiveSmallIntegerField(default=0)
     answers = models.JSONField()
     replaced_at = models.DateTimeField(default=timezone.now)
+
+
+def _strings(content: Any) -> Iterator[str]:
+    if isinstance(content, str):
+        yield content
+    elif isinstance(content, dict | list | tuple):
+        for part in content.values() if isinstance(content, dict) else content:
+            yield from _strings(part)

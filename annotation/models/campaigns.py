@@ -1,4 +1,4 @@
-"""A campaign, its bots and contexts, and what the bots replied."""
+"""A campaign, its bots and its audit trail."""
 
 import secrets
 from functools import cached_property, lru_cache
@@ -84,40 +84,6 @@ class Bot(models.Model):
     def generates(self) -> bool:
         """Whether a worker makes its replies."""
         return self.stored_settings is not None and self.settings.can_chat
-
-
-class Context(models.Model):
-    campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="contexts")
-    key = models.TextField()
-    order = models.PositiveIntegerField(help_text="Its place in the campaign's one random order")
-    turns = models.JSONField()
-    facts = models.JSONField(default=dict, help_text="What neither bots nor raters may see")
-
-    class Meta:
-        constraints = (models.UniqueConstraint(fields=("campaign", "key"), name="context_key_once"),)
-
-
-class ReplyEnding(models.TextChoices):
-    STOP = "stop"
-    LENGTH = "length"  # cut off at the bot's limit of tokens
-
-
-class Reply(models.Model):
-    """A bot's answer to a context or, without one, to a trial."""
-
-    bot = models.ForeignKey(Bot, models.CASCADE, related_name="replies", db_index=False)
-    context = models.ForeignKey(Context, models.CASCADE, null=True, related_name="replies")
-    text = models.TextField()
-    settings = models.JSONField()
-    reasoning = models.TextField(default="", help_text="What the model thought first; never shown to raters")
-    ending = models.CharField(max_length=8, choices=ReplyEnding, default=ReplyEnding.STOP)
-    author = models.CharField(
-        max_length=64, default="", db_index=True, help_text="The `Rater.person` who wrote it, if any"
-    )
-
-    class Meta:
-        constraints = (models.UniqueConstraint(fields=("bot", "context"), name="one_reply_per_context"),)
-        indexes = (models.Index(fields=("bot",), condition=models.Q(ending="length"), name="cut_off"),)
 
 
 class AuditEntry(models.Model):

@@ -1,13 +1,16 @@
-"""Live chats, and finished ones that are brought in to be judged."""
+"""Live chats."""
 
 import secrets
-from itertools import takewhile
+from functools import cached_property
+from typing import Any
 
 from django.db import models
+from django.db.models import Q
 from django.utils import timezone
 
 from annotation.models.assignments import Assignment
-from annotation.models.campaigns import Bot, Campaign, ReplyEnding
+from annotation.models.campaigns import Bot, Campaign
+from annotation.models.stimuli import Context, ReplyEnding
 
 
 def new_key() -> str:
@@ -27,8 +30,8 @@ class Conversation(models.Model):
         Assignment.State.SKIPPED.value: "reported",
     }
 
-    assignment = models.OneToOneField(Assignment, models.CASCADE, related_name="conversation")
-    bot = models.ForeignKey(Bot, models.CASCADE, related_name="conversations")
+    campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="conversations")
+    scenario = models.ForeignKey(Context, models.CASCADE, null=True, related_name="+")
     key = models.CharField(max_length=16, default=new_key, help_text="Its id in exports")
     ending = models.CharField(max_length=16, choices=Ending, default="")
     ended_at = models.DateTimeField(null=True)
@@ -36,17 +39,54 @@ class Conversation(models.Model):
         default=timezone.now, help_text="The bot's deadline or, once it has replied, when that is shown"
     )
 
+    @cached_property
+    def assignment(self) -> Assignment:
+        """Of its first rater."""
+        return next(each.assignment for each in self.participants.all() if each.assignment)
+
+    @cached_property
+    def bot(self) -> Bot:
+        """Its first."""
+        return next(each.bot for each in self.participants.all() if each.bot)
+
     @property
     def why_ended(self) -> str:
         """A chat that the rater broke off takes its reason from the lease, which can be resumed."""
         return self.ending or self.ENDING_BY_STATE.get(self.assignment.state, "rater_left")
 
 
+class Joining(models.Manager[Any]):
+    """Reads with each row the ones that it is of no use without."""
+
+    def get_queryset(self) -> models.QuerySet[Any]:
+        return super().get_queryset().select_related(*self.model.JOINED)
+
+
+class Participant(models.Model):
+    """A rater, by their assignment, or a bot."""
+
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="participants")
+    assignment = models.OneToOneField(Assignment, models.CASCADE, null=True, related_name="participant")
+    bot = models.ForeignKey(Bot, models.CASCADE, null=True, related_name="participants")
+
+    objects, JOINED = Joining(), ("assignment__rater", "bot")
+
+    class Meta:
+        ordering = ("pk",)
+        constraints = (
+            models.CheckConstraint(condition=Q(assignment=None) ^ Q(bot=None), name="rater_or_bot"),
+        )
+
+
 class Turn(models.Model):
-    """One message. The bot's opener is position 0, so its replies are even. Turns are only ever added."""
+    """One message. Turns are only ever added."""
 
     conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="turns", db_index=False)
     position = models.PositiveSmallIntegerField()
+    author = models.ForeignKey(Participant, models.CASCADE, related_name="turns")
+    answers = models.ForeignKey(
+        "self", models.CASCADE, null=True, related_name="+", help_text="None if it opens"
+    )
     text = models.TextField()
     settings = models.JSONField(null=True, help_text="What made a bot's reply")
     reasoning = models.TextField(default="", help_text="What the model thought first; never shown to raters")
@@ -54,13 +94,15 @@ class Turn(models.Model):
     self_named = models.BooleanField(default=False, help_text="The bot gave its name or its maker's")
     at = models.DateTimeField(default=timezone.now)
 
+    objects, JOINED = Joining(), ("author",)
+
     class Meta:
         ordering = ("position",)
         constraints = (models.UniqueConstraint(fields=("conversation", "position"), name="position_once"),)
 
     @property
     def by_bot(self) -> bool:
-        return self.position % 2 == 0
+        return self.author.bot_id is not None
 
     @property
     def speaker(self) -> str:
@@ -68,49 +110,4 @@ class Turn(models.Model):
 
     @property
     def is_reply(self) -> bool:
-        return self.by_bot and self.position > 0
-
-
-class Transcript(models.Model):
-    """A finished conversation, from a file or an earlier campaign."""
-
-    campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="transcripts", db_index=False)
-    name = models.TextField(help_text="Its id in its source")
-    key = models.CharField(max_length=16, help_text="The same in every campaign that has this conversation")
-    turns = models.JSONField(help_text="Each has `speaker`, `text`, and the `bot` that it counts for or null")
-    author = models.CharField(
-        max_length=64, default="", db_index=True, help_text="The `Rater.person` who chatted, if any"
-    )
-    self_named = models.BooleanField(default=False)
-    ending = models.CharField(max_length=16, default="", help_text="Its `chat_ending`, if it was live")
-    round = models.PositiveIntegerField(
-        null=True, help_text="Where chats are compared, it meets those of its round"
-    )
-
-    class Meta:
-        ordering = ("pk",)
-        constraints = (models.UniqueConstraint(fields=("campaign", "key"), name="transcript_once"),)
-
-    @property
-    def bot_names(self) -> list[str]:
-        return list(dict.fromkeys(turn["bot"] for turn in self.turns if turn["bot"]))
-
-    @property
-    def context(self) -> str:
-        """The id of its cluster in exports."""
-        return self.name if self.round is None else f"round-{self.round + 1}"
-
-    @property
-    def prompt(self) -> tuple[str, ...]:
-        """What it was given to begin from. A rater who chats is given nothing."""
-        return (
-            ()
-            if self.author
-            else tuple(turn["text"] for turn in takewhile(lambda turn: not turn["bot"], self.turns))
-        )
-
-    @property
-    def bubbles(self) -> list[tuple[str, bool]]:
-        """Each text, and whether the speaker of the first judged turn said it. This gives no bot away."""
-        replier = next(turn["speaker"] for turn in self.turns if turn["bot"])
-        return [(turn["text"], turn["speaker"] == replier) for turn in self.turns]
+        return self.by_bot and self.answers_id is not None

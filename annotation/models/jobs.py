@@ -1,13 +1,15 @@
 """What workers do. The broker only wakes them; these rows are the state."""
 
 from datetime import timedelta
+from functools import cached_property
 
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
-from annotation.models.campaigns import Bot, Campaign, Context
-from annotation.models.conversations import Conversation
+from annotation.models.campaigns import Bot, Campaign
+from annotation.models.conversations import Conversation, Turn
+from annotation.models.stimuli import Context
 
 SILENCE_OF_A_DEAD_WORKER = timedelta(seconds=12)
 
@@ -44,10 +46,12 @@ class Job(models.Model):
 
     bot = models.ForeignKey(Bot, models.CASCADE, related_name="jobs")
     kind = models.CharField(max_length=8, choices=Kind)
-    turns = models.JSONField()
+    prompt = models.JSONField(null=True, help_text="A trial's turns, or a message that was handed back")
     context = models.ForeignKey(Context, models.CASCADE, null=True, related_name="+")
     conversation = models.ForeignKey(Conversation, models.CASCADE, null=True, related_name="jobs")
-    position = models.PositiveSmallIntegerField(null=True, help_text="Of the turn that a live job makes")
+    message = models.ForeignKey(
+        Turn, models.SET_NULL, null=True, related_name="+", help_text="What a live job answers"
+    )
     state = models.CharField(max_length=8, choices=State, default=State.WAITING)
     attempt = models.PositiveSmallIntegerField(default=0)
     worker = models.CharField(max_length=200, default="")
@@ -61,11 +65,19 @@ class Job(models.Model):
     class Meta:
         constraints = (
             models.UniqueConstraint(fields=("bot", "context"), name="one_job_per_context"),
-            models.UniqueConstraint(fields=("conversation", "position"), name="one_job_per_turn"),
+            models.UniqueConstraint(fields=("bot", "message"), name="one_job_per_turn"),
         )
         indexes = (
             models.Index(fields=("bot", "kind"), condition=Q(ended_at__isnull=True), name="open_jobs"),
         )
+
+    @cached_property
+    def turns(self) -> list[str]:
+        """What the bot is to continue."""
+        if message := self.message:
+            so_far = Turn.objects.filter(conversation=self.conversation_id, position__lte=message.position)
+            return list(so_far.values_list("text", flat=True))
+        return self.context.turns if self.context else self.prompt or []
 
 
 class Computation(models.Model):

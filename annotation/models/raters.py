@@ -1,5 +1,6 @@
 """The people who take part."""
 
+import hashlib
 import secrets
 
 from django.core.serializers.json import DjangoJSONEncoder
@@ -24,13 +25,24 @@ def new_key() -> str:
 
 
 class PersonKey(models.Model):
-    """The site's one key for `Rater.person`. It is stored so that a backup restores whole on any host."""
+    """The site's one key for `Person.key`. It is stored so that a backup restores whole on any host."""
 
     secret = models.CharField(max_length=64, default=new_key)
 
 
+class Person(models.Model):
+    """Someone across campaigns, known only by a keyed hash of their id on a platform."""
+
+    key = models.CharField(max_length=64, primary_key=True)
+    aliases = models.ManyToManyField("self", help_text="Those who have shared their browser")
+
+
 class Rater(models.Model):
     """One person in one campaign."""
+
+    class Kind(models.TextChoices):
+        PERSON = "person"
+        JUDGE = "judge"  # a model that answers the questions
 
     class Stage(models.TextChoices):
         CONSENT = "consent"
@@ -60,11 +72,12 @@ class Rater(models.Model):
         UNLISTED = "unlisted"
 
     campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="raters")
+    kind = models.CharField(max_length=8, choices=Kind, default=Kind.PERSON)
     platform = models.CharField(max_length=32)
     external_id = models.CharField(max_length=200)
     submission_id = models.CharField(max_length=200, default="")
     submission_state = models.CharField(max_length=16, choices=Submission, default="")
-    person = models.CharField(max_length=64, help_text="The same in every campaign that they join")
+    person = models.ForeignKey(Person, models.PROTECT, related_name="raters")
     pseudonym = models.CharField(max_length=16, default=new_pseudonym)
     secret_hash = models.CharField(max_length=64, unique=True, help_text="Of the secret in their cookie")
     code = models.CharField(max_length=16, default=new_code)
@@ -104,6 +117,11 @@ class Rater(models.Model):
             models.UniqueConstraint(fields=("campaign", "platform", "external_id"), name="rater_joins_once"),
         )
         indexes = (models.Index(fields=("campaign",), condition=AT_WORK, name="raters_at_work"),)
+
+    @property
+    def form_mark(self) -> str:
+        """Tells their forms from those of someone who used the browser before."""
+        return hashlib.sha256(f"{self.platform}:{self.external_id}".encode()).hexdigest()[:8]
 
     @property
     def most_items(self) -> int:

@@ -13,8 +13,7 @@ from typing import Any, TypeVar
 from django.core.exceptions import EmptyResultSet
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import JSONField, Model, QuerySet
-
-from annotation.models import Rater
+from django.db.models.query import get_related_populators
 
 Row = TypeVar("Row", bound=Model)
 
@@ -27,7 +26,9 @@ _NEXT_OF_EACH_BOT = """
           AND NOT EXISTS (SELECT 1 FROM annotation_assignment WHERE item_id = item.id AND rater_id = %s)
           AND NOT EXISTS (
               SELECT 1 FROM annotation_ineligibility ban WHERE ban.item_id = item.id
-              AND (ban.person = %s OR ban.person IN (SELECT other FROM annotation_alias WHERE person = %s))
+              AND (ban.person = %s OR ban.person IN (
+                  SELECT to_person_id FROM annotation_person_aliases WHERE from_person_id = %s
+              ))
           )
           {}
         ORDER BY item."order" LIMIT 1
@@ -49,19 +50,20 @@ _ANSWERS_THAT_COUNT = """
 """
 
 
-def find(model: type[Row], *, lock: bool = False, **equal: int | str) -> Row | None:
-    """Like `filter(**equal).first()`, on columns that are unique together."""
+def find(model: type[Row], *related: str, lock: bool = False, **equal: int | str) -> Row | None:
+    """Like `select_related(*related).filter(**equal).first()`, on columns that are unique together."""
     names = tuple(sorted(equal))  # the order in which the ORM writes conditions
-    sql, converters = _select(model, names, lock)
-    database = connections[DEFAULT_DB_ALIAS]
-    with database.cursor() as cursor:
-        cursor.execute(sql, [equal[name] for name in names])
-        if not (values := list(cursor.fetchone() or ())):
-            return None
+    sql, converters, populators = _select(model, related, names, lock)
+    if not (found := _fetch(sql, [equal[name] for name in names])):
+        return None
+    values, database = list(found[0]), connections[DEFAULT_DB_ALIAS]
     for position, (steps, column) in converters.items():
-        for convert in steps:
+        for convert in steps if values[position] is not None else ():
             values[position] = convert(values[position], column, database)
-    return model.from_db(DEFAULT_DB_ALIAS, (), values)
+    row = model.from_db(DEFAULT_DB_ALIAS, (), values[: len(model._meta.concrete_fields)])
+    for populator in populators:
+        populator.populate(values, row)
+    return row
 
 
 def update(row: Model, *names: str) -> None:
@@ -105,10 +107,10 @@ def plain(values: QuerySet[Any, Any]) -> list[tuple[Any, ...]]:
     return []
 
 
-def next_items(rater: Rater, *, spares_lapsed: bool) -> list[tuple[Any, ...]]:
+def next_items(campaign_id: int, rater_id: int, person: str, *, spares_lapsed: bool) -> list[tuple[Any, ...]]:
     """Each bot's earliest item that is open to the rater; if asked, of those that nobody could resume."""
     sql = _NEXT_OF_EACH_BOT.format(_NOBODY_COULD_RESUME * spares_lapsed)
-    return _fetch(sql, [rater.pk, rater.person, rater.person, rater.campaign_id])
+    return _fetch(sql, [rater_id, person, person, campaign_id])
 
 
 def answers_that_count(item_ids: Sequence[int]) -> list[tuple[Any, ...]]:
@@ -127,11 +129,13 @@ def _stored_values(row: Model, fields: Sequence[Any]) -> list[Any]:
 
 
 @cache
-def _select(model: Any, names: tuple[str, ...], lock: bool) -> tuple[str, dict[int, Any]]:
-    rows = model.objects.filter(**dict.fromkeys(names, 1))
+def _select(model: Any, related: tuple[str, ...], names: tuple[str, ...], lock: bool) -> tuple[Any, ...]:
+    rows = model._base_manager.filter(**dict.fromkeys(names, 1))
+    rows = rows.select_related(*related) if related else rows
     compiler = (rows.select_for_update(no_key=True) if lock else rows).query.get_compiler(DEFAULT_DB_ALIAS)
     sql, _ = compiler.as_sql()
-    return sql, compiler.get_converters([column for column, *_ in compiler.select])
+    converters = compiler.get_converters([column for column, *_ in compiler.select])
+    return sql, converters, get_related_populators(compiler.klass_info, compiler.select, DEFAULT_DB_ALIAS)  # type: ignore[call-arg]
 
 
 @cache

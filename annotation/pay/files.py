@@ -43,7 +43,7 @@ def ledger(campaign: Campaign, batch: str) -> str:
 def _describe(sums: QuerySet[Payment]) -> str:
     rows = (
         (
-            *(row.platform, "" if row.worker == row.rater.person else row.worker, row.submission),
+            *(row.platform, "" if row.worker == row.rater.person_id else row.worker, row.submission),
             *(row.rater.code, row.rater.pseudonym, row.kind),
             *(to_major(row.amount, row.currency), row.currency, row.state),
         )

@@ -2,15 +2,16 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import groupby, islice
 from typing import NamedTuple
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet, prefetch_related_objects
 
 from annotation.extensions.tasks import Subject, task_of
-from annotation.models import Assignment, Bot, Campaign, Conversation, Item, Judgement, Rater, Turn
+from annotation.models import Assignment, Bot, Campaign, Conversation, Item, Judgement, Rater, Reply, Turn
+from annotation.models.assignments import STIMULI
 from annotation.work.activity import skips
 
 PAGE_SIZE = 15
@@ -57,11 +58,11 @@ def find_items(campaign: Campaign, filters: Filters, after: str) -> tuple[list[I
     following = (reported if filters.reported else campaign.items).filter(key__gt=after).order_by("key")
     if last_searched := "".join(following.values_list("key", flat=True)[SEARCHED_AT_ONCE:][:1]):
         following = following.filter(key__lte=last_searched)
-    items = list(_matching(campaign, following.filter(kind=Item.Kind.WORK), filters)[: PAGE_SIZE + 1])
+    items = list(islice(_matching(campaign, following.filter(kind=Item.Kind.WORK), filters), PAGE_SIZE + 1))
     return items[:PAGE_SIZE], items[PAGE_SIZE - 1].key if len(items) > PAGE_SIZE else last_searched
 
 
-def _matching(campaign: Campaign, items: QuerySet[Item], filters: Filters) -> QuerySet[Item]:
+def _matching(campaign: Campaign, items: QuerySet[Item], filters: Filters) -> Iterable[Item]:
     if filters.bot:
         # SQLite cannot look into a JSON list, so this looks at its text.
         items = items.filter(Q(bot=filters.bot) | _any_of("other_bots", _as_list_entry(filters.bot.pk)))
@@ -70,17 +71,29 @@ def _matching(campaign: Campaign, items: QuerySet[Item], filters: Filters) -> Qu
         given = Judgement.objects.filter(assignment=OuterRef("pk"), question=question, answer=answer)
         items = items.filter(Exists(Assignment.objects.filter(Exists(given), item=OuterRef("pk"))))
     if not (campaign.contexts.exists() or campaign.transcripts.exists()):  # all its texts are turns
-        turns = Turn.objects.filter(conversation__assignment__item=OuterRef("pk"))
-        return items.filter(Exists(turns.filter(text__icontains=filters.text)))
-    if filters.text:
-        # PostgreSQL keeps other alphabets as they are, and SQLite as escapes.
-        spellings = {json.dumps(filters.text, ensure_ascii=escaped)[1:-1] for escaped in (True, False)}
-        parts = items.values_list("content", flat=True).first() or {}
-        in_text = Q(
-            *(_any_of(f"content__{part}", spellings | {filters.text}) for part in parts), _connector=Q.OR
-        )
-        items = items.filter(_any_of("content", spellings) & in_text | Q(facts__context=filters.text))
-    return items
+        turns = Turn.objects.filter(conversation__participants__assignment__item=OuterRef("pk"))
+        return items.filter(Exists(turns.filter(text__icontains=filters.text)))[: PAGE_SIZE + 1]
+    return _holding(campaign, items, filters.text) if filters.text else items[: PAGE_SIZE + 1]
+
+
+def _holding(campaign: Campaign, items: QuerySet[Item], text: str) -> Iterator[Item]:
+    """The database finds the text anywhere in the JSON, its keys too, so what it finds is checked here."""
+    # PostgreSQL keeps other alphabets as they are, and SQLite as escapes.
+    spellings = {json.dumps(text, ensure_ascii=escaped)[1:-1] for escaped in (True, False)}
+    replies = Reply.objects.filter(context__campaign=campaign, text__icontains=text)
+    chats = campaign.transcripts.filter(_any_of("turns", spellings))
+    found = items.filter(
+        Q(context__in=campaign.contexts.filter(_any_of("messages", spellings) | Q(key=text)))
+        | Q(reply__in=replies)
+        | Q(other_reply__in=replies)
+        | Q(transcript__in=chats)
+        | Q(other_transcript__in=chats)
+        | _any_of("content", spellings)
+        | Q(facts__context=text)
+    )
+    for item in found.prefetch_related(*STIMULI).iterator(4 * PAGE_SIZE):
+        if text == item.context_key or any(text.lower() in own.lower() for own in item.texts()):
+            yield item
 
 
 def _as_list_entry(number: int) -> set[str]:
@@ -101,7 +114,10 @@ class _Answer(NamedTuple):
 def lay_out(campaign: Campaign, items: Sequence[Item], rater: Rater | None = None) -> list[Card]:
     """With a rater, their answers are marked, and of an item's chats only theirs is shown."""
     answers = _read_answers(items, rater)
-    held = Conversation.objects.filter(assignment__item__in=items).select_related("assignment")
+    held = Conversation.objects.filter(participants__assignment__item__in=items).prefetch_related(
+        "participants"
+    )
+    prefetch_related_objects(items, *STIMULI)
     chats = {chat.key: chat for chat in held}
     reports = list(skips(campaign).filter(item__in=items).select_related("rater"))
     subjects = task_of(campaign).subjects(items, dict(campaign.bots.values_list("pk", "name")))

@@ -10,6 +10,7 @@ from django.db.models import Exists, Expression, OuterRef, Q
 
 from annotation.extensions.tasks import Subject, Table, labels_per_item, task_of
 from annotation.models import Assignment, Campaign, Item, Judgement, rows
+from annotation.models.assignments import STIMULI
 from annotation.results.flags import flagged_rater_ids
 from annotation.results.rounds import round_of_judgement, round_starts
 from annotation.results.stages import bot_stages
@@ -42,7 +43,7 @@ def subjects_in_chunks(campaign: Campaign, which: Q = _FIRST_RATINGS) -> Iterato
     work = campaign.items.filter(which, kind=Item.Kind.WORK).order_by("order", "pk")
     ids = work.values_list("pk", flat=True).iterator()
     while chunk := list(islice(ids, ITEMS_PER_CHUNK)):
-        items = list(Item.objects.filter(pk__in=chunk).order_by("order", "pk"))
+        items = list(Item.objects.filter(pk__in=chunk).order_by("order", "pk").prefetch_related(*STIMULI))
         yield list(task_of(campaign).subjects(items, bot_names))
 
 

@@ -9,7 +9,7 @@ from django.db.models import Count
 from annotation.campaigns.sources import usable_replies
 from annotation.extensions.tasks import Table, task_of
 from annotation.models import Campaign, Job, Reply, Turn
-from annotation.models.campaigns import ReplyEnding
+from annotation.models.stimuli import ReplyEnding
 from annotation.researchers.redaction import settings_without_folders, without_folders
 from annotation.stopping.progress import describe_retired, describe_stopping
 
@@ -29,9 +29,9 @@ def cut_off_replies(campaign: Campaign) -> dict[str, int]:
     """Count, for each bot that has any, the replies that ended at its limit of tokens."""
     cut = {"ending": ReplyEnding.LENGTH}
     replies = Reply.objects.filter(bot__campaign=campaign, context__isnull=False, **cut)
-    turns = Turn.objects.filter(conversation__bot__campaign=campaign, **cut)
+    turns = Turn.objects.filter(conversation__campaign=campaign, **cut)
     counts = Counter(replies.values_list("bot__name", flat=True))
-    counts.update(turns.values_list("conversation__bot__name", flat=True))
+    counts.update(turns.values_list("author__bot__name", flat=True))
     chats = campaign.transcripts.filter(turns__icontains=f'"{ReplyEnding.LENGTH}"')
     for chat in chats.values_list("turns", flat=True).iterator():
         counts.update(turn["bot"] for turn in chat if turn.get("ending") == ReplyEnding.LENGTH)

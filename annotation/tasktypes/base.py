@@ -76,7 +76,11 @@ class TaskType(Task):
     def show(self, assignment: Assignment) -> dict[str, Any]:
         answers = answers_about(assignment, WHOLE_ITEM) if assignment.ended_at else {}
         questions = assignment.rater.campaign.rules.questions
-        return {"content": assignment.item.content, "questions": questions, "answers": answers}
+        return {
+            "content": assignment.item.stimulus,
+            "questions": questions,
+            "answers": answers,
+        }
 
     def submit(self, assignment: Assignment, form: Mapping[str, str]) -> None:
         answers = clean_answers(assignment.rater.campaign.rules.questions, form)

@@ -3,7 +3,7 @@
 import random
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import combinations, groupby
+from itertools import chain, combinations, groupby
 from math import comb
 from operator import attrgetter, itemgetter
 from typing import Any, NamedTuple
@@ -12,7 +12,7 @@ from pydantic import Field
 
 from annotation.campaigns.stimuli import item_key
 from annotation.extensions.tasks import Size, Subject, Timing
-from annotation.models import Assignment, Campaign, Item, Reply
+from annotation.models import Assignment, Campaign, Context, Item, Reply, Transcript
 from annotation.questions import BUILT_IN, Question
 from annotation.spec.campaign_file import CampaignFile
 from annotation.spec.rules import Rules, Section
@@ -36,13 +36,13 @@ NO_ASSIGNMENT = 0
 
 
 class Entry(NamedTuple):
-    """One bot's side of a pair."""
+    """One bot's side of a pair: a reply or a whole chat."""
 
     bot_id: int
     bubbles: list[tuple[str, bool]]
     author: str
-    self_named: bool = False
-    chat: str = ""  # its id in the source
+    reply_id: int | None = None
+    chat: Transcript | None = None
 
 
 class PairwiseOptions(Section):
@@ -92,26 +92,29 @@ class Pairwise(TaskType):
     def items(self, campaign: Campaign) -> Iterator[Item]:
         """Identical replies are paired too: without their ties, win rates would be too far from a half."""
         names = dict(campaign.bots.values_list("pk", "name"))
-        for context, order, turns, entries in (*_reply_rounds(campaign), *_chat_rounds(campaign)):
-            writers = [entry for entry in entries if entry.author]
+        for context, name, order, entries in chain(_reply_rounds(campaign), _chat_rounds(campaign)):
+            writers, turns = [entry for entry in entries if entry.author], context.turns if context else []
             for pair in combinations(entries, 2):
-                key = item_key(context, turns, sorted((names[side.bot_id], side.bubbles) for side in pair))
                 # Items are assigned by their first bot, so the two take turns at being that.
                 first, second = pair if (order + pair[0].bot_id + pair[1].bot_id) % 2 else pair[::-1]
                 item = Item(
-                    key=key,
+                    key=item_key(name, turns, sorted((names[side.bot_id], side.bubbles) for side in pair)),
                     bot_id=first.bot_id,
                     other_bots=[second.bot_id],
                     order=order,
-                    content={"turns": turns, "sides": {str(side.bot_id): side.bubbles for side in pair}},
-                    facts={
-                        "context": context,
-                        "authors": [side.author for side in pair if side.author],
-                        "self_named": first.self_named or second.self_named,
-                    },
+                    reply_id=first.reply_id,
+                    other_reply_id=second.reply_id,
                 )
-                if first.chat:
-                    item.facts["chats"] = {str(side.bot_id): side.chat for side in pair}
+                if context:
+                    item.context = context
+                else:
+                    item.facts["context"], item.transcript, item.other_transcript = (
+                        name,
+                        first.chat,
+                        second.chat,
+                    )
+                if authors := [side.author for side in pair if side.author]:
+                    item.facts["authors"] = authors
                 item.also_ineligible = [
                     own.author for own in writers if own.bubbles in (first.bubbles, second.bubbles)
                 ]
@@ -137,9 +140,13 @@ class Pairwise(TaskType):
         assignment.save(update_fields=("layout",))
 
     def show(self, assignment: Assignment) -> dict[str, Any]:
-        content = assignment.item.content
-        sides = [(side, content["sides"][str(assignment.layout[side])]) for side in ("left", "right")]
-        return super().show(assignment) | {"content": {"turns": content["turns"], "sides": sides}}
+        page = super().show(assignment)
+        sides = _sides(assignment.item)
+        page["content"] = {
+            "turns": page["content"].get("turns"),
+            "sides": [(side, sides[assignment.layout[side]]) for side in ("left", "right")],
+        }
+        return page
 
     def subjects(self, items: Sequence[Item], bot_names: Mapping[int, str]) -> Iterator[Subject]:
         shown = defaultdict(list)
@@ -148,23 +155,24 @@ class Pairwise(TaskType):
         ):
             shown[item_id].append(held)
         for item in items:
+            sides, turns = _sides(item), item.stimulus.get("turns", [])
+            chats = dict(zip(item.bot_ids, (item.transcript, item.other_transcript), strict=True))
             # Both sides belong in items.csv, whichever of them raters have had on the left.
             for assignment_id, left in [(NO_ASSIGNMENT, bot) for bot in item.bot_ids] + shown[item.pk]:
                 (right,) = set(item.bot_ids) - {left}
-                chats = item.facts.get("chats", {})
                 yield Subject(
                     item,
                     item.key,
-                    item.facts["context"],
+                    item.context_key,
                     bot_names[left],
-                    item.content["turns"],
-                    "\n".join(text for text, _ in item.content["sides"][str(left)]),
+                    turns,
+                    "\n".join(text for text, _ in sides[left]),
                     assignment_id=assignment_id,
                     columns={
                         "opponent": bot_names[right],
-                        "self_named": item.facts["self_named"],
-                        "conversation": chats.get(str(left), ""),
-                        "opponent_conversation": chats.get(str(right), ""),
+                        "self_named": any(chat and chat.self_named for chat in chats.values()),
+                        "conversation": getattr(chats[left], "name", ""),
+                        "opponent_conversation": getattr(chats[right], "name", ""),
                     },
                     left_out=why_left_out(item),
                 )
@@ -201,27 +209,36 @@ def _load_chats(campaign: Campaign, file: CampaignFile) -> None:
     load_transcripts(campaign, file, in_rounds=True)
 
 
-Round = tuple[str, int, list[str], list[Entry]]
-"""A context's id, its place in the order of assignment, its turns, and what each bot brings to it."""
+def _sides(item: Item) -> dict[int, list[tuple[str, bool]]]:
+    """By bot id."""
+    shown = item.stimulus
+    sides = (shown.get(f"{whose}bubbles") or [(shown[f"{whose}reply"], True)] for whose in ("", "other_"))
+    return dict(zip(item.bot_ids, sides, strict=True))
+
+
+Round = tuple[Context | None, str, int, list[Entry]]
+"""A context, its id in exports, its place in the order of assignment, and what each bot brings to it."""
 
 
 def _reply_rounds(campaign: Campaign) -> Iterator[Round]:
+    contexts = campaign.contexts.in_bulk()
     replies = Reply.objects.filter(context__campaign=campaign).order_by("context", "bot")
-    rows = replies.values_list("context__key", "context__order", "context__turns", "bot", "text", "author")
-    for (key, order, turns), answers in groupby(rows, itemgetter(0, 1, 2)):
-        yield key, order, turns, [Entry(bot, [(text, True)], author) for *_, bot, text, author in answers]
+    for pk, answers in groupby(replies.values_list("context", "bot", "text", "author", "pk"), itemgetter(0)):
+        entries = [Entry(bot, [(text, True)], author, reply) for _, bot, text, author, reply in answers]
+        yield contexts[pk], contexts[pk].key, contexts[pk].order, entries
 
 
 def _chat_rounds(campaign: Campaign) -> Iterator[Round]:
     """Each chat meets one chat of every other bot. A round is a cluster, so intervals allow for that."""
     bot_ids = dict(campaign.bots.values_list("name", "pk"))
     whole = campaign.transcripts.exclude(ending__in=BROKEN_OFF).order_by("round", "pk")
-    for (context, number), chats in groupby(whole, attrgetter("context", "round")):
-        entries = [
-            Entry(bot_ids[chat.bot_names[0]], chat.bubbles, chat.author, chat.self_named, chat.name)
-            for chat in chats
-        ]
-        yield context, number, [], entries
+    for (name, number), chats in groupby(whole, attrgetter("context", "round")):
+        yield (
+            None,
+            name,
+            number,
+            [Entry(bot_ids[each.bot_names[0]], each.bubbles, each.author, chat=each) for each in chats],
+        )
 
 
 def _lean(assignments: Any) -> Counter[int]:

@@ -27,7 +27,8 @@ def rerated_items(campaign: Campaign, items: Mapping[str, Item]) -> Iterator[Ite
                 bot_id=original.bot_id,
                 other_bots=original.other_bots,
                 order=original.order,
-                content=original.content,
+                context=original.context,
+                reply_id=original.reply_id,
                 facts=original.facts | {"first_key": key},
             )
 
@@ -42,7 +43,7 @@ def keep_from_twin(assignment: Assignment) -> None:
     """An original can still take labels beside its re-rating, and whoever gets one never gets the other."""
     item = assignment.item
     if twin_id := item.rerates_id or getattr(rows.find(Item, rerates=item.pk), "pk", None):
-        Ineligibility.objects.get_or_create(item_id=twin_id, person=assignment.rater.person)
+        Ineligibility.objects.get_or_create(item_id=twin_id, person=assignment.rater.person_id)
 
 
 def _draw_originals(

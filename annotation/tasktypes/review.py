@@ -5,7 +5,7 @@ from fractions import Fraction
 from typing import Any
 
 from annotation.extensions.tasks import LIVE_KEYS, Size, Subject, Timing
-from annotation.models import Assignment, Campaign, Item, Rater, Transcript
+from annotation.models import Assignment, Campaign, Item, Rater
 from annotation.questions import Question, clean_answers
 from annotation.spec.campaign_file import CampaignFile
 from annotation.spec.rules import Rules
@@ -59,7 +59,8 @@ class Review(TaskType):
                 bot_id=first,
                 other_bots=others,
                 order=order,
-                content={"bubbles": transcript.bubbles, "judged": [position for position, _ in judged]},
+                transcript=transcript,
+                content={"judged": [position for position, _ in judged]},
                 facts={
                     "context": transcript.name,
                     "bots": [name for _, name in judged],
@@ -81,7 +82,7 @@ class Review(TaskType):
         """Later turns stay hidden: how the partner took a reply would sway its label."""
         done, due = _progress(assignment)
         position = due[0] if due and not assignment.ended_at else _steps(assignment)[-1]
-        bubbles = assignment.item.content["bubbles"]
+        bubbles = assignment.item.stimulus["bubbles"]
         return {
             "bubbles": bubbles if position == WHOLE_ITEM else bubbles[: position + 1],
             "turn": position,
@@ -115,13 +116,9 @@ class Review(TaskType):
         return sum(shares, super().work_done(rater) + voided_share(rater))
 
     def subjects(self, items: Sequence[Item], bot_names: Mapping[int, str]) -> Iterator[Subject]:
-        chats = Transcript.objects.filter(
-            campaign__in={item.campaign_id for item in items}, key__in=[item.key for item in items]
-        )
-        endings = dict(chats.values_list("key", "ending"))
         for item in items:
-            texts = [text for text, _ in item.content["bubbles"]]
-            columns = {"self_named": item.facts["self_named"], "chat_ending": endings.get(item.key, "")}
+            texts = [text for text, _ in item.stimulus["bubbles"]]
+            columns = {"self_named": item.facts["self_named"], "chat_ending": item.transcript.ending}
             whole = Subject(
                 item,
                 item.key,

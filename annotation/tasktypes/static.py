@@ -1,7 +1,7 @@
 """Rate one reply in its context (Adiwardana et al., 2020)."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 
 from annotation.campaigns.stimuli import item_key
 from annotation.extensions.tasks import Subject, Timing
@@ -23,7 +23,9 @@ class Static(TaskType):
         contexts = {context.pk: context for context in campaign.contexts.all()}
         replies = Reply.objects.filter(context__campaign=campaign).order_by("bot")
         items: dict[tuple[int, str], Item] = {}
-        for context_id, bot_id, text, author in replies.values_list("context", "bot", "text", "author"):
+        for pk, context_id, bot_id, text, author in replies.values_list(
+            "pk", "context", "bot", "text", "author"
+        ):
             context = contexts[context_id]
             if item := items.get((context_id, text)):
                 item.other_bots.append(bot_id)
@@ -32,8 +34,8 @@ class Static(TaskType):
                     key=item_key(context.key, context.turns, text),
                     bot_id=bot_id,
                     order=context.order,
-                    content={"turns": context.turns, "reply": text},
-                    facts={"context": context.key},
+                    context=context,
+                    reply_id=pk,
                 )
             if author:
                 item.facts.setdefault("authors", []).append(author)
@@ -49,8 +51,8 @@ class Static(TaskType):
 
     def subjects(self, items: Sequence[Item], bot_names: Mapping[int, str]) -> Iterator[Subject]:
         for item in items:
-            turns, reply = item.content["turns"], item.content["reply"]
-            key, context = item.facts.get("first_key", item.key), item.facts["context"]
+            turns, reply = itemgetter("turns", "reply")(item.stimulus)
+            key, context = item.facts.get("first_key", item.key), item.context_key
             columns = {"context_turns": len(turns)}
             for bot_id in item.bot_ids:
                 bot, left_out = bot_names[bot_id], why_left_out(item, bot_id)

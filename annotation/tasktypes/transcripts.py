@@ -12,13 +12,12 @@ from annotation.models import Assignment, Campaign, Conversation, Transcript
 from annotation.models.locking import create_rows
 from annotation.spec.campaign_file import MAX_BOTS, CampaignFile
 from annotation.stats.endings import BROKEN_OFF
-from annotation.tasktypes.live.tables import TURN_HEADER, conversations_of, why_incomplete
+from annotation.tasktypes.live.tables import CHATS_AT_ONCE, TURN_HEADER, conversations_of, why_incomplete
 from annotation.tasktypes.rounds import assign_rounds
 from botrunner.errors import InputError
 from botrunner.files.readers import read_transcripts
 from botrunner.files.tables import read_lines
 
-CHATS_AT_ONCE = 2_000
 MAX_TURNS = 1_000
 MAX_BOT_NAME = 200
 
@@ -82,7 +81,7 @@ def transcripts_of(earlier: Campaign) -> Iterator[Transcript]:
     taken = list(earlier.transcripts.all())
     left_out = keys_of_excluded_chats({chat.author for chat in taken})
     yield from (chat for chat in taken if chat.key not in left_out)
-    chats = conversations_of(earlier).select_related("assignment__item").prefetch_related("turns")
+    chats = conversations_of(earlier).prefetch_related("turns")
     for chat in chats.iterator(CHATS_AT_ONCE):
         if _can_be_judged(chat, earlier):
             turns = [
@@ -98,7 +97,7 @@ def transcripts_of(earlier: Campaign) -> Iterator[Transcript]:
                 name=chat.key,
                 key=chat.key,
                 turns=turns,
-                author=chat.assignment.rater.person,
+                author=chat.assignment.rater.person_id,
                 self_named=any(turn.self_named for turn in chat.turns.all()),
                 ending=chat.why_ended,
             )

@@ -50,9 +50,8 @@ class Write(TaskType):
     def items(self, campaign: Campaign) -> Iterator[Item]:
         human = campaign.bots.get(name=HUMAN_BASELINE)
         for context in campaign.contexts.exclude(replies__bot=human):
-            key, content = item_key(context.key, context.turns), {"turns": context.turns}
             yield Item(
-                key=key, bot=human, order=context.order, content=content, facts={"context": context.key}
+                key=item_key(context.key, context.turns), bot=human, order=context.order, context=context
             )
 
     def size(self, campaign: Campaign) -> Size:
@@ -68,7 +67,7 @@ class Write(TaskType):
 
     def subjects(self, items: Sequence[Item], bot_names: Mapping[int, str]) -> Iterator[Subject]:
         for item in items:
-            yield Subject(item, item.key, item.facts["context"], HUMAN_BASELINE, item.content["turns"])
+            yield Subject(item, item.key, item.context_key, HUMAN_BASELINE, item.stimulus["turns"])
 
     def notes(self, campaign: Campaign) -> Iterator[str]:
         if campaign.rules.raters_per_item > 1:
@@ -83,6 +82,10 @@ def _keep_as_baseline(assignment: Assignment) -> None:
         text = assignment.judgements.get(question=REPLY.name).answer.replace("\r\n", "\n")
         Reply.objects.update_or_create(
             bot_id=item.bot_ids[0],
-            context=rater.campaign.contexts.get(key=item.facts["context"]),
-            defaults={"text": text, "author": rater.person, "settings": {"written_in": rater.campaign.name}},
+            context=item.context,
+            defaults={
+                "text": text,
+                "author": rater.person_id,
+                "settings": {"written_in": rater.campaign.name},
+            },
         )

@@ -47,7 +47,7 @@ def arrive(request: HttpRequest, campaign: Campaign) -> tuple[str, list[Cookie]]
 def _is_their_link(rater: Rater, external_id: str, submission_id: str) -> bool:
     if not external_id:
         return True
-    is_same_person = person_of(rater.platform, external_id) == rater.person
+    is_same_person = person_of(rater.platform, external_id) == rater.person_id
     return is_same_person and not is_new_submission(rater, submission_id.replace("\0", ""))
 
 

@@ -7,7 +7,7 @@ from django.db.models import Exists, OuterRef, Q
 from annotation.extensions import hooks
 from annotation.extensions.live import Candidate
 from annotation.extensions.tasks import task_of
-from annotation.models import Alias, Assignment, Ineligibility, Item, Rater, rows
+from annotation.models import Assignment, Ineligibility, Item, Person, Rater, rows
 
 
 def choose_work(rater: Rater) -> int | None:
@@ -26,7 +26,10 @@ def choose_work(rater: Rater) -> int | None:
 
 
 def next_of_each_bot(rater: Rater, *, spares_lapsed: bool = False) -> list[Candidate]:
-    return [Candidate(*row) for row in rows.next_items(rater, spares_lapsed=spares_lapsed)]
+    return [
+        Candidate(*row)
+        for row in rows.next_items(rater.campaign_id, rater.pk, rater.person_id, spares_lapsed=spares_lapsed)
+    ]
 
 
 def choose_check(rater: Rater, *, is_last_chance: bool) -> Item | None:
@@ -73,8 +76,8 @@ def work_may_return(rater: Rater) -> bool:
     if hooks.work_ran_out(rater.campaign):
         return True
     held = Assignment.objects.filter(ended_at=None, item__campaign=rater.campaign, item__allowed__gt=0)
-    aliases = Alias.objects.filter(person=rater.person).values("other")
+    aliases = Person.objects.filter(aliases=rater.person_id)
     ineligible = Ineligibility.objects.filter(
-        Q(person=rater.person) | Q(person__in=aliases), item=OuterRef("item")
+        Q(person=rater.person_id) | Q(person__in=aliases), item=OuterRef("item")
     )
     return held.exclude(item__assignments__rater=rater).exclude(Exists(ineligible)).exists()

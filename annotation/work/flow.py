@@ -39,7 +39,7 @@ WARMING_UP = Page("paused", {"refresh_seconds": 3})
 def apply_form(rater: Rater, form: Form) -> Assignment | None:
     """Do what the rater asks, or raise `AnswerError`. Return the assignment that the form was for, if any."""
     # Assignments are numbered for each rater, and a tab may be left from this browser's previous one.
-    if not rater.person.startswith(form.get("_for", "")):
+    if not (rater.erased_at or rater.form_mark.startswith(form.get("_for", ""))):
         raise StaleForm("That page was meant for someone who used this browser before you.")
     admission.readmit(rater)
     action = form.get("action", "")

@@ -53,10 +53,12 @@ def is_stored(assignment: Assignment, form: Mapping[str, str]) -> bool:
         is_skipped = assignment.state == Assignment.State.SKIPPED
         return is_skipped and assignment.note == clean_text(form.get("note", ""))
     if "finish" in form:
-        return Conversation.objects.filter(assignment=assignment, ending__in=Conversation.COMPLETE).exists()
+        return Conversation.objects.filter(
+            participants__assignment=assignment, ending__in=Conversation.COMPLETE
+        ).exists()
     if "message" in form:
-        sent = Turn.objects.filter(conversation__assignment=assignment, position=turn).first()
-        return bool(sent and not sent.by_bot and sent.text == clean_text(form["message"]))
+        sent = Turn.objects.filter(author__assignment=assignment, position=turn).first()
+        return bool(sent and sent.text == clean_text(form["message"]))
     stored = answers_about(assignment, turn)
     if wants_undo(form):
         return not stored and not assignment.ended_at

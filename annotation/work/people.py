@@ -4,9 +4,7 @@ import hashlib
 import hmac
 from collections.abc import Callable
 
-from django.db.models import Q
-
-from annotation.models import Alias, Campaign, PersonKey, Rater
+from annotation.models import Campaign, Person, PersonKey, Rater
 from annotation.models.locking import locked
 
 
@@ -26,13 +24,19 @@ def person_hasher(platform: str) -> Callable[[str], str]:
     return hash_id
 
 
+def find_person(key: str) -> Person:
+    return Person.objects.get_or_create(key=key)[0]
+
+
 def link_to_browser(campaign: Campaign, by_id: str, by_browser: str) -> None:
-    """Two ids in one browser stay two people, as in a laboratory."""
+    """Someone may come by a plain link to one campaign, and with an id to another.
+
+    Two ids in one browser stay two people, as in a laboratory.
+    """
     with locked(pk=campaign.pk):
-        both_ways = Alias(person=by_id, other=by_browser), Alias(person=by_browser, other=by_id)
-        Alias.objects.bulk_create(both_ways, ignore_conflicts=True)
+        find_person(by_id).aliases.add(find_person(by_browser))
 
 
 def forget_aliases(erased: Rater) -> None:
-    if not Rater.objects.filter(person=erased.person, erased_at=None).exists():
-        Alias.objects.filter(Q(person=erased.person) | Q(other=erased.person)).delete()
+    if not erased.person.raters.filter(erased_at=None).exists():
+        erased.person.aliases.clear()

@@ -12,7 +12,7 @@ from annotation.extensions.tasks import task_of
 from annotation.models import Assignment, Campaign, Rater, rows
 from annotation.models.locking import locked
 from annotation.work.leases import release
-from annotation.work.people import person_of
+from annotation.work.people import find_person, person_of
 
 RESUME_LINK_LIFE = timedelta(days=7)
 FREE_SKIPS = 3
@@ -45,7 +45,7 @@ def join(campaign: Campaign, arrival: Arrival) -> str:
     secret = secrets.token_urlsafe(24)
     with locked(pk=campaign.pk) as campaign:
         platform = campaign.rules.recruit.platform
-        person = person_of(platform, arrival.external_id)
+        person = find_person(person_of(platform, arrival.external_id))
         rater = find_by_id(campaign, arrival.external_id) or Rater(
             campaign=campaign, platform=platform, external_id=arrival.external_id, person=person
         )

@@ -18,7 +18,9 @@ def weigh_skips(items: QuerySet[Item], least: int = SKIPS_TO_RETIRE) -> dict[int
     """
     skips = Assignment.objects.filter(state=Assignment.State.SKIPPED, rater__exclusion_reason="")
     # A chat in which nothing was sent says nothing about its bot.
-    skips = skips.exclude(Exists(Conversation.objects.filter(assignment=OuterRef("pk"), jobs=None)))
+    skips = skips.exclude(
+        Exists(Conversation.objects.filter(participants__assignment=OuterRef("pk"), jobs=None))
+    )
     of_items = skips.filter(item__in=items.values("pk"))
     if not (found := list(of_items.values_list("item", "rater", "rater__submitted"))):
         return {}

@@ -118,23 +118,27 @@ def _give_up(computation: Computation, reason: str) -> None:
 @sharing_the_interpreter()
 def _attempt(computation: Computation, most_batches: int | None) -> bool:
     """Return whether it was finished."""
-    is_finished: bool | None = False
-    failure = ""
     try:
         with _held(computation) as is_lost:
             is_finished, failure = outcome_of(computation, lambda: _run(computation, most_batches, is_lost))
-    finally:
-        with turn_to_write():
-            if is_finished:
-                computation.ours.delete()
-            elif not failure:
-                computation.ours.update(held_until=None, attempt=F("attempt") - 1)
-                send("compute", computation.campaign_id, computation.kind)
-            elif computation.attempt < ATTEMPTS:
-                computation.ours.update(held_until=timezone.now() + REST)
-            else:
-                _give_up(computation, failure)
+    except KeyboardInterrupt:
+        _hand_over(computation)
+        raise
+    with turn_to_write():
+        if is_finished:
+            computation.ours.delete()
+        elif not failure:
+            _hand_over(computation)
+        elif computation.attempt < ATTEMPTS:
+            computation.ours.update(held_until=timezone.now() + REST)
+        else:
+            _give_up(computation, failure)
     return bool(is_finished)
+
+
+def _hand_over(computation: Computation) -> None:
+    computation.ours.update(held_until=None, attempt=F("attempt") - 1)
+    send("compute", computation.campaign_id, computation.kind)
 
 
 def _run(computation: Computation, most_batches: int | None, is_lost: threading.Event) -> bool:

@@ -15,7 +15,7 @@ from annotation.extensions.tasks import task_of
 from annotation.models import Bot, Campaign, Job, Worker
 from annotation.models.locking import in_batches, locked
 from annotation.workers.background import prepare
-from annotation.workers.generation import SMALL_TALK
+from annotation.workers.generation import SMALL_TALK, first_turns
 from annotation.workers.loaded_bots import Inbox, inbox_of, loaded, turn_at
 from annotation.workers.messages import wake
 from botrunner.errors import InputError
@@ -98,8 +98,9 @@ def _answer_together(bot: Bot, kind: str, worker: str) -> bool:
         most = _batch_size(bot, kind, worker)
         if most and (jobs := claim(bot, _due_of(bot, kind), most, PATIENCE[kind], worker)):
             seconds = min(_seconds_for(job, PATIENCE[kind]) for job in jobs)
+            conversations = [job.turns for job in jobs]
             _free_connection()
-            _record_through_outages(bot, jobs, ask(bot, [job.turns for job in jobs], seconds))
+            _record_through_outages(bot, jobs, ask(bot, conversations, seconds))
     return True
 
 
@@ -115,8 +116,8 @@ def _answer_as_they_come(bot: Bot, kind: str, worker: str) -> bool:
         while True:
             try:
                 for job in _claim_any(bot, kind, room - in_flight, worker):
+                    threading.Thread(target=_ask_for, args=(job, job.turns, inbox), daemon=True).start()
                     in_flight += 1
-                    threading.Thread(target=_ask_for, args=(job, inbox), daemon=True).start()
             except (InterfaceError, OperationalError):
                 if not in_flight:
                     raise
@@ -134,8 +135,8 @@ def _claim_any(bot: Bot, kind: str, most: int, worker: str) -> list[Job]:
     return claim(bot, _due_of(bot, kind), most, PATIENCE[kind], worker) if has_work else []
 
 
-def _ask_for(job: Job, inbox: Inbox) -> None:
-    (outcome,) = ask(job.bot, [job.turns], _seconds_for(job, PATIENCE[job.kind]))
+def _ask_for(job: Job, turns: Sequence[str], inbox: Inbox) -> None:
+    (outcome,) = ask(job.bot, [turns], _seconds_for(job, PATIENCE[job.kind]))
     inbox.put((job, outcome))
 
 
@@ -193,7 +194,7 @@ def _as_bot_error(bot: Bot, error: Exception) -> BotError:
 
 def claim(bot: Bot, due: QuerySet[Job], most: int | None, patience: Patience, worker: str) -> list[Job]:
     with locked(pk=bot.campaign_id) as campaign:
-        jobs = list(due.select_related("conversation").order_by("pk")[:most])
+        jobs = list(due.select_related("conversation", "context", "message").order_by("pk")[:most])
         for job in jobs:
             job.bot = bot
             task_of(campaign).live.resume(job)
@@ -224,7 +225,7 @@ def _take_error(campaign: Campaign, job: Job, error: BotError) -> None:
         task_of(campaign).live.resume(job)
     if error.refused and job.kind == Job.Kind.TRIAL and _is_on_first_context(job):
         # One context that a filter stops says nothing about the bot.
-        job.turns = list(SMALL_TALK)
+        job.prompt = list(SMALL_TALK)
         _retry(job, 0)
     elif _is_worth_retrying(job, error):
         _retry(job, error.pause_after(job.attempt))
@@ -239,8 +240,7 @@ def _take_error(campaign: Campaign, job: Job, error: BotError) -> None:
 
 
 def _is_on_first_context(trial: Job) -> bool:
-    first = trial.bot.campaign.contexts.values_list("turns", flat=True).first()
-    return trial.turns == first != list(SMALL_TALK)
+    return trial.prompt == first_turns(trial.bot.campaign) != list(SMALL_TALK)
 
 
 def _retry(job: Job, pause: float) -> None:

@@ -38,11 +38,12 @@ def test_plain_hashes_become_keyed_and_still_match_after_a_restore_elsewhere(sit
     stored = gzip.decompress((tmp_path / "backup.gz").read_bytes()).decode()
     assert (ADA in stored, BOB in stored) == (False, False)
     assert site.query(
-        "SELECT 1 FROM annotation_rater JOIN annotation_payment ON worker = person AND external_id = person"
+        "SELECT 1 FROM annotation_rater JOIN annotation_payment "
+        "ON worker = person_id AND external_id = person_id"
     )
     authors = site.query(
         "SELECT author FROM annotation_reply UNION SELECT author FROM annotation_transcript "
-        "UNION SELECT person FROM annotation_bar "
+        "UNION SELECT person FROM annotation_ineligibility "
         "UNION SELECT json_extract(facts, '$.authors[0]') FROM annotation_item WHERE campaign_id = 1"
     )
     assert len(authors) == 1

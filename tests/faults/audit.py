@@ -1,16 +1,16 @@
 """Comparing what raters were told with what the database holds, in SQL of its own."""
 
-import json
 from collections import Counter
 
 WORK = """annotation_assignment a JOIN annotation_rater r ON r.id = a.rater_id
     JOIN annotation_item i ON i.id = a.item_id
-    LEFT JOIN annotation_conversation c ON c.assignment_id = a.id"""
-LABELS = f"""SELECT r.secret_hash, a.number, j.turn, t.text, CAST(i.content AS text), j.question, j.answer
+    LEFT JOIN annotation_participant p ON p.assignment_id = a.id"""
+LABELS = f"""SELECT r.secret_hash, a.number, j.turn, t.text, reply.text, j.question, j.answer
     FROM {WORK} JOIN annotation_judgement j ON j.assignment_id = a.id
-    LEFT JOIN annotation_turn t ON t.conversation_id = c.id AND t.position = j.turn"""
+    LEFT JOIN annotation_reply reply ON reply.id = i.reply_id
+    LEFT JOIN annotation_turn t ON t.conversation_id = p.conversation_id AND t.position = j.turn"""
 TURNS = f"""SELECT r.secret_hash, a.number, t.position, t.text
-    FROM {WORK} JOIN annotation_turn t ON t.conversation_id = c.id WHERE t.position > 0"""
+    FROM {WORK} JOIN annotation_turn t ON t.conversation_id = p.conversation_id WHERE t.position > 0"""
 LABELS_OF_ITEMS = """SELECT campaign.name, i.taken,
       (SELECT count(*) FROM annotation_assignment WHERE item_id = i.id AND state IN ('submitted', 'late'))
     FROM annotation_item i JOIN annotation_campaign campaign ON campaign.id = i.campaign_id
@@ -24,8 +24,8 @@ ITEMS_OF_RATERS = """SELECT campaign.name,
 def audit(site, crowd, campaigns):
     """Return the figures of the run, and a count of each kind of breach, all of which should be 0."""
     labels = Counter(
-        (rater, number, turn, said or json.loads(content)["reply"], question, answer)
-        for rater, number, turn, said, content, question, answer in site.query(LABELS)
+        (rater, number, turn, said or reply, question, answer)
+        for rater, number, turn, said, reply, question, answer in site.query(LABELS)
     )
     turns = Counter(site.query(TURNS))
     items, raters = site.query(LABELS_OF_ITEMS), site.query(ITEMS_OF_RATERS)

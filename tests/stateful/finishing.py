@@ -50,7 +50,9 @@ class Finishing(Researchers):
         """Do what the status calls for, and nothing else, until the campaign is finished."""
         self.step("look", study)
         fruitless, most_done = 0, study.status["places"]["done"]
-        while not (study.status["finished"] or list(study.causes) == ["nothing_to_rate"]):
+        while not (
+            study.status["finished"] or study.causes.keys() - {"launch_failed"} == {"nothing_to_rate"}
+        ):
             self._remedy(study)
             fruitless = 0 if study.status["places"]["done"] > most_done else fruitless + 1
             most_done = max(most_done, study.status["places"]["done"])

@@ -272,8 +272,13 @@ class Raters(Site):
             "reports"
         )
         if study.rules["task"] == "chat":
-            turns = Turn.objects.filter(conversation__bot__campaign=study.pk).values_list(
-                "conversation__assignment__rater", "conversation__assignment__number", "position", "text"
+            turns = Turn.objects.filter(
+                conversation__participants__assignment__rater__campaign=study.pk
+            ).values_list(
+                "conversation__participants__assignment__rater",
+                "conversation__participants__assignment__number",
+                "position",
+                "text",
             )
             assert {tuple(key): text for *key, text in turns if key[-1] % 2} == told("messages")
         if study.rules.get("screening"):

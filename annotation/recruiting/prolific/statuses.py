@@ -12,7 +12,7 @@ from annotation.pay.budget import whole_place
 from annotation.pay.ledger import balance, enter, move
 from annotation.recruiting.prolific import api
 from annotation.recruiting.prolific.platform import ID
-from annotation.work.people import person_hasher
+from annotation.work.people import find_person, person_hasher
 from annotation.work.raters import finish
 from botrunner.errors import InputError
 from botrunner.files.tables import read_table
@@ -100,7 +100,7 @@ def _add_strangers(campaign: Campaign, by_person: dict[str, list[api.Submission]
                 platform="prolific",
                 external_id=found.participant,
                 submission_id=found.id,
-                person=person,
+                person=find_person(person),
                 secret_hash=secrets.token_hex(32),
             )
 

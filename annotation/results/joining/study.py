@@ -10,7 +10,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from annotation.extensions.tasks import task_of
-from annotation.models import Alias, Campaign
+from annotation.models import Campaign
 from annotation.questions import Question
 from annotation.results.joining.matching import Matching, Stimuli
 from annotation.results.joining.pooling import pool, why_not_pooled
@@ -104,8 +104,7 @@ class Study:
         """By pseudonym in the other campaign, each rater's name in the study."""
         known, taken = self._raters, set(self._raters.values())
         aliases = defaultdict(list)
-        people = other.raters.values("person")
-        for person, alias in Alias.objects.filter(person__in=people).values_list("person", "other"):
+        for person, alias in other.raters.values_list("person", "person__aliases"):
             aliases[person].append(alias)
         names, newcomers, given = {}, {}, set()
         for person, pseudonym in other.raters.values_list("person", "pseudonym"):

@@ -62,12 +62,18 @@ class Chat:
 
 
 def open_chat(assignment: Assignment) -> None:
-    conversation = Conversation.objects.create(assignment=assignment, bot_id=assignment.item.bot_ids[0])
-    conversation.turns.create(position=0, text=OPENER)
+    conversation = Conversation.objects.create(campaign_id=assignment.rater.campaign_id)
+    conversation.participants.create(assignment=assignment)
+    opener = conversation.participants.create(bot_id=assignment.item.bot_id)
+    conversation.turns.create(position=0, author=opener, text=OPENER)
+
+
+def conversation_of(assignment: Assignment) -> Conversation:
+    return Conversation.objects.get(participants__assignment=assignment)
 
 
 def read_chat(assignment: Assignment) -> Chat:
-    conversation = Conversation.objects.get(assignment=assignment)
+    conversation = conversation_of(assignment)
     turns = list(conversation.turns.defer("settings"))
     if turns[-1].is_reply and conversation.wait_until > timezone.now():
         turns.pop()  # held back by the campaign's minimum delay
@@ -106,15 +112,14 @@ def _send(chat: Chat, text: str, deadline: timedelta) -> None:
     if not 0 < len(text) <= MAX_MESSAGE:
         raise AnswerError(f"Please write a message, of at most {MAX_MESSAGE:,} characters.")
     conversation, now = chat.conversation, timezone.now()
-    conversation.turns.create(position=chat.length + 1, text=text, at=now)
-    history = [*(turn.text for turn in chat.turns), text]
-    bot = conversation.bot
-    conversation.jobs.create(
-        bot=bot, kind=Job.Kind.LIVE, turns=history, position=len(history), created_at=now
+    rater, partner = sorted(conversation.participants.all(), key=lambda each: each.bot_id or 0)
+    message = conversation.turns.create(
+        position=chat.length + 1, author=rater, answers=chat.turns[-1], text=text, at=now
     )
+    conversation.jobs.create(bot=partner.bot, kind=Job.Kind.LIVE, message=message, created_at=now)
     clock_work(chat.assignment)
     keep_waiting(conversation, chat.assignment, active_at=now, until=now + deadline)
-    wake(bot, Job.Kind.LIVE)
+    wake(partner.bot, Job.Kind.LIVE)
 
 
 def keep_waiting(
@@ -128,19 +133,22 @@ def keep_waiting(
     rows.update(assignment, "active_at", "expires_at", "seconds", "signals")
 
 
+def end_wait(conversation: Conversation, job: Job, at: datetime, further: timedelta = timedelta()) -> None:
+    """The wait is paid, but is no part of the time that a label takes."""
+    conversation.assignment.seconds += (min(at, conversation.wait_until) - job.created_at).total_seconds()
+    keep_waiting(conversation, conversation.assignment, active_at=at, until=at + further)
+
+
 def hand_back_message(job: Job, conversation: Conversation) -> None:
     """A provider's filter has refused the job, which has ended. The rater writes that turn again."""
+    Job.objects.filter(pk=job.pk).update(prompt=job.turns[-1:])
     conversation.turns.filter(position=len(job.turns) - 1).delete()
-    Job.objects.filter(pk=job.pk).update(position=None)
-    assignment, now = conversation.assignment, timezone.now()
-    assignment.seconds += (min(now, conversation.wait_until) - job.created_at).total_seconds()
-    keep_waiting(conversation, assignment, active_at=now, until=now)
+    end_wait(conversation, job, timezone.now())
 
 
 def refused_message(chat: Chat) -> str:
     """What the rater last sent for the turn that they are now to write, if that was handed back."""
-    turns = chat.conversation.jobs.filter(position=None).order_by("pk").values_list("turns", flat=True).last()
-    return turns[-1] if turns and len(turns) == len(chat.turns) + 1 else ""
+    return "".join(chat.conversation.jobs.order_by("pk").values_list("prompt", flat=True).last() or ())
 
 
 def _label(chat: Chat, answers: Mapping[str, str]) -> None:
@@ -163,7 +171,7 @@ def record_ending(conversation: Conversation, ending: Conversation.Ending) -> No
 
 def break_off(assignment: Assignment) -> None:
     """The assignment has been taken back from its rater."""
-    conversation = Conversation.objects.get(assignment=assignment)
+    conversation = conversation_of(assignment)
     is_over = conversation.ending in Conversation.COMPLETE
     if is_over and assignment.state == Assignment.State.SKIPPED:
         # Reported at its closing questions, it takes its reason from the lease, like any that is broken off.

@@ -5,7 +5,7 @@ from datetime import timedelta
 from django.utils import timezone
 
 from annotation.models import Conversation, Job, Worker
-from annotation.tasktypes.live.chats import keep_waiting
+from annotation.tasktypes.live.chats import end_wait
 
 PROCESS_BEGAN_AT = timezone.now()
 SHORTEST_NEW_WAIT = timedelta(minutes=1)
@@ -19,10 +19,7 @@ def resume_after_downtime(job: Job) -> bool:
     if not job.conversation or not _was_broken_off(job, job.conversation):
         return False
     chat, now = job.conversation, timezone.now()
-    chat.assignment.seconds += (min(now, chat.wait_until) - job.created_at).total_seconds()
-    keep_waiting(
-        chat, chat.assignment, now, until=now + max(chat.wait_until - job.created_at, SHORTEST_NEW_WAIT)
-    )
+    end_wait(chat, job, now, further=max(chat.wait_until - job.created_at, SHORTEST_NEW_WAIT))
     job.created_at = job.due_at = now
     job.state = Job.State.WAITING
     job.save(update_fields=("created_at", "due_at", "state"))

@@ -6,12 +6,12 @@ from itertools import takewhile
 from django.utils import timezone
 
 from annotation.campaigns.lifecycle import change_state
-from annotation.models import Bot, Campaign, Conversation, Job, Rater
+from annotation.models import Assignment, Bot, Campaign, Conversation, Job, Rater
 from annotation.tasktypes.live.chats import (
     Ending,
     cancel_jobs,
+    end_wait,
     hand_back_message,
-    keep_waiting,
     record_ending,
 )
 from annotation.tasktypes.live.downtime import resume_after_downtime
@@ -24,13 +24,15 @@ FAILURES_BEFORE_A_PAUSE = 3
 
 def add_reply(job: Job, reply: Reply) -> None:
     conversation = _conversation_of(job)
-    assignment, rules = conversation.assignment, conversation.assignment.rater.campaign.rules
-    self_named = names_itself(reply.text, _names_of(job.bot))
-    conversation.turns.create(position=len(job.turns), self_named=self_named, **vars(reply))
-    shown_at = max(timezone.now(), job.created_at + timedelta(seconds=rules.min_reply_seconds))
-    # The wait is paid, but is no part of the time that the label takes.
-    assignment.seconds += (min(shown_at, conversation.wait_until) - job.created_at).total_seconds()
-    keep_waiting(conversation, assignment, active_at=shown_at, until=shown_at)
+    conversation.turns.create(
+        position=len(job.turns),
+        author=conversation.participants.get(bot=job.bot),
+        answers_id=job.message_id,
+        self_named=names_itself(reply.text, _names_of(job.bot)),
+        **vars(reply),
+    )
+    delay = timedelta(seconds=conversation.assignment.rater.campaign.rules.min_reply_seconds)
+    end_wait(conversation, job, max(timezone.now(), job.created_at + delay))
 
 
 def _names_of(bot: Bot) -> list[str]:
@@ -40,7 +42,7 @@ def _names_of(bot: Bot) -> list[str]:
 
 
 def _conversation_of(job: Job) -> Conversation:
-    return Conversation.objects.select_related("assignment__rater__campaign").get(jobs=job)
+    return Conversation.objects.get(jobs=job)
 
 
 def give_up_on_reply(job: Job) -> None:
@@ -54,7 +56,9 @@ def give_up_on_reply(job: Job) -> None:
 def enforce_deadline(rater: Rater) -> None:
     """End the rater's chat if its reply is overdue. This needs no worker, as there may be none."""
     chats = Conversation.objects.filter(
-        assignment__rater=rater, assignment__number=rater.leased, wait_until__lte=timezone.now()
+        participants__assignment__rater=rater,
+        participants__assignment__number=rater.leased,
+        wait_until__lte=timezone.now(),
     )
     job = Job.objects.filter(conversation__in=chats, ended_at=None).first()
     if job and job.conversation and not resume_after_downtime(job):
@@ -81,8 +85,10 @@ def _fail(conversation: Conversation, rater: Rater) -> None:
 
 def _keeps_failing(bot: Bot) -> bool:
     """A bot that warms up and yet fails every chat would use up the budget. One outage counts once."""
-    ended = bot.conversations.exclude(ending="").order_by("-ended_at")
-    chats = ended.values_list("ending", "assignment__leased_at", "ended_at")
+    ended = Assignment.objects.filter(item__bot=bot, participant__conversation__ended_at__isnull=False)
+    chats = ended.order_by("-participant__conversation__ended_at").values_list(
+        "participant__conversation__ending", "leased_at", "participant__conversation__ended_at"
+    )
     failures, later_began = 0, timezone.now()
     for _, began, ended_at in takewhile(lambda row: row[0] == Ending.BOT_FAILED, chats):
         if ended_at and ended_at <= later_began:

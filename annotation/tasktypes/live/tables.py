@@ -11,6 +11,7 @@ from annotation.extensions.tasks import Table
 from annotation.models import Campaign, Conversation, Job, Judgement, Turn
 from annotation.stats.endings import BROKEN_OFF
 
+CHATS_AT_ONCE = 1_000
 TURN_HEADER = ("conversation", "position", "speaker", "bot", "text")
 REASONS = {
     "abandoned": "abandoned",
@@ -22,11 +23,11 @@ REASONS = {
 
 
 def conversations_of(campaign: Campaign) -> QuerySet[Conversation]:
-    chats = Conversation.objects.filter(bot__campaign=campaign).order_by("pk")
+    chats = campaign.conversations.order_by("pk")
     named = Turn.objects.filter(conversation=OuterRef("pk"), self_named=True)
-    labels = Judgement.objects.filter(assignment=OuterRef("assignment"))
+    labels = Judgement.objects.filter(assignment__participant__conversation=OuterRef("pk"))
     chats = chats.annotate(self_named=Exists(named), has_labels=Exists(labels))
-    return chats.select_related("bot", "assignment__rater")
+    return chats.prefetch_related("participants")
 
 
 def why_incomplete(conversation: Conversation) -> str:
@@ -48,7 +49,7 @@ def is_scored(conversation: Any) -> bool:
 def count_chats(campaign: Campaign) -> dict[str, dict[str, Any]]:
     names = campaign.bots.values_list("name", flat=True)
     standings: dict[str, Counter[str]] = {name: Counter() for name in names}
-    for chat in conversations_of(campaign).iterator():
+    for chat in conversations_of(campaign).iterator(CHATS_AT_ONCE):
         standings[chat.bot.name][why_incomplete(chat)] += 1
         if is_scored(chat):
             standings[chat.bot.name].update(scored=1, self_named=int(chat.self_named))  # type: ignore[attr-defined]
@@ -88,7 +89,7 @@ def conversations_table(campaign: Campaign) -> Table:
 def _conversation_rows(campaign: Campaign) -> Iterator[Sequence[Any]]:
     errors = Job.objects.filter(conversation=OuterRef("pk"), state=Job.State.FAILED).values("error")[:1]
     chats: Any = conversations_of(campaign).annotate(length=Max("turns__position"), error=Subquery(errors))
-    for chat in chats.iterator():
+    for chat in chats.iterator(CHATS_AT_ONCE):
         held = chat.assignment
         yield (
             *(chat.key, chat.bot.name, held.rater.pseudonym, chat.length),
@@ -103,22 +104,13 @@ def turns_table(campaign: Campaign) -> Table:
 
 
 def _turn_rows(campaign: Campaign) -> Iterator[Sequence[Any]]:
-    turns = Turn.objects.filter(conversation__bot__campaign=campaign).order_by("conversation", "position")
-    for turn in turns.select_related("conversation__bot").iterator():
-        chat = turn.conversation
-        settings = turn.settings and json.dumps(turn.settings, ensure_ascii=False)
-        yield (
-            chat.key,
-            turn.position,
-            turn.speaker,
-            chat.bot.name,
-            turn.text,
-            _stamp(turn.at),
-            turn.self_named,
-            settings,
-            turn.reasoning,
-            turn.ending if turn.is_reply else "",
-        )
+    for chat in conversations_of(campaign).prefetch_related("turns").iterator(CHATS_AT_ONCE):
+        for turn in chat.turns.all():
+            yield (
+                *(chat.key, turn.position, turn.speaker, chat.bot.name, turn.text, _stamp(turn.at)),
+                *(turn.self_named, turn.settings and json.dumps(turn.settings, ensure_ascii=False)),
+                *(turn.reasoning, turn.ending if turn.is_reply else ""),
+            )
 
 
 def _stamp(moment: Any) -> str:

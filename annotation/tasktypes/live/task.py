@@ -76,7 +76,7 @@ class ChatTask(TaskType):
         """Each item is a place for one chat."""
         for bot in campaign.bots.all():
             for number in range(campaign.rules.chats_per_bot):
-                yield Item(key=item_key(bot.name, number), bot=bot, order=number, content={})
+                yield Item(key=item_key(bot.name, number), bot=bot, order=number)
 
     def size(self, campaign: Campaign) -> Size:
         each, (fewest, most) = campaign.rules.chats_per_bot, campaign.rules.turns
@@ -122,9 +122,9 @@ class ChatTask(TaskType):
 
     def subjects(self, items: Sequence[Item], bot_names: Mapping[int, str]) -> Iterator[Subject]:
         places = {item.pk: item for item in items}
-        held = Conversation.objects.filter(assignment__item__in=places).select_related("assignment")
-        for chat in held.prefetch_related(Prefetch("turns", Turn.objects.defer("settings"))).order_by("pk"):
-            turns, bot = list(chat.turns.all()), bot_names[chat.bot_id]
+        held = Conversation.objects.filter(participants__assignment__item__in=places).order_by("pk")
+        for chat in held.prefetch_related("participants", Prefetch("turns", Turn.objects.defer("settings"))):
+            turns, bot = list(chat.turns.all()), chat.bot.name
             whole = Subject(
                 places[chat.assignment.item_id],
                 key=chat.key,
@@ -132,7 +132,7 @@ class ChatTask(TaskType):
                 bot=bot,
                 turns=[turn.text for turn in turns],
                 turn=WHOLE_ITEM,
-                assignment_id=chat.assignment_id,
+                assignment_id=chat.assignment.pk,
                 columns={"self_named": any(turn.self_named for turn in turns), "chat_ending": chat.why_ended},
                 counts_if_unfinished=chat.why_ended in BROKEN_OFF,
             )

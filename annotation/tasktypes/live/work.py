@@ -8,7 +8,7 @@ from django.db.models import Count, Q
 from django.utils import timezone
 
 from annotation.extensions.live import Candidate, LiveWork
-from annotation.models import Assignment, Bot, Campaign, Conversation, Item, Job, Rater, rows
+from annotation.models import Assignment, Bot, Campaign, Item, Job, Participant, Rater, rows
 from annotation.tasktypes.live import chats, replies
 from annotation.tasktypes.live.downtime import resume_after_downtime
 from annotation.tasktypes.live.tables import count_chats
@@ -49,8 +49,8 @@ class LiveChat(LiveWork):
         rater = find_rater(campaign, secret)
         if not (rater and (assignment := find_assignment(rater, rater.leased))) or assignment.ended_at:
             return None
-        conversation = rows.find(Conversation, assignment=assignment.pk)
-        return assignment if conversation and conversation.wait_until > timezone.now() else None
+        participant = rows.find(Participant, "conversation", assignment=assignment.pk)
+        return assignment if participant and participant.conversation.wait_until > timezone.now() else None
 
     def catch_up(self, rater: Rater) -> None:
         replies.enforce_deadline(rater)

@@ -46,7 +46,7 @@ def stored_rationales(bot: Bot) -> list[Rationale]:
             guesses=Guesses(*settings["guesses"]) if settings.get("guesses") else None,
             declared_leak=settings.get("leaked"),
         )
-        for dialogue, text, settings in replies.values_list("context__facts", "text", "settings")
+        for dialogue, text, settings in replies.values_list("context__metadata", "text", "settings")
     ]
 
 
@@ -106,8 +106,8 @@ def _store_dialogues(campaign: Campaign, dialogues: Mapping[str, Dialogue]) -> N
         {key: [write_request(dialogue)] for key, dialogue in dialogues.items()},
         {key: asdict(dialogue) for key, dialogue in dialogues.items()},
     )
-    for key, facts in campaign.contexts.values_list("key", "facts"):
-        if facts["gold"] != dialogues[key].gold:
+    for key, metadata in campaign.contexts.values_list("key", "metadata"):
+        if metadata["gold"] != dialogues[key].gold:
             raise InputError(f"The gold label of id {key} differs from the stored one. {FROZEN}")
 
 

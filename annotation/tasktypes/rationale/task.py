@@ -105,7 +105,7 @@ class RationaleTask(TaskType):
             pk=item.pk
         )
         bars = [
-            Ineligibility(item_id=twin, person=assignment.rater.person)
+            Ineligibility(item_id=twin, person=assignment.rater.person_id)
             for twin in twins.values_list("pk", flat=True)
         ]
         Ineligibility.objects.bulk_create(bars, ignore_conflicts=True)

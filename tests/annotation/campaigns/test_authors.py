@@ -5,13 +5,14 @@ from importlib import import_module
 
 import pytest
 from django.apps import apps
+from django.db import connection
 
 from annotation.campaigns import launching, lifecycle
 from annotation.campaigns.exclusion import exclude, reinstate
 from annotation.campaigns.items import store_items
 from annotation.erasure.erasing import erase
 from annotation.extensions.tasks import task_of
-from annotation.models import Alias, Campaign
+from annotation.models import Campaign, Person
 from annotation.results.judgements import judgements_table
 from annotation.results.progress import campaign_progress
 from annotation.results.replies import campaign_notes
@@ -136,7 +137,7 @@ def test_nobody_is_dealt_their_own_text_under_another_id(launch, first, second):
     assert assigned(rating, query="?pid=bob") == ["Mine", "a says 0"]
     for rater in writing.raters.get(), *rating.raters.all():
         erase(rater)
-    assert not Alias.objects.exists()
+    assert not Person.objects.exclude(aliases=None).exists()
 
 
 def test_two_ids_in_one_browser_stay_two_people(launch):
@@ -163,7 +164,7 @@ def test_a_text_that_is_erased_while_items_are_being_made_is_not_stored(launch, 
     items = task_of(rating).items(rating)
     erase(writing.raters.get())
     store_items(rating, items)
-    assert [item.content["reply"] for item in work(rating)] == ["a says 0"]
+    assert [item.stimulus["reply"] for item in work(rating)] == ["a says 0"]
 
 
 def test_a_write_campaign_does_not_call_its_raters_replies_missing(launch):
@@ -175,16 +176,21 @@ def test_pairs_stay_as_they_are_after_a_withdrawal(launch, relaunch, chats, is_f
     pairs = launch(**PAIRS)
     erase(chats.raters.get(person=pairs.transcripts.filter(round=0).first().author))
     if is_from_the_release:
+        stored = work(pairs).get()
+        sides = dict(zip(stored.bot_ids, stored.stimulus.values(), strict=True))
+        work(pairs).update(content={"turns": [], "sides": sides}, transcript=None, other_transcript=None)
         pairs.transcripts.update(round=None)
-        import_module("annotation.migrations.0008_complete_stored_material").complete_stored_material(
-            apps, None
+        import_module("annotation.migrations.0005_complete_stored_campaigns")._recover_rounds(pairs)
+        import_module("annotation.migrations.0010_stimuli_once").refer_to_stimuli(
+            apps, connection.schema_editor()
         )
+        assert (work(pairs).get().content, work(pairs).get().stimulus) == ({}, stored.stimulus)
     (kept,) = work(pairs).values_list("key", flat=True)
     relaunch(**PAIRS)
     assert list(work(pairs).values_list("key", flat=True)) == [kept]
     Chatter(chats.rater_path).start().chat(1)
     relaunch(**PAIRS)
-    assert sorted(item.facts["context"] for item in work(pairs)) == ["round-1", "round-2"]
+    assert sorted(item.context_key for item in work(pairs)) == ["round-1", "round-2"]
 
 
 def test_a_chat_that_was_resumed_after_it_was_taken_stays_as_it_was_taken(launch, relaunch):

@@ -7,7 +7,7 @@ from django.contrib.auth.models import User
 from django.db import connection
 from django.utils import timezone
 
-from annotation.campaigns import launching, lifecycle, preparations, revisions, storage
+from annotation.campaigns import launching, lifecycle, revisions, storage
 from annotation.campaigns.launching import continue_launches
 from annotation.campaigns.terminal import launch_and_wait
 from annotation.models import Campaign, Computation, Reply, locking
@@ -16,7 +16,7 @@ from annotation.results.progress import campaign_progress
 from annotation.results.stalls import find_stalls
 from annotation.spec.campaign_file import read_campaign
 from annotation.tasktypes.pairwise import Pairwise
-from annotation.workers import generation
+from annotation.workers import background, messages
 from annotation.workers.messages import send
 from botrunner.errors import InputError
 from tests.campaigns import run_jobs, write_campaign, write_table
@@ -68,15 +68,15 @@ def test_items_are_made_and_messages_sent_with_the_lock_free(draft, monkeypatch)
         seen.append((connection.in_atomic_block, locking._this_thread.deferred))
 
     monkeypatch.setattr(Pairwise, "items", lambda *own: (note() or item for item in items(*own)))
-    monkeypatch.setattr(generation, "_publish", note)
+    monkeypatch.setattr(messages, "_publish", note)
     with locked(pk=draft.pk):
-        send("look", draft.pk)
+        send("compute", draft.pk, "interim")
         launching.launch(draft)
     assert (state_of(draft), seen) == (("open", 12), [(False, None)] * 13)
 
 
 def test_a_long_launch_is_left_to_a_worker_and_opens_only_when_whole(draft, monkeypatch):
-    monkeypatch.setattr(preparations, "BATCHES_IN_PASSING", 2)
+    monkeypatch.setattr(background, "BATCHES_IN_PASSING", 2)
     launching.launch(draft)
     assert (state_of(draft), causes(draft)) == (("preparing", 6), ["no_worker"])
     run_jobs()
@@ -87,10 +87,10 @@ def test_a_launch_whose_process_dies_is_taken_up_by_another(draft, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(SystemExit):
         break_after_five(patch, SystemExit)
         launching.launch(draft)
-    continue_launches()
+    run_jobs()
     assert state_of(draft) == ("preparing", 4)
     let_holds_lapse()
-    continue_launches()
+    run_jobs()
     assert state_of(draft) == ("open", 12)
 
 
@@ -100,7 +100,7 @@ def test_a_launch_that_keeps_failing_is_given_up_and_shown(draft, monkeypatch):
         launching.launch(draft)
         for _ in range(5):
             let_holds_lapse()
-            continue_launches()
+            run_jobs()
     assert (Computation.objects.get().attempt, "items_failed" in causes(draft)) == (3, True)
     launching.launch(draft)
     assert (state_of(draft), Computation.objects.exists()) == (("open", 12), False)
@@ -108,7 +108,7 @@ def test_a_launch_that_keeps_failing_is_given_up_and_shown(draft, monkeypatch):
 
 def test_a_changed_cap_reaches_every_item_of_a_large_campaign(draft, monkeypatch):
     launching.launch(draft)
-    monkeypatch.setattr(preparations, "BATCHES_IN_PASSING", 2)
+    monkeypatch.setattr(background, "BATCHES_IN_PASSING", 2)
     lifecycle.change_caps(draft, raters_per_item=7)
     run_jobs()
     assert campaign_progress(draft).places.wanted == 12 * 7

@@ -59,7 +59,7 @@ def test_a_draft_keeps_its_own_examples_when_other_rules_change(ada):
     assert "cannot be changed here" in ada.post("/c/pilot/settings/rules/", rules="contexts: c.csv").errors
     ada.post("/c/pilot/settings/rules/", rules="screening: {tutorial: true}\nchecks: true")
     items = Campaign.objects.get().items
-    assert (items.get(kind="tutorial").content["reply"], items.filter(kind="gold").exists()) == (
+    assert (items.get(kind="tutorial").stimulus["reply"], items.filter(kind="gold").exists()) == (
         "My own",
         True,
     )
@@ -72,7 +72,7 @@ def test_progress_counts_a_shared_reply_for_each_bot_and_once_in_all(launch):
     assert vars(progress.places) == {"wanted": 12, "done": 2, "held": 1}
     assert [(bot.places.wanted, bot.places.done) for bot in progress.bots] == [(6, 1)] * 3
     assert progress.seconds_left == pytest.approx(150)  # two labels in the shortest span, of 30 s
-    assert [lease.item.content["reply"] for lease in progress.leases] == [visitor.reply]
+    assert [lease.item.stimulus["reply"] for lease in progress.leases] == [visitor.reply]
 
 
 def test_each_stall_is_told_with_its_cause(pilot, ada):

@@ -71,7 +71,7 @@ def test_the_first_releases_audit_trail_tells_what_a_file_gave(launch, tmp_path)
         ("ada", f"Changed pay from {pay % 500} to {pay % 20}"),
     ):
         campaign.audit_entries.create(actor=actor, text=text)
-    import_module("annotation.migrations.0011_filed_caps").recover_filed_caps(apps, None)
+    import_module("annotation.migrations.0008_filed_caps").recover_filed_caps(apps, None)
     add_bots(campaign, tmp_path, pay=PAY, places=4)
     assert (rules().pay.budget, rules().places) == (20, 7)
 

@@ -7,7 +7,7 @@ import pytest
 from django.apps import apps
 from django.db import connection
 
-from annotation.campaigns import lifecycle
+from annotation.campaigns import launching, lifecycle
 from annotation.campaigns.exclusion import exclude
 from annotation.erasure.erasing import erase
 from annotation.erasure.scrubbing import scrub_database
@@ -99,11 +99,11 @@ def test_a_rated_reply_goes_also_after_another_has_replaced_it(launch, tmp_path,
     exclude(author, "Careless")
     Visitor(writing.rater_path).start().answer(reply="Hello")
     lifecycle.amend(rating, read_campaign(write_campaign(tmp_path, **keys)))
-    launch(rating)
+    launching.launch(rating)
 
     erase(author)
     assert "Elm Row" not in everything_stored()
-    assert [item.content["reply"] for item in rating.items.filter(kind="work")] == ["Hello"]
+    assert [item.stimulus["reply"] for item in rating.items.filter(kind="work")] == ["Hello"]
 
 
 @pytest.fixture

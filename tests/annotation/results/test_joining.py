@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from annotation.models import Alias, Rater
+from annotation.extensions.tasks import task_of
+from annotation.models import Rater
 from annotation.results.figures import campaign_results, read_study
 from annotation.tasktypes.live.tables import turns_table
 from botrunner.errors import InputError
@@ -42,7 +43,7 @@ def texts_of(initial, contexts=3):
 
 
 def alpha_wins(yes, no):
-    return lambda item: yes if item.content["reply"].startswith("a") else no
+    return lambda item: yes if item.stimulus["reply"].startswith("a") else no
 
 
 def scores(results, metric, column="value"):
@@ -126,7 +127,7 @@ def test_one_person_is_one_rater_with_one_vote_and_two_are_never_one(launch, kno
     if known_by == "person":
         Rater.objects.filter(pk=again.pk).update(person=both.person)
     else:
-        Alias.objects.create(person=again.person, other=both.person)
+        again.person.aliases.add(both.person)
 
     results = campaign_results(first, [other])
     assert (results.counts["raters"], results.counts["labels"]) == (3, 9)
@@ -135,7 +136,7 @@ def test_one_person_is_one_rater_with_one_vote_and_two_are_never_one(launch, kno
 
 def test_one_person_who_answers_other_questions_in_each_campaign_gives_two_labels(launch):
     first, other = launch(ready=["alpha"]), launch(name="other", ready=[], source="pilot", **LIKENESS)
-    Rater.objects.filter(pk=rate(other, 3, LIKE).pk).update(person=rate(first, 3).rater.person)
+    Rater.objects.filter(pk=rate(other, 3, LIKE).pk).update(person=rate(first, 3).rater.person_id)
     counts = campaign_results(first, [other]).counts
     assert (counts["raters"], counts["labels"]) == (1, 6)
 
@@ -205,7 +206,7 @@ def test_the_rounds_of_an_added_bot_are_not_mixed_with_another_crowd(launch, tmp
 def prefer_alpha(campaign):
     hand = Hand(campaign)
     while hand.item:
-        left = hand.item.content["sides"][str(hand.assignment.layout["left"])]
+        (_, left), _ = task_of(campaign).show(hand.assignment)["content"]["sides"]
         hand.answer({"better": "left" if any(text.startswith("a") for text, _ in left) else "right"})
 
 

@@ -50,7 +50,7 @@ def test_votes_and_labels_are_those_given_whatever_the_caps_now_are(launch):
 
 def test_under_a_ranking_each_bot_has_the_contexts_that_it_got(launch):
     campaign = launch(contexts=100, raters_per_item=1, stop="ranking", margin=3, items_per_rater=8)
-    rate_to_the_end(campaign, lambda item: YES if item.content["reply"].startswith("a") else NO)
+    rate_to_the_end(campaign, lambda item: YES if item.stimulus["reply"].startswith("a") else NO)
     study = read_study(campaign)
     got = study_results(study).scores.groupby("bot")["items"].max()
     facts = study_methods(study).facts

@@ -27,7 +27,7 @@ def _small_looks(monkeypatch):
 
 
 def by_initial(**answers):
-    return lambda item: answers[item.content["reply"][0]]
+    return lambda item: answers[item.stimulus["reply"][0]]
 
 
 def furthest(campaign):

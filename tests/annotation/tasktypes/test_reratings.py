@@ -25,7 +25,7 @@ def test_a_bot_added_midway_gets_a_sample_of_what_is_mostly_rated(launch, tmp_pa
     for labels in 3, 8, 12:
         rate(campaign, labels).leave()
     add_bots(campaign, tmp_path, ready=BOTS[:2], **keys)
-    assert Counter(repeats(campaign).values_list("repeats__taken", flat=True)) == {3: 3, 2: 3}
+    assert Counter(repeats(campaign).values_list("rerates__taken", flat=True)) == {3: 3, 2: 3}
 
 
 def test_each_further_bot_gets_its_own_sample_also_where_items_stop_early(launch, tmp_path):
@@ -66,6 +66,6 @@ def test_nobody_gets_both_an_unfinished_item_and_its_repeat(launch, tmp_path):
     add_bots(campaign, tmp_path, ready=BOTS[:2], **keys)
     hand, seen = rate(campaign, 0), []
     while hand.item:
-        seen.append(hand.item.content["reply"])
+        seen.append(hand.item.stimulus["reply"])
         hand.answer(YES)
     assert repeats(campaign).count() == 5 and len(seen) == len(set(seen)) == 20

@@ -55,7 +55,7 @@ def test_an_error_is_reported_and_never_rated(campaign, monkeypatch, retryable):
     error, reply = protocol.BotError("too long", retryable=retryable), protocol.Reply("Fine", {})
     script(monkeypatch, lambda prompt: error if "c0" in prompt.turns[0] else reply)
     run_with_no_pauses()
-    assert [item.content["reply"] for item in campaign.items.filter(kind="work")] == ["Fine"]
+    assert [item.stimulus["reply"] for item in campaign.items.filter(kind="work")] == ["Fine"]
     assert describe_missing_replies(campaign) == [
         "plain has no reply to 1 of 2 contexts. The last error: too long"
     ]
@@ -109,6 +109,6 @@ def test_a_stored_bot_is_dated_by_its_campaign_unless_it_came_after_the_first_la
     campaign = launch()
     Visitor(campaign.rater_path).start().answer()
     revisions.add_bot(campaign, "late", {"backend": "generic"}, [], "ann")
-    import_module("annotation.migrations.0006_date_stored_bots").date_stored_bots(apps, None)
+    import_module("annotation.migrations.0004_date_stored_bots").date_stored_bots(apps, None)
     added = campaign.audit_entries.get(text="Added the bot late").at
     assert [bot.added_at for bot in campaign.bots.all()] == [campaign.created_at] * 2 + [added]

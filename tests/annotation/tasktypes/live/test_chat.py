@@ -39,7 +39,7 @@ def script(monkeypatch):
     def set_outcome(outcome):
         for module in ("jobs", "warming"):
             monkeypatch.setattr(
-                f"annotation.{module}.ask", lambda bot, chats, seconds: [outcome] * len(chats)
+                f"annotation.workers.{module}.ask", lambda bot, chats, seconds: [outcome] * len(chats)
             )
 
     return set_outcome
@@ -183,7 +183,9 @@ def test_completed_chats_stay_balanced_though_some_are_abandoned(open_chats):
             enter(campaign)
             let_leases_lapse()
         enter(campaign).chat(1).finish()
-        completed = [counts["completed"] for counts in task_of(campaign).counts(campaign)["chats"].values()]
+        completed = [
+            counts["completed"] for counts in task_of(campaign).live.counts(campaign)["chats"].values()
+        ]
         assert max(completed) - min(completed) <= 1
     assert completed == [3, 3, 3]
     assert "finished" in Chatter(campaign.rater_path).text
@@ -224,7 +226,7 @@ def test_chats_that_broke_off_are_scored_but_not_counted_as_completed(open_chats
     enter(campaign).chat(1, sensible="no")
     let_leases_lapse()
 
-    counts = task_of(campaign).counts(campaign)["chats"]["plain"]
+    counts = task_of(campaign).live.counts(campaign)["chats"]["plain"]
     assert counts["unfinished"] == {"abandoned": 1, "rater_left": 2, "reported": 1, "excluded_rater": 1}
     assert (counts["completed"], counts["scored"]) == (1, 3)
     notes = " ".join(task_of(campaign).notes(campaign))
@@ -261,7 +263,7 @@ def test_a_message_that_is_handed_back_stays_in_the_box_and_can_be_put_another_w
         rater.say(message)
         job = Job.objects.get(ended_at=None)
         Job.objects.filter(pk=job.pk).update(state=Job.State.FAILED, ended_at=timezone.now())
-        hand_back_message(job)
+        hand_back_message(job, job.conversation)
         assert "put it another way" in rater.open().text
         assert (rater.bubbles, rater.page.select_one("[name=message]").get_text()) == (["Hi!"], message)
     rater.say("Kind").hear().answer()
@@ -411,7 +413,7 @@ def test_a_bot_that_names_itself_is_flagged(launch, script, system, reply, is_fl
     assert not [word for word in ("pebble", "llama") if word in rater.html.lower()]
     rater.chat(1).finish()
     assert {row["self_named"] for row in rows_of(judgements_table(campaign))} == {is_flagged}
-    assert task_of(campaign).counts(campaign)["chats"]["pebble"]["self_named"] == is_flagged
+    assert task_of(campaign).live.counts(campaign)["chats"]["pebble"]["self_named"] == is_flagged
 
 
 @pytest.mark.parametrize(

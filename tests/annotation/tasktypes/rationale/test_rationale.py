@@ -84,7 +84,7 @@ def test_pages_differ_only_in_their_texts_so_neither_correctness_nor_role_reache
 
 def test_neither_version_is_always_dealt_first(write):
     campaign = launch_file(write([rationale(number, correct=False) for number in range(40)]))
-    last = {item.facts["context"]: item.facts["shown"] for item in work(campaign).order_by("order")}
+    last = {item.context_key: item.facts["shown"] for item in work(campaign).order_by("order")}
     assert 10 < Counter(last.values())["gold"] < 30
 
 

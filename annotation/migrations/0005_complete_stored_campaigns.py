@@ -6,24 +6,28 @@ from itertools import count
 from typing import Any
 
 from django.db import migrations
+from django.db.models import F
 
 NEVER_FILLED = ("system", "key_env", "queue")
 FORMER_DEFAULT_LENGTH = 128
 
 
-def complete_stored_material(apps: Any, schema_editor: Any) -> None:
+def complete_stored_campaigns(apps: Any, schema_editor: Any) -> None:
     for bot in apps.get_model("annotation", "Bot").objects.filter(stored_settings__isnull=False):
         bot.left_open = [
             key for key in bot.stored_settings if _may_have_been_filled(bot.stored_settings, key)
         ]
         bot.save(update_fields=("left_open",))
+    rankings = apps.get_model("annotation", "Ranking").objects
     for campaign in apps.get_model("annotation", "Campaign").objects.all():
         if json.loads(campaign.rules_json)["task"] == "pairwise":
             _recover_rounds(campaign)
         if campaign.state == "preparing":
-            campaign.preparations.create(step="items")
-        if campaign.items.filter(bars__isnull=False).exists():
-            campaign.preparations.create(step="authors")
+            campaign.computations.create(kind="items")
+        if campaign.items.filter(ineligibilities__isnull=False).exists():
+            campaign.computations.create(kind="authors")
+        if rankings.filter(campaign=campaign, changes__gt=F("seen")).exists():
+            campaign.computations.create(kind="interim")
 
 
 def _may_have_been_filled(settings: dict[str, Any], key: str) -> bool:
@@ -55,6 +59,6 @@ def _recover_rounds(campaign: Any) -> None:
 
 
 class Migration(migrations.Migration):
-    dependencies = (("annotation", "0007_preparations_and_aliases"),)
+    dependencies = (("annotation", "0004_date_stored_bots"),)
 
-    operations = (migrations.RunPython(complete_stored_material),)
+    operations = (migrations.RunPython(complete_stored_campaigns),)

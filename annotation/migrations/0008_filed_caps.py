@@ -5,7 +5,7 @@ import re
 from decimal import Decimal
 from typing import Any
 
-from django.db import migrations, models
+from django.db import migrations
 
 CAPS = ("raters_per_item", "items_per_rater", "chats_per_bot", "lease_minutes", "places", "pay")
 CHANGE = re.compile(r"Changed (\w+) from (.+) to (.+)")
@@ -30,13 +30,6 @@ def recover_filed_caps(apps: Any, schema_editor: Any) -> None:
 
 
 class Migration(migrations.Migration):
-    dependencies = (("annotation", "0010_transcript_endings"),)
+    dependencies = (("annotation", "0007_transcript_endings"),)
 
-    operations = (
-        migrations.AddField(
-            model_name="campaign",
-            name="filed_caps",
-            field=models.JSONField(default=dict, help_text="As its file last gave them"),
-        ),
-        migrations.RunPython(recover_filed_caps, migrations.RunPython.noop),
-    )
+    operations = (migrations.RunPython(recover_filed_caps),)

@@ -1,19 +1,17 @@
-"""Put a keyed hash in place of each plain hash of a rater's id, wherever one is stored."""
+"""Put a keyed hash in place of each plain hash of a rater's id, and make a person of each."""
 
 import hmac
 from typing import Any
 
 from django.db import migrations, models
 
-import annotation.models.raters
-
 ROWS_AT_ONCE = 500
 
 
 def key_hashes(apps: Any, schema_editor: Any) -> None:
-    raters, items, payments, bars, replies, transcripts = (
+    raters, items, payments, ineligible, replies, transcripts = (
         apps.get_model("annotation", name).objects
-        for name in ("Rater", "Item", "Payment", "Bar", "Reply", "Transcript")
+        for name in ("Rater", "Item", "Payment", "Ineligibility", "Reply", "Transcript")
     )
     # A site that holds nothing stays empty, so that a backup can be restored into it.
     if not apps.get_model("annotation", "Campaign").objects.exists():
@@ -26,7 +24,11 @@ def key_hashes(apps: Any, schema_editor: Any) -> None:
     _rewrite(payments.filter(worker=models.F("rater__person")), "worker", keyed)
     _rewrite(raters.filter(external_id=models.F("person")), "external_id", keyed)
     _rewrite(raters.all(), "person", keyed)
-    _rewrite(bars.all(), "person", keyed)
+    people = apps.get_model("annotation", "Person")
+    people.objects.bulk_create(
+        (people(key=each) for each in set(raters.values_list("person", flat=True))), ROWS_AT_ONCE
+    )
+    _rewrite(ineligible.all(), "person", keyed)
     _rewrite(replies.exclude(author=""), "author", keyed)
     _rewrite(transcripts.exclude(author=""), "author", keyed)
     authored = items.filter(facts__has_key="authors")
@@ -40,20 +42,6 @@ def _rewrite(rows: Any, field: str, change: Any) -> None:
 
 
 class Migration(migrations.Migration):
-    dependencies = (("annotation", "0008_complete_stored_material"),)
+    dependencies = (("annotation", "0005_complete_stored_campaigns"),)
 
-    operations = (
-        migrations.CreateModel(
-            name="PersonKey",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("secret", models.CharField(default=annotation.models.raters.new_key, max_length=64)),
-            ],
-        ),
-        migrations.RunPython(key_hashes),
-    )
+    operations = (migrations.RunPython(key_hashes),)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from django.db import migrations, models
+from django.db import migrations
 
 
 def copy_endings(apps: Any, schema_editor: Any) -> None:
@@ -14,13 +14,6 @@ def copy_endings(apps: Any, schema_editor: Any) -> None:
 
 
 class Migration(migrations.Migration):
-    dependencies = (("annotation", "0009_keyed_hashes"),)
+    dependencies = (("annotation", "0006_keyed_hashes"),)
 
-    operations = (
-        migrations.AddField(
-            model_name="transcript",
-            name="ending",
-            field=models.CharField(default="", help_text="Its `chat_ending`, if it was live", max_length=16),
-        ),
-        migrations.RunPython(copy_endings, migrations.RunPython.noop),
-    )
+    operations = (migrations.RunPython(copy_endings),)

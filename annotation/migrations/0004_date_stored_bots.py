@@ -21,6 +21,6 @@ def date_stored_bots(apps: Any, schema_editor: Any) -> None:
 
 
 class Migration(migrations.Migration):
-    dependencies = (("annotation", "0005_reasoning_and_added_bots"),)
+    dependencies = (("annotation", "0003_price_stored_sums"),)
 
     operations = (migrations.RunPython(date_stored_bots),)

@@ -50,6 +50,6 @@ def _submission_state(rater: Any, sums: list[Any]) -> str:
 
 
 class Migration(migrations.Migration):
-    dependencies = (("annotation", "0003_fees_and_submissions"),)
+    dependencies = (("annotation", "0002_new_tables_and_columns"),)
 
     operations = (migrations.RunPython(price_stored_sums),)

@@ -1,0 +1,95 @@
+"""What bots answer and raters are shown. Items refer to these rows, so each text is stored once."""
+
+from functools import cached_property
+from itertools import takewhile
+
+from django.db import models
+
+from annotation.models.campaigns import Bot, Campaign
+
+
+class Context(models.Model):
+    campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="contexts")
+    key = models.TextField()
+    order = models.PositiveIntegerField(help_text="Its place in the campaign's one random order")
+    messages = models.JSONField(
+        default=list, help_text="Each has a `role` (system, user or assistant) and `content`"
+    )
+    follow_ups = models.JSONField(default=list, help_text="What the user says after each further reply")
+    metadata = models.JSONField(default=dict, help_text="Neither bots nor raters see it")
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=("campaign", "key"), name="context_key_once"),)
+
+    @cached_property
+    def turns(self) -> list[str]:
+        return [message["content"] for message in self.messages if message["role"] != "system"]
+
+
+class ReplyEnding(models.TextChoices):
+    STOP = "stop"
+    LENGTH = "length"  # cut off at the bot's limit of tokens
+    FILTERED = "filtered"
+
+
+class Reply(models.Model):
+    """A bot's answer to a context or, without one, to a trial."""
+
+    bot = models.ForeignKey(Bot, models.CASCADE, related_name="replies", db_index=False)
+    context = models.ForeignKey(Context, models.CASCADE, null=True, related_name="replies")
+    text = models.TextField()
+    settings = models.JSONField()
+    reasoning = models.TextField(default="", help_text="What the model thought first; never shown to raters")
+    ending = models.CharField(max_length=8, choices=ReplyEnding, default=ReplyEnding.STOP)
+    author = models.CharField(
+        max_length=64, default="", db_index=True, help_text="The `Person.key` who wrote it, if any"
+    )
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=("bot", "context"), name="one_reply_per_context"),)
+        indexes = (models.Index(fields=("bot",), condition=models.Q(ending="length"), name="cut_off"),)
+
+
+class Transcript(models.Model):
+    """A finished conversation, from a file or an earlier campaign."""
+
+    campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="transcripts", db_index=False)
+    name = models.TextField(help_text="Its id in its source")
+    key = models.CharField(max_length=16, help_text="The same in every campaign that has this conversation")
+    turns = models.JSONField(help_text="Each has `speaker`, `text`, and the `bot` that it counts for or null")
+    author = models.CharField(
+        max_length=64, default="", db_index=True, help_text="The `Person.key` who chatted, if any"
+    )
+    self_named = models.BooleanField(default=False)
+    ending = models.CharField(max_length=16, default="", help_text="Its `chat_ending`, if it was live")
+    round = models.PositiveIntegerField(
+        null=True, help_text="Where chats are compared, it meets those of its round"
+    )
+
+    class Meta:
+        ordering = ("pk",)
+        constraints = (models.UniqueConstraint(fields=("campaign", "key"), name="transcript_once"),)
+
+    @property
+    def bot_names(self) -> list[str]:
+        return list(dict.fromkeys(turn["bot"] for turn in self.turns if turn["bot"]))
+
+    @property
+    def context(self) -> str:
+        """The id of its cluster in exports."""
+        return self.name if self.round is None else f"round-{self.round + 1}"
+
+    @property
+    def prompt(self) -> tuple[str, ...]:
+        """What it was given to begin from. A rater who chats is given nothing."""
+        return (
+            ()
+            if self.author
+            else tuple(turn["text"] for turn in takewhile(lambda turn: not turn["bot"], self.turns))
+        )
+
+    @property
+    def bubbles(self) -> list[tuple[str, bool]]:
+        """Each text, and whether the speaker of the first judged turn said it. This gives no bot away."""
+        replier = next(turn["speaker"] for turn in self.turns if turn["bot"])
+        return [(turn["text"], turn["speaker"] == replier) for turn in self.turns]
