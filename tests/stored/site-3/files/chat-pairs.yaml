@@ -1,0 +1,1 @@
+{name: chat-pairs, task: pairwise, source: live, raters_per_item: 8, simulated: true}

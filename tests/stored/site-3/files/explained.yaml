@@ -1,0 +1,1 @@
+{name: explained, task: rationale, source: rationales.csv, screening: false, simulated: true}

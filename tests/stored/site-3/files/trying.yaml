@@ -1,0 +1,6 @@
+name: trying
+task: static
+contexts: contexts.csv
+bots:
+  plain: {backend: generic}
+simulated: true

@@ -1,0 +1,1 @@
+{name: written, task: write, contexts: contexts.csv, items_per_rater: 2, simulated: true}
