@@ -11,7 +11,6 @@ from botrunner.families.dialogue import DialogueFamily, Preset
 from botrunner.families.evolved_transformer import EvolvedTransformer, MeenaConfig
 from botrunner.families.model import TrainedModel
 from botrunner.families.vocabulary import subword_tokenizer
-from botrunner.training.batching import chunks
 from botrunner.training.recipe import Recipe, adafactor, adam, inverse_square_root, warm_up_and_decay
 
 PAPER = MeenaConfig(
@@ -75,9 +74,8 @@ class Meena(DialogueFamily):
 def find_unsafe(threads: Sequence[Thread], classifier_name: str) -> set[str]:
     from botrunner.decoding.safety import load_classifier  # only this needs transformers
 
-    classifier = load_classifier(classifier_name)
     texts = sorted({message.text for thread in threads for message in thread.messages}, key=len)
-    risks = (risk for batch in chunks(texts, 64) for risk in classifier.risks(batch))
+    risks = load_classifier(classifier_name).risks(texts)
     return {text for text, risk in zip(texts, risks, strict=True) if risk >= Decoding.safety_threshold}
 
 

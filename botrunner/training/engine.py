@@ -11,6 +11,7 @@ from accelerate.utils import AutocastKwargs, send_to_device
 from torch import nn
 
 from botrunner.errors import InputError
+from botrunner.training.batching import chunks
 from botrunner.training.recipe import Recipe
 
 T = TypeVar("T")
@@ -52,12 +53,12 @@ class Engine:
         optimiser = recipe.optimiser(trainable, recipe.learning_rate)
         self.prepared, self.optimiser = accelerator.prepare(model, optimiser)
 
-    def share_out(self, batches: Sequence[T]) -> list[list[T]]:
+    def share_out(self, batches: Sequence[T]) -> list[Sequence[T]]:
         """Return this process's batches for each step. All processes take the same number of steps."""
-        processes, accumulation = self.accelerator.num_processes, self.recipe.accumulation
+        processes = self.accelerator.num_processes
         evened = [batches[index % len(batches)] for index in range(len(batches) + -len(batches) % processes)]
         ours = evened[self.accelerator.process_index :: processes]
-        return [ours[start : start + accumulation] for start in range(0, len(ours), accumulation)]
+        return chunks(ours, self.recipe.accumulation)
 
     def step(self, batches: Sequence[Any], loss: Loss, rate_factor: float = 1.0) -> float:
         """Learn from the batches together, and return their mean loss."""
