@@ -8,8 +8,7 @@ from botrunner.corpora.dialogues import corpus_files, read_dialogues
 from botrunner.corpora.threads import Pair, pairs_of, split_pairs
 from botrunner.decoding.bot import LocalBot
 from botrunner.errors import InputError, memory_explained
-from botrunner.families.bot import FamilyBot
-from botrunner.families.perplexity import perplexities, spread
+from botrunner.families.perplexity import spread
 from botrunner.protocol import BotError
 from botrunner.registry import LocalSettings, TrainedSettings, load_bot
 from botrunner.training.checkpoint import fingerprint, read_manifest
@@ -48,11 +47,7 @@ def measure_bots(bots: Mapping[str, Any], pairs: Sequence[Pair]) -> Iterator[tup
             raise InputError(f"{name} is not a dialogue model, so it has no perplexity. Leave it out.")
         try:
             with memory_explained(f"Leave {name} out, or use a larger host."):
-                figures = (
-                    bot.perplexities(pairs)
-                    if isinstance(bot, FamilyBot)
-                    else perplexities(bot.likelihoods(pairs))
-                )
+                figures = bot.perplexities(pairs)
         except BotError as error:
             raise InputError(f"{name} cannot score this data. {error}") from error
         yield name, *figures

@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 
+from botrunner.corpora.threads import Pair
 from botrunner.decoding.filters import repeats_a_turn
 from botrunner.decoding.model import DialogueModel, Tokens
 from botrunner.decoding.processor import COMPUTE
@@ -30,6 +31,14 @@ class Likelihood:
     log_probability: float
     tokens: int
     bytes: int
+
+
+def perplexities_of(likelihoods: Sequence[Likelihood], spelling: float = 0.0) -> tuple[float, float]:
+    """Return the perplexity per token and per byte. `spelling` is a loss that only the latter pays."""
+    loss = -sum(likelihood.log_probability for likelihood in likelihoods)
+    tokens = sum(likelihood.tokens for likelihood in likelihoods)
+    size = sum(likelihood.bytes for likelihood in likelihoods)
+    return math.exp(loss / tokens), math.exp((loss + spelling) / size)
 
 
 @dataclass
@@ -85,6 +94,9 @@ class LocalBot(Bot):
                 for i, total in zip(group, totals, strict=True):
                     found[i] = Likelihood(total, len(replies[i]), len(examples[i][1].encode()) + 1)
         return [found[i] for i in range(len(examples))]
+
+    def perplexities(self, pairs: Sequence[Pair]) -> tuple[float, float]:
+        return perplexities_of(self.likelihoods(pairs))
 
     def propose(
         self, prompts: Sequence[Tokens], seeds: Sequence[int], deadline: float

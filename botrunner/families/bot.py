@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from botrunner.corpora.threads import Pair
-from botrunner.decoding.bot import COMPUTE, LocalBot
+from botrunner.decoding.bot import LocalBot, perplexities_of
 from botrunner.decoding.model import Tokens
+from botrunner.decoding.processor import COMPUTE
 from botrunner.decoding.search import Candidate
 from botrunner.decoding.settings import DecodingChoices
 from botrunner.families.model import TrainedModel
-from botrunner.families.perplexity import measure_likelihoods, perplexities, spelling_loss
+from botrunner.families.perplexity import measure_likelihoods, spelling_loss
 
 
 class FamilyBot(LocalBot):
@@ -35,4 +36,4 @@ class FamilyBot(LocalBot):
         """Return the perplexity per token, and per byte of the replies as this model would write them."""
         with COMPUTE:
             spelling = spelling_loss(self.model, [pair.reply for pair in pairs])
-            return perplexities(measure_likelihoods(self.model, pairs), spelling)
+            return perplexities_of(measure_likelihoods(self.model, pairs), spelling)

@@ -87,11 +87,3 @@ def spelling_loss(model: TrainedModel, replies: Sequence[str]) -> float:
         spans = (span for token, span in zip(encoding.ids, encoding.offsets, strict=True) if token == UNKNOWN)
         total += sum(len(text[start:end].encode()) + 1 for start, end in spans)
     return total * NATS_PER_SPELT_BYTE
-
-
-def perplexities(likelihoods: Sequence[Likelihood], spelling: float = 0.0) -> tuple[float, float]:
-    """Return the perplexity per token and per byte."""
-    loss = -sum(likelihood.log_probability for likelihood in likelihoods)
-    tokens = sum(likelihood.tokens for likelihood in likelihoods)
-    size = sum(likelihood.bytes for likelihood in likelihoods)
-    return math.exp(loss / tokens), math.exp((loss + spelling) / size)
