@@ -48,13 +48,16 @@ def load_tokenizer(name: str, revision: str | None = None) -> Any:
     return tokenizer
 
 
-def load_weights(kind: Any, name: str, revision: str | None, dtype: torch.dtype) -> Any:
-    """Load a model onto the CPU with one of the library's Auto classes."""
+def from_pretrained(kind: Any, name: str, revision: str | None = None, **arguments: Any) -> Any:
+    """Load a model onto the CPU with one of the library's classes. Weights that it lacks are random."""
     logging.disable_progress_bar()
     with explained(name):
-        model, report = kind.from_pretrained(
-            name, dtype=dtype, use_safetensors=True, output_loading_info=True, **options(name, revision)
-        )
+        return kind.from_pretrained(name, use_safetensors=True, **options(name, revision), **arguments)
+
+
+def load_weights(kind: Any, name: str, revision: str | None, dtype: torch.dtype) -> Any:
+    """Load a model that must be complete, in evaluation mode."""
+    model, report = from_pretrained(kind, name, revision, dtype=dtype, output_loading_info=True)
     if missing := sorted(report["missing_keys"]):
         raise InputError(
             f"{name} is not a complete {type(model).__name__}: {missing[0]} would be random. "

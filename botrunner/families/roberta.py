@@ -90,8 +90,8 @@ class FrozenEncoder:
 def load_roberta(name: str) -> Any:
     if (kind := hub.load_config(name).model_type) != "roberta":
         raise InputError(f"{name} is a {kind} model. Give a RoBERTa, such as FacebookAI/roberta-base.")
-    with hub.explained(name), without_chatter():
-        return RobertaModel.from_pretrained(name, add_pooling_layer=False, use_safetensors=True).float()
+    with without_chatter():
+        return hub.from_pretrained(RobertaModel, name, add_pooling_layer=False).float()
 
 
 @contextmanager

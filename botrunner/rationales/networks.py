@@ -26,11 +26,7 @@ BATCH_SIZE = 64
 def open_pretrained(auto_class: Any, name: str | Path, **config: Any) -> tuple[Any, Any]:
     """Return the model and tokenizer of a hub name or folder. Pickled weights are refused."""
     logging.set_verbosity_error()
-    logging.disable_progress_bar()
-    with hub.explained(str(name)):
-        model = auto_class.from_pretrained(
-            name, use_safetensors=True, dtype=torch.float32, **hub.options(str(name), None), **config
-        )
+    model = hub.from_pretrained(auto_class, str(name), dtype=torch.float32, **config)
     return model, hub.load_tokenizer(str(name))
 
 
