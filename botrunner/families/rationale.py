@@ -22,7 +22,7 @@ from botrunner.corpora.circa import SEEDS, SETTINGS, Dialogue, subset
 from botrunner.errors import InputError
 from botrunner.families import launch
 from botrunner.rationales.accuracy import mean_and_sd, score_predictions
-from botrunner.rationales.explainer import LONGEST_INPUT, Explainer
+from botrunner.rationales.explainer import Explainer
 from botrunner.rationales.files import Rationale
 from botrunner.rationales.networks import (
     BATCH_SIZE,
@@ -30,6 +30,7 @@ from botrunner.rationales.networks import (
     as_inputs,
     open_pretrained,
     save_pretrained,
+    tokenise,
     toy_tokenizer,
 )
 from botrunner.rationales.study import BASELINES, STUDY, Pair, Study, read_study
@@ -211,9 +212,7 @@ def encode(pairs: Sequence[Pair], tokenizer: Any) -> list[Example]:
     for part in chunks(pairs, 10_000):  # the tokenizer's own records of a million pairs would fill the memory
         prompts, targets = map(list, zip(*part, strict=True))
         examples += zip(
-            tokenizer(prompts, truncation=True, max_length=LONGEST_INPUT).input_ids,
-            tokenizer(targets, truncation=True, max_length=LONGEST_TARGET).input_ids,
-            strict=True,
+            tokenise(tokenizer, prompts), tokenise(tokenizer, targets, longest=LONGEST_TARGET), strict=True
         )
     return examples
 

@@ -18,7 +18,7 @@ from transformers import AutoModelForSequenceClassification, DistilBertConfig
 from botrunner.corpora.circa import subset
 from botrunner.corpora.finding import find_files
 from botrunner.errors import InputError
-from botrunner.rationales.files import Rationale, read_rationales
+from botrunner.rationales.files import Rationale, read_rationales, sift
 from botrunner.rationales.networks import as_inputs, open_pretrained, save_pretrained, toy_tokenizer
 from botrunner.rationales.simulator import CLASSES, classify, encode_views
 from botrunner.training.loop import Lesson, fit
@@ -72,10 +72,10 @@ def read_split(data: Sequence[Path], split: str) -> tuple[list[Rationale], Count
             f"--data holds {len(found)} files named like {split}.csv, and needs one. "
             "Give the folder that `evalsite rationales --split all` wrote."
         )
-    rationales = read_rationales(found[0])
-    if not (usable := [rationale for rationale in rationales if not rationale.fault]):
+    usable, faults = sift(read_rationales(found[0]))
+    if not usable:
         raise InputError(f"{found[0]} has no explained prediction. Use a model trained on the whole mixture.")
-    return usable, Counter(rationale.fault for rationale in rationales if rationale.fault)
+    return usable, faults
 
 
 def start_model(source: Path | str | None, preset: Preset, training: Sequence[Rationale]) -> tuple[Any, Any]:

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import torch
 
-from botrunner.decoding.bot import COMPUTE, LocalBot
+from botrunner.decoding.bot import LocalBot
 from botrunner.decoding.model import Tokens
 from botrunner.decoding.pretrained import PretrainedModel
+from botrunner.decoding.processor import COMPUTE
 from botrunner.errors import InputError
 from botrunner.protocol import BotError, Prompt, Reply
 from botrunner.rationales.explainer import LONGEST_OUTPUT, Explainer

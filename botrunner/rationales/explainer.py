@@ -11,18 +11,17 @@ from botrunner.decoding.pretrained import wrap_model
 from botrunner.decoding.search import search
 from botrunner.decoding.settings import Decoding
 from botrunner.rationales.files import Rationale
-from botrunner.rationales.networks import for_inference, map_by_length, open_pretrained
+from botrunner.rationales.networks import map_by_length, open_for_inference, tokenise
 from botrunner.rationales.study import read_study
 
-LONGEST_INPUT = 512
 LONGEST_OUTPUT = 64
 
 
 class Explainer:
     def __init__(self, folder: Path) -> None:
         self.study = read_study(folder)
-        network, self.tokenizer = open_pretrained(AutoModelForSeq2SeqLM, folder)
-        self.model = wrap_model(for_inference(network), self.tokenizer)
+        network, self.tokenizer = open_for_inference(AutoModelForSeq2SeqLM, folder)
+        self.model = wrap_model(network, self.tokenizer)
 
     def explain(self, dialogues: Sequence[Dialogue], max_tokens: int = LONGEST_OUTPUT) -> list[Rationale]:
         """Return a rationale for every dialogue, by greedy decoding, whether or not it can be parsed."""
@@ -35,5 +34,4 @@ class Explainer:
         return list(map(Rationale.from_output, dialogues, outputs))
 
     def encode(self, dialogues: Sequence[Dialogue]) -> list[list[int]]:
-        texts = [self.study.test_prompt(dialogue) for dialogue in dialogues]
-        return self.tokenizer(texts, truncation=True, max_length=LONGEST_INPUT).input_ids
+        return tokenise(self.tokenizer, [self.study.test_prompt(dialogue) for dialogue in dialogues])

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass, fields, replace
 from pathlib import Path
@@ -70,6 +70,12 @@ class Rationale:
         if self.prediction not in INTERPRETATIONS:
             return "predicted_none"
         return None if self.explanation else "unexplained"
+
+
+def sift(rationales: Sequence[Rationale]) -> tuple[list[Rationale], Counter[str]]:
+    """Return the usable rationales, and how many of the others have each fault."""
+    usable = [rationale for rationale in rationales if not rationale.fault]
+    return usable, Counter(rationale.fault for rationale in rationales if rationale.fault)
 
 
 HEADER = (

@@ -21,6 +21,7 @@ T = TypeVar("T")
 PAD, END = 0, 1  # in a toy tokenizer, as in T5's
 TOY_VOCABULARY = 1_000
 BATCH_SIZE = 64
+LONGEST_INPUT = 512
 
 
 def open_pretrained(auto_class: Any, name: str | Path, **config: Any) -> tuple[Any, Any]:
@@ -43,10 +44,16 @@ def toy_tokenizer(texts: Iterable[str]) -> Any:
     return PreTrainedTokenizerFast(tokenizer_object=learner._tokenizer, pad_token="<pad>", eos_token="</s>")
 
 
-def for_inference(model: Any) -> Any:
-    """Move a model to the best device there is. T5 overflows in float16, so only bfloat16 will do."""
+def open_for_inference(auto_class: Any, folder: Path) -> tuple[Any, Any]:
+    """Open a model on the best device there is. T5 overflows in float16, so only bfloat16 will do."""
+    model, tokenizer = open_pretrained(auto_class, folder)
     dtype = torch.bfloat16 if fastest_precision() == "bf16" else torch.float32
-    return model.to(hub.best_device(), dtype).eval()
+    return model.to(hub.best_device(), dtype).eval(), tokenizer
+
+
+def tokenise(tokenizer: Any, *texts: list[str], longest: int = LONGEST_INPUT) -> list[list[int]]:
+    """Return the ids of each text or, given two lists, of each pair of texts."""
+    return tokenizer(*texts, truncation=True, max_length=longest).input_ids
 
 
 def as_inputs(rows: Sequence[Sequence[int]], tokenizer: Any) -> dict[str, torch.Tensor]:

@@ -10,12 +10,11 @@ from accelerate.utils import send_to_device
 from transformers import AutoModelForSequenceClassification
 
 from botrunner.corpora.nli import INTERPRETATIONS
-from botrunner.rationales.files import Guesses, Rationale
-from botrunner.rationales.networks import as_inputs, for_inference, map_by_length, open_pretrained
+from botrunner.rationales.files import Guesses, Rationale, sift
+from botrunner.rationales.networks import as_inputs, map_by_length, open_for_inference, tokenise
 from botrunner.training import checkpoint
 
 CLASSES = tuple(INTERPRETATIONS)
-LONGEST_INPUT = 512
 
 
 def encode_views(rationales: Sequence[Rationale], tokenizer: Any) -> dict[str, list[list[int]]]:
@@ -24,10 +23,7 @@ def encode_views(rationales: Sequence[Rationale], tokenizer: Any) -> dict[str, l
     inputs = [f"{row.context} {row.hypothesis} {row.answer}".lstrip() for row in dialogues]
     explanations = [f"Because: {rationale.explanation}" for rationale in rationales]
     views = {"xe": (inputs, explanations), "x": (inputs,), "e": (explanations,)}
-    return {
-        name: tokenizer(*texts, truncation=True, max_length=LONGEST_INPUT).input_ids
-        for name, texts in views.items()
-    }
+    return {name: tokenise(tokenizer, *texts) for name, texts in views.items()}
 
 
 @torch.no_grad()
@@ -45,12 +41,11 @@ def classify(
 class Simulator:
     def __init__(self, folder: Path) -> None:
         checkpoint.read_manifest(folder, "simulator")
-        network, self.tokenizer = open_pretrained(AutoModelForSequenceClassification, folder)
-        self.model = for_inference(network)
+        self.model, self.tokenizer = open_for_inference(AutoModelForSequenceClassification, folder)
 
     def simulate(self, rationales: Sequence[Rationale]) -> list[Rationale]:
         """Return all the rationales, with fresh guesses on those that have no fault."""
-        usable = [rationale for rationale in rationales if not rationale.fault]
+        usable, _ = sift(rationales)
         columns = [
             classify(self.model, self.tokenizer, rows, f"Simulating ({name})").argmax(-1).tolist()
             for name, rows in (encode_views(usable, self.tokenizer) if usable else {}).items()

@@ -1,5 +1,4 @@
 import math
-from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -9,7 +8,7 @@ from django.core.management.base import CommandParser
 from annotation.management.base import FileCommand
 from botrunner.errors import InputError
 from botrunner.rationales.accuracy import mean_and_sd
-from botrunner.rationales.files import FAULTS, Rationale, read_rationales, write_rationales
+from botrunner.rationales.files import FAULTS, Rationale, read_rationales, sift, write_rationales
 
 
 class Command(FileCommand):
@@ -58,7 +57,7 @@ def measure(path: Path, rationales: list[Rationale]) -> dict[str, Any]:
 
     from annotation.stats.las import measure_las
 
-    usable = [rationale for rationale in rationales if not rationale.fault]
+    usable, left_out = sift(rationales)
     if not usable:
         raise InputError(f"{path} has no explained prediction. Give the rationales of a model that explains.")
     if missing := next((rationale for rationale in usable if not rationale.guesses), None):
@@ -69,7 +68,6 @@ def measure(path: Path, rationales: list[Rationale]) -> dict[str, Any]:
     recovered = [[guess == rationale.prediction for guess in rationale.guesses or ()] for rationale in usable]
     result = measure_las(pd.DataFrame(recovered, columns=["xe", "x", "e"]), np.random.default_rng(0))
     figures = asdict(result, dict_factory=lambda pairs: {name: defined(value) for name, value in pairs})
-    left_out = Counter(rationale.fault for rationale in rationales if rationale.fault)
     return figures | {"file": str(path), "rows": len(usable), "left_out": dict(left_out)}
 
 
