@@ -32,11 +32,14 @@ FORMER_MAX_TOKENS = 128  # journals of release 0.1.0 state it where the file gav
 
 @dataclass(frozen=True)
 class Harvest:
-    file: Path
+    """What came of one bot's run. The fields are those of `evalsite generate --json`."""
+
+    bot: str
+    file: str | None  # None if there is no reply to write
     replies: int
     missing: int
     cut_off: int  # of the replies, by max_tokens
-    cause: str | None  # of the last failure
+    error: str | None  # the cause of the last failure
 
 
 class Journal:
@@ -118,7 +121,9 @@ def write_replies(
                 rows = ((key, reply.text, reply.ending, reply.reasoning) for key, reply in answered)
                 write_csv(table, ["id", "reply", "ending", "reasoning"], rows)
     cut_off = sum(reply.ending == "length" for reply in journal.replies.values())
-    return Harvest(table, len(journal.replies), len(contexts) - len(journal.replies), cut_off, cause)
+    made = len(journal.replies)
+    error = cause if settings.can_chat else None  # a file of replies may have gaps
+    return Harvest(name, str(table) if made else None, made, len(contexts) - made, cut_off, error)
 
 
 def holds_data(path: Path) -> bool:

@@ -1,3 +1,4 @@
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -7,7 +8,7 @@ from annotation.management.base import FileCommand
 from botrunner.errors import InputError
 
 if TYPE_CHECKING:
-    from botrunner.generation import Contexts
+    from botrunner.generation import Contexts, Harvest
     from botrunner.registry import BotSettings
 
 
@@ -35,23 +36,23 @@ class Command(FileCommand):
         if unknown := [name for name in names if name not in campaign.bots]:
             raise InputError(f"{path} has no bot {unknown[0]!r}. It has {', '.join(campaign.bots)}.")
         contexts = campaign.read_contexts()
-        rows = [self.generate(name, campaign.bots[name], contexts, options) for name in names]
+        harvests = [self.generate(name, campaign.bots[name], contexts, options) for name in names]
         if options["json"]:
-            self.write_json({"bots": rows})
+            self.write_json({"bots": list(map(asdict, harvests))})
         else:
-            for row in rows:
-                self.stdout.write(describe(row))
-        if failed := [f"{row['bot']}: {row['error']}" for row in rows if row["error"]]:
+            for harvest in harvests:
+                self.stdout.write(describe(harvest))
+        if failed := [f"{harvest.bot}: {harvest.error}" for harvest in harvests if harvest.error]:
             advice = "Some replies are missing. Once the cause is gone, the same command carries on."
             raise InputError("\n".join([advice, *failed]))
 
     def generate(
         self, name: str, settings: "BotSettings", contexts: "Contexts", options: dict[str, Any]
-    ) -> dict[str, Any]:
+    ) -> "Harvest":
         from rich.console import Console
         from rich.progress import MofNCompleteColumn, Progress
 
-        from botrunner.generation import write_replies
+        from botrunner.generation import Harvest, write_replies
 
         console = Console(stderr=True)
         columns = *Progress.get_default_columns(), MofNCompleteColumn()
@@ -64,30 +65,16 @@ class Command(FileCommand):
                     console.print(f"{name}: {replies} of {len(contexts)}", highlight=False)
 
             try:
-                harvest = write_replies(name, settings, contexts, options["out"], options["seed"], show)
+                return write_replies(name, settings, contexts, options["out"], options["seed"], show)
             except InputError as error:  # the other bots need not wait for this one to be put right
-                return {
-                    "bot": name,
-                    "file": None,
-                    "replies": 0,
-                    "missing": len(contexts),
-                    "cut_off": 0,
-                    "error": str(error),
-                }
-        return {
-            "bot": name,
-            "file": str(harvest.file) if harvest.replies else None,
-            "replies": harvest.replies,
-            "missing": harvest.missing,
-            "cut_off": harvest.cut_off,
-            "error": harvest.cause if settings.can_chat else None,  # a file of replies may have gaps
-        }
+                return Harvest(name, None, replies=0, missing=len(contexts), cut_off=0, error=str(error))
 
 
-def describe(row: dict[str, Any]) -> str:
-    if not row["file"]:
-        return f"{row['bot']}: nothing written"
-    line = f"{row['bot']}: {row['replies']:,} of {row['replies'] + row['missing']:,} replies in {row['file']}"
-    if row["cut_off"]:
-        line += f"; {row['cut_off']:,} cut off. For whole replies, raise max_tokens and give another --out."
+def describe(harvest: "Harvest") -> str:
+    if not harvest.file:
+        return f"{harvest.bot}: nothing written"
+    wanted = harvest.replies + harvest.missing
+    line = f"{harvest.bot}: {harvest.replies:,} of {wanted:,} replies in {harvest.file}"
+    if harvest.cut_off:
+        line += f"; {harvest.cut_off:,} cut off. For whole replies, raise max_tokens and give another --out."
     return line
