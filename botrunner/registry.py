@@ -5,8 +5,8 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict
-from importlib import import_module
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import (
@@ -244,10 +244,9 @@ def load_bot(settings: BotSettings | Mapping[str, Any]) -> Bot:
     # torch's idle threads spin for milliseconds, which makes decoding many times slower on shared cores.
     # This counts only if torch has not been imported yet.
     os.environ.setdefault("GOMP_SPINCOUNT", "10000")
-    module, name = settings.bot_class.split(":")
     try:
         with memory_explained("Choose a smaller model or a 16-bit precision, or use a larger host."):
-            return getattr(import_module(module), name)(settings)
+            return resolve_name(settings.bot_class)(settings)
     except ModuleNotFoundError as error:
         if error.name not in MODEL_LIBRARIES:
             raise

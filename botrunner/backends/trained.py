@@ -14,14 +14,6 @@ from botrunner.registry import TrainedSettings
 from botrunner.training.checkpoint import WEIGHTS, fingerprint, read_manifest
 
 
-class TrainedBot(FamilyBot):
-    def __init__(self, settings: TrainedSettings) -> None:
-        model = load_model(settings.path, settings.family)
-        # Resuming rewrites a checkpoint in place, so its path alone does not say which model answered.
-        identity = {"family": model.family, "weights_sha256": fingerprint(settings.path / WEIGHTS)}
-        super().__init__(model, settings, settings.for_record() | identity)
-
-
 def open_bot(settings: TrainedSettings) -> Bot:
     if read_manifest(settings.path, settings.family)["family"] == "rationale":
         from botrunner.rationales.bot import RationaleBot  # only this needs transformers' models
@@ -29,7 +21,10 @@ def open_bot(settings: TrainedSettings) -> Bot:
         return RationaleBot(settings)
     if settings.simulator:
         raise InputError(f"{settings.path} is not a rationale model, so it takes no simulator. Remove that.")
-    return TrainedBot(settings)
+    model = load_model(settings.path, settings.family)
+    # Resuming rewrites a checkpoint in place, so its path alone does not say which model answered.
+    identity = {"family": model.family, "weights_sha256": fingerprint(settings.path / WEIGHTS)}
+    return FamilyBot(model, settings, settings.for_record() | identity)
 
 
 def load_model(folder: Path, family_name: str | None = None) -> TrainedModel:

@@ -11,7 +11,10 @@ from botrunner.training.run import Run
 FAMILIES = {
     "meena": ("botrunner.families.meena", "Evolved Transformer, on dialogues or reply trees"),
     "gru": ("botrunner.families.gru", "Bidirectional GRU with Bahdanau attention"),
-    "parallel-lstm": ("botrunner.families.parallel_lstm", "Two parallel LSTMs, optionally adversarial"),
+    "parallel-lstm": (
+        "botrunner.families.parallel_lstm.family",
+        "Two parallel LSTMs, optionally adversarial",
+    ),
     "reflection": ("botrunner.families.reflection", "Frozen RoBERTa and an LSTM decoder, on CounselChat"),
     "rationale": ("botrunner.families.rationale", "T5 that interprets an indirect answer and explains why"),
     "simulator": ("botrunner.families.simulator", "Classifier that guesses a rationale model's predictions"),
