@@ -145,7 +145,7 @@ def test_sparse_and_ragged_tables_give_values_inside_their_intervals(seed):
 
 def test_the_majority_rule_loads_without_pandas_and_the_analysis_without_django():
     script = (
-        "import sys, annotation.stats.majority, annotation.stats.looks;"
+        "import sys, annotation.stats.majority, annotation.stats.interims;"
         "assert not {'pandas', 'numpy'} & set(sys.modules);"
         "from annotation.stats import analyse;"
         "assert not {'django', 'torch', 'scipy.stats'} & set(sys.modules)"
