@@ -9,6 +9,7 @@ import numpy as np
 from annotation.stats.intervals import ERROR_RATE, Codes, Estimate, Floats, Sample, Statistic
 from annotation.stats.peeking import Reading
 from annotation.stats.results import Row
+from annotation.stats.stages import FINAL
 
 MOST_BOTS = 100
 ENOUGH_CONTEXTS = 10
@@ -72,11 +73,12 @@ def judge(comparisons: Sequence[Comparison], metric: str, scale: float, looks: i
         figures = np.array([estimate.value, *estimate.interval(pair.reading.error_rate / looks)])
         figures = np.tanh(figures / 2) if pair.in_log_odds else figures
         difference, low, high = scale * (figures.clip(-1, 1) if scale == 100 else figures)
+        stage = None if pair.reading.stage == FINAL else pair.reading.stage
         rows.append(
             {"a": pair.a, "b": pair.b, "metric": metric, "difference": difference, "low": low, "high": high}
             | {"p": p, "p_unadjusted": p_unadjusted, "different": bool(p < ERROR_RATE)}
             | {"paired": pair.paired, "contexts": pair.contexts, "basis": pair.basis}
-            | {"allows_for": LOOKS if looks > 1 else pair.reading.stage or None}
+            | {"allows_for": LOOKS if looks > 1 else stage}
             | {"undefined": pair.undefined or (NO_ERROR if math.isnan(p) else None)}
         )
     return rows

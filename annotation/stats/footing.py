@@ -16,10 +16,11 @@ from annotation.stats.comparisons import ENOUGH_CONTEXTS, MODEL, Comparison, pai
 from annotation.stats.dropout import is_about_whole_chats, slack_of, weigh_broken_chats
 from annotation.stats.intervals import Codes, Sample, Statistic
 from annotation.stats.log_odds import LogOdds
-from annotation.stats.peeking import Reading, least_final, stage_of
+from annotation.stats.peeking import Reading, stage_of
 from annotation.stats.results import Row
 from annotation.stats.rounds import Rounds
 from annotation.stats.scores import Metric, mean_vote, sample_of
+from annotation.stats.stages import FINAL, least_final
 
 SHARED_CONTEXTS, FEW_CONTEXTS = "shared contexts", "few contexts"
 LATER_RATERS, BROKEN_CHATS = "later raters", "broken-off chats"
@@ -117,7 +118,7 @@ class Footing:
         elif not paired and first["context_turns"].notna().any():
             # In a static campaign all bots get the same contexts, so those that they lack are not random.
             undefined = undefined or OTHER_CONTEXTS
-        stage = "" if self.metric.looks else least_final(self._stages[a], self._stages[b])
+        stage = FINAL if self.metric.looks else least_final(self._stages[a], self._stages[b])
         estimate = difference.cautious_estimate(self.metric.step)
         reading = Reading(stage, difference.contexts)
         return Comparison(a, b, estimate, paired, contexts, undefined, reading, basis)

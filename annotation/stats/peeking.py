@@ -11,7 +11,7 @@ import pandas as pd
 from scipy.special import ndtr, ndtri
 
 from annotation.stats.intervals import ERROR_RATE
-from annotation.stats.stages import CLOSED_EARLY, INTERIM
+from annotation.stats.stages import CLOSED_EARLY, FINAL, INTERIM, least_final
 
 _SHARE_OF_ERROR = {INTERIM: 0.1, CLOSED_EARLY: 1.0}
 # The spread of true differences is the standard error at this many contexts.
@@ -20,9 +20,9 @@ _PRIOR_CONTEXTS = 10
 
 @dataclass(frozen=True)
 class Reading:
-    """One reading of a study that has this many contexts so far. Without a stage, it is the planned one."""
+    """One reading of a study that has this many contexts so far. The final one is the planned one."""
 
-    stage: str = ""
+    stage: str = FINAL
     contexts: int = 0
 
     def p_value(self, fixed: float) -> float:
@@ -47,7 +47,3 @@ class Reading:
 
 def stage_of(votes: pd.DataFrame) -> str:
     return least_final(*votes["campaign_stage"].unique())
-
-
-def least_final(*stages: str) -> str:
-    return next((stage for stage in _SHARE_OF_ERROR if stage in stages), "")
