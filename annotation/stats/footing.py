@@ -1,7 +1,7 @@
 """One metric's scores and comparisons, with the bots on a common footing however they were rated."""
 
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, reduce
 from itertools import combinations
@@ -139,12 +139,13 @@ class Footing:
         return {bot: self._measure(votes) for bot, votes in self.metric.by_bot.items()}
 
     def _measure(self, votes: pd.DataFrame) -> Statistic:
-        if self._rounds.drift(votes):
-            return self._log_odds(votes).score()
+        if drift := self._rounds.drift(votes):
+            return self._log_odds(votes, drift).score()
         return Statistic.of(sample_of(votes), slack_of(votes))
 
-    def _log_odds(self, votes: pd.DataFrame) -> LogOdds:
-        return reduce(sub, self._rounds.drift(votes), LogOdds.of(votes, self.metric.ends))
+    def _log_odds(self, votes: pd.DataFrame, drift: Sequence[LogOdds] = ()) -> LogOdds:
+        """Return the votes' score less later raters' `drift`, which is worked out unless it is given."""
+        return reduce(sub, drift or self._rounds.drift(votes), LogOdds.of(votes, self.metric.ends))
 
     def _measure_bot(self, bot: str, votes: pd.DataFrame) -> Statistic:
         return self._whole[bot] if len(votes) == len(self.metric.by_bot[bot]) else self._measure(votes)
