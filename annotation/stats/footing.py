@@ -19,7 +19,7 @@ from annotation.stats.log_odds import LogOdds
 from annotation.stats.peeking import Reading, stage_of
 from annotation.stats.results import Row
 from annotation.stats.rounds import Rounds
-from annotation.stats.scores import Metric, mean_vote, sample_of
+from annotation.stats.scores import Metric, best_first, mean_vote, sample_of
 from annotation.stats.stages import FINAL, least_final
 
 SHARED_CONTEXTS, FEW_CONTEXTS = "shared contexts", "few contexts"
@@ -57,8 +57,7 @@ class Footing:
 
     @property
     def bots(self) -> list[str]:
-        """Best first."""
-        return sorted(self.statistics, key=lambda bot: (-round(self.statistics[bot].value, 10), bot))
+        return best_first({bot: statistic.value for bot, statistic in self.statistics.items()})
 
     def keep_below(self, other: Self) -> None:
         """Where adjusting has taken a score past one that bounds it, give both their mean."""

@@ -15,7 +15,7 @@ from annotation.stats.correlation_errors import Labels, shifts_of
 from annotation.stats.correlations import correlate
 from annotation.stats.intervals import ANONYMOUS, Statistic
 from annotation.stats.results import Row
-from annotation.stats.scores import Metric, normalise_per_rater, sample_of, scale_ends
+from annotation.stats.scores import Metric, average_items, normalise_per_rater, sample_of, scale_ends
 from annotation.stats.votes import RATIONALE_TEXTS, number_answers, number_groups
 from botrunner.errors import InputError
 
@@ -64,15 +64,9 @@ def read_ratings(votes: pd.DataFrame, question: Question) -> pd.DataFrame:
     # Only a correct prediction is shown as both, so a file need not say which are correct.
     ratings["correct"] = np.where(ratings["shown"] == "both", "yes", "no")
     vote = pd.Series(number_answers(votes, question.name), index=votes.index)
-    weight = 1 / vote.groupby(votes["unit"]).transform("size")
     is_named = (votes["rater"] != ANONYMOUS).all()
-    return ratings.assign(
-        vote=vote,
-        value=vote.groupby(votes["unit"]).transform("mean"),
-        weight=weight,
-        pull=vote * weight,
-        normalised=normalise_per_rater(vote, votes["rater"]) if is_named else np.nan,
-    )
+    normalised = normalise_per_rater(vote, votes["rater"]) if is_named else np.nan
+    return average_items(ratings, vote).assign(normalised=normalised)
 
 
 def weigh_cells(name: str, ratings: pd.DataFrame, ends: tuple[float, float]) -> Metric:

@@ -66,7 +66,7 @@ class Metric:
         """Each bot's votes, best bot first."""
         groups = {str(bot): own for bot, own in self.votes.groupby("bot")}
         means = {bot: np.average(own["value"], weights=own["weight"]) for bot, own in groups.items()}
-        return {bot: groups[bot] for bot in sorted(groups, key=lambda bot: (-round(means[bot], 10), bot))}
+        return {bot: groups[bot] for bot in best_first(means)}
 
     @cached_property
     def samples(self) -> dict[str, Sample]:
@@ -79,6 +79,11 @@ class Metric:
         estimate = replace(estimate, value=float(np.clip(estimate.value, *self.ends)))
         low, high = estimate.interval_within(self.ends, statistic.contexts, ERROR_RATE / max(1, self.looks))
         return {"value": self.scale * estimate.value, "low": self.scale * low, "high": self.scale * high}
+
+
+def best_first(scores: Mapping[str, float]) -> list[str]:
+    """Order the bots by score, and by name where only the last bits of a sum part them."""
+    return sorted(scores, key=lambda bot: (-round(scores[bot], 10), bot))
 
 
 def sample_of(votes: pd.DataFrame) -> Sample:
@@ -183,10 +188,11 @@ def scale_ends(question: Question, numbers: pd.Series) -> tuple[float, float]:
 def _means(question: Question, votes: pd.DataFrame) -> Iterator[Metric]:
     raw = pd.Series(number_answers(votes, question.name), index=votes.index)
     ends, is_conditional = scale_ends(question, raw), _is_conditional(question)
-    metric = Metric(question.name, _averaged(votes, raw), False, is_conditional=is_conditional, ends=ends)
+    votes = votes[_CARRIED]
+    metric = Metric(question.name, average_items(votes, raw), False, is_conditional=is_conditional, ends=ends)
     yield metric
     if _can_normalise(votes):
-        normalised = _averaged(votes, normalise_per_rater(raw, votes["rater"]))
+        normalised = average_items(votes, normalise_per_rater(raw, votes["rater"]))
         means = raw.groupby(votes["rater"]).mean()
         anchor = Estimate(means.mean(), float(means.std() / len(means) ** 0.5), len(means) - 1)
         yield replace(
@@ -206,11 +212,12 @@ def _can_normalise(votes: pd.DataFrame) -> bool:
     return bool(met.median() >= min(2, votes["bot"].nunique()))
 
 
-def _averaged(votes: pd.DataFrame, numbers: pd.Series) -> pd.DataFrame:
+def average_items(votes: pd.DataFrame, numbers: pd.Series) -> pd.DataFrame:
+    """Return a metric's votes, where an item's value is the mean of its `numbers`."""
     grouped = numbers.groupby(votes["unit"])
     weight = 1 / grouped.transform("size")
     value = grouped.transform("mean")
-    return votes[_CARRIED].assign(vote=numbers, value=value, weight=weight, pull=numbers * weight)
+    return votes.assign(vote=numbers, value=value, weight=weight, pull=numbers * weight)
 
 
 def mean_vote(votes: pd.DataFrame) -> float:
