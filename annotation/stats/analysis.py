@@ -51,9 +51,8 @@ def analyse(
             study.measure_question(question, own, (levels or {}).get(question.name), gold)
     for footing in votes.footings():
         study.measure_metric(footing)
-    for question, own in votes.by_question.items():
-        if is_pairwise(own):
-            study.measure_pairwise(question.name, pairwise.orient(own, question.name))
+    for name, tournament in votes.tournaments():
+        study.measure_pairwise(name, tournament)
     if study.wants("scores_without"):
         study.score_without_flags()
     if study.wants("correlations", "reply_correlations", "metrics"):
@@ -152,11 +151,10 @@ class _Study:
             if metric.votes[by].nunique() > 1:
                 self.add("breakdowns", (row for bot in bots for row in footing.break_down(bot, by)))
 
-    def measure_pairwise(self, name: str, votes: pd.DataFrame) -> None:
-        tournament = pairwise.Tournament(votes)
+    def measure_pairwise(self, name: str, tournament: pairwise.Tournament) -> None:
         rows = {row["bot"]: row for row in tournament.scores()}
         bots = list(rows)
-        self.add("side_bias", [pairwise.side_bias(votes)], question=name)
+        self.add("side_bias", [pairwise.side_bias(tournament.votes)], question=name)
         if not tournament.is_too_large:
             judged = tournament.compare(bots, name)
             self.add("win_rates", tournament.win_rates(), question=name)
@@ -183,10 +181,8 @@ class _Study:
             rest = VoteSets(everything[~everything[flag]], self.votes.questions)
             for footing in rest.footings():
                 self.add("scores_without", map(footing.describe, footing.bots), without=without)
-            for question, votes in rest.by_question.items():
-                if is_pairwise(votes):
-                    rates = pairwise.Tournament(pairwise.orient(votes, question.name)).scores()
-                    self.add("scores_without", rates, without=without, metric=question.name)
+            for name, tournament in rest.tournaments():
+                self.add("scores_without", tournament.scores(), without=without, metric=name)
 
     def correlate(self, automatic: pd.DataFrame | None) -> None:
         by_bot: dict[str, dict[str, float]] = defaultdict(dict)

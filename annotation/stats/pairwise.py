@@ -55,24 +55,24 @@ def _in_percent(estimate: Estimate, contexts: int) -> Row:
     return {"value": 100 * estimate.value, "low": 100 * low, "high": 100 * high}
 
 
+class Record:
+    """How often one side `won` some votes, and what a test of that needs."""
+
+    def __init__(self, votes: pd.DataFrame, won: pd.Series, weight: pd.Series | float = 1.0) -> None:
+        self.won, self.wins = won, _wins(votes, won, weight)
+        self.estimate = self.wins.cautious_estimate(step=1)
+        self.reading = Reading(stage_of(votes), self.wins.contexts)
+
+
 def side_bias(votes: pd.DataFrame) -> Row:
     """Return the left side's win rate, weighted so that each bot of a pair is on the left equally often."""
     votes = votes[votes.groupby(["a", "b"])["a_is_left"].transform("nunique") == 2]
     if votes.empty:
         return {}
     pair, side = (votes.groupby(keys)["number"] for keys in (["a", "b"], ["a", "b", "a_is_left"]))
-    wins = _wins(votes, votes["left_win"], pair.transform("size") / side.transform("size"))
-    p = Reading(stage_of(votes), wins.contexts).p_value(wins.cautious_estimate(step=1).p_value(0.5))
-    return _in_percent(wins.estimate(), wins.contexts) | {"p": p}
-
-
-class Meetings:
-    """One pair's votes."""
-
-    def __init__(self, votes: pd.DataFrame) -> None:
-        self.won, self.wins = votes["number"], _wins(votes, votes["number"])
-        self.estimate = self.wins.cautious_estimate(step=1)
-        self.reading = Reading(stage_of(votes), self.wins.contexts)
+    left = Record(votes, votes["left_win"], pair.transform("size") / side.transform("size"))
+    p = left.reading.p_value(left.estimate.p_value(0.5))
+    return _in_percent(left.wins.estimate(), left.wins.contexts) | {"p": p}
 
 
 class Tournament:
@@ -149,8 +149,9 @@ class Tournament:
         )
 
     @cached_property
-    def _pairs(self) -> dict[tuple[str, str], Meetings]:
-        return {(str(a), str(b)): Meetings(games) for (a, b), games in self.votes.groupby(["a", "b"])}
+    def _pairs(self) -> dict[tuple[str, str], Record]:
+        meetings = self.votes.groupby(["a", "b"])
+        return {(str(a), str(b)): Record(games, games["number"]) for (a, b), games in meetings}
 
     @cached_property
     def _reading(self) -> Reading:

@@ -1,6 +1,6 @@
 """A study's votes, sorted into what counts and what was rated again, and the metrics that they give."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
 import pandas as pd
@@ -9,11 +9,12 @@ from annotation.questions import Question
 from annotation.stats.dropout import compare_dropout
 from annotation.stats.footing import Footing
 from annotation.stats.majority import RERATED
+from annotation.stats.pairwise import Tournament, orient
 from annotation.stats.rationales import RationaleFigures, measure_rationales
 from annotation.stats.results import Row
 from annotation.stats.rounds import infer_rounds
 from annotation.stats.scores import SSA_PARTS, Metric, build_metrics
-from annotation.stats.votes import split_by_question
+from annotation.stats.votes import is_pairwise, split_by_question
 from botrunner.errors import InputError
 
 
@@ -48,6 +49,12 @@ class VoteSets:
     @cached_property
     def dropout(self) -> list[Row]:
         return compare_dropout(self.counted)
+
+    def tournaments(self) -> Iterator[tuple[str, Tournament]]:
+        """Yield the name and tournament of each question that is asked side by side."""
+        for question, votes in self.by_question.items():
+            if is_pairwise(votes):
+                yield question.name, Tournament(orient(votes, question.name))
 
     def footings(self) -> list[Footing]:
         footings = {metric.name: self.footing(metric) for metric in self.metrics}
