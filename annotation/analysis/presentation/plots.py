@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 import pandas as pd
@@ -48,7 +49,7 @@ def write_plots(results: Results, folder: Path) -> list[Path]:
 def charts(results: Results) -> dict[str, Chart]:
     named: dict[str, Chart] = {}
     for kind in (_scores, _ssa_parts, _strengths, _rationale_cells, _breakdowns, _agreement, _correlations):
-        for _, (words, chart) in zip(range(MAX_OF_A_KIND), kind(results), strict=False):
+        for words, chart in islice(kind(results), MAX_OF_A_KIND):
             name = re.sub(r"[^a-z0-9]+", "-", words.lower())[:80].strip("-")
             label = chart.x_label + ", interim" * results.interim
             named[f"{name}-{len(named)}" if name in named else name] = replace(chart, x_label=label)
