@@ -16,7 +16,6 @@ from scipy.special import stdtr
 
 from annotation.questions import Question
 from annotation.stats.comparisons import estimate_difference
-from annotation.stats.interims import interim_sizes
 from annotation.stats.majority import IN_FULL_EVERY, can_stop_early
 from annotation.stats.scores import build_metrics
 from annotation.stats.sequential import decide
@@ -61,7 +60,7 @@ class Pilot:
         """Measure a pilot. If its items have fewer labels than planned, Meena's saving is assumed."""
         votes = read_votes(judgements, design.questions)
         votes = votes[votes["left_out"] == ""]
-        target = 1 if design.chat else design.raters_per_item
+        target = design.labels_per_item
         votes = _deal_labels(votes).query(f"turn < {target}")
         metrics = build_metrics(split_by_question(votes, design.questions))
         samples = {} if not metrics else metrics[0].samples
@@ -101,9 +100,8 @@ def evenly_spaced(bots: int, gap: float) -> list[float]:
 
 def forecast(design: Design, pilot: Pilot, scores: Sequence[float]) -> Forecast:
     """Forecast a campaign under `design.stop`, given the bots' true scores. Only their gaps matter."""
-    sizes = np.array(interim_sizes(design.contexts) if design.stop == "ranking" else [design.contexts])
-    contexts, power = _walk(design, pilot, np.sort(scores)[::-1], sizes)
-    labels = contexts * pilot.items_per_context * (1 if design.chat else design.raters_per_item)
+    contexts, power = _walk(design, pilot, np.sort(scores)[::-1])
+    labels = contexts * pilot.items_per_context * design.labels_per_item
     if design.stop != "never":
         labels *= pilot.share_needed + (1 - pilot.share_needed) / IN_FULL_EVERY
     return Forecast(round(labels), power)
@@ -138,10 +136,11 @@ def _least(suffices: Callable[[float], bool], low: float, high: float) -> float:
     return high
 
 
-def _walk(design: Design, pilot: Pilot, scores: np.ndarray, sizes: np.ndarray) -> tuple[float, float]:
+def _walk(design: Design, pilot: Pilot, scores: np.ndarray) -> tuple[float, float]:
     """Return the mean number of contexts rated, over all bots, and the share of neighbours told apart."""
     if len(scores) < 2 or design.contexts < 2:
         return len(scores) * design.contexts, math.nan
+    sizes = np.array(design.sizes)
     a, b = np.triu_indices(len(scores), 1)
     runs = max(_FEWEST_RUNS, _SIMULATED_PAIRS // (len(a) + 2))
     steps = np.random.default_rng(0).standard_normal((len(sizes), runs, len(scores)))

@@ -40,6 +40,15 @@ class Design:
     questions: Sequence[Question] = SSA_QUESTIONS
     crowd: Crowd = Crowd()  # noqa: RUF009 (it is frozen)
 
+    @property
+    def labels_per_item(self) -> int:
+        return 1 if self.chat else self.raters_per_item
+
+    @property
+    def sizes(self) -> list[int]:
+        """The number of contexts at each analysis; the last has them all."""
+        return interim_sizes(self.contexts) if self.stop == "ranking" else [self.contexts]
+
 
 @dataclass(frozen=True)
 class _Batch:
@@ -69,7 +78,7 @@ class Trial:
 
     def __init__(self, systems: Mapping[str, System], design: Design, rng: np.random.Generator) -> None:
         self.systems, self.design, self._rng = systems, design, rng
-        self.looks = interim_sizes(design.contexts) if design.stop == "ranking" else [design.contexts]
+        self.sizes = design.sizes
         self.reached = dict.fromkeys(systems, 0)
         self.labels = 0
         self.standing: Standing | None = None
@@ -107,13 +116,13 @@ class Trial:
                 return
             samples |= {bot: self.sample(bot) for bot in active}
             margin = self.design.margin and self.design.margin / 100
-            self.standing = settle(samples, self.reached, len(self.looks), margin)
+            self.standing = settle(samples, self.reached, len(self.sizes), margin)
             active = self.standing.active
 
     def _advance(self, bot: str, side_by_side: int) -> int:
         """Rate the bot up to its next look, and return the labels bought."""
         design, rng = self.design, self._rng
-        contexts = np.arange([0, *self.looks][self.reached[bot]], self.looks[self.reached[bot]])
+        contexts = np.arange([0, *self.sizes][self.reached[bot]], self.sizes[self.reached[bot]])
         self.reached[bot] += 1
         if design.chat:
             row = np.repeat(np.arange(len(contexts)), rng.choice(design.chat_replies, len(contexts)))
@@ -164,8 +173,8 @@ class Trial:
             item=f"{bot} " + labels["item"], in_full=np.where(batch.in_full[item], "yes", "no")
         )
         if self.design.stop == "ranking":
-            looks = [interim_of(place, len(batch.context), self.looks) for place in batch.context.tolist()]
-            labels = labels.assign(look=np.array(looks)[item], looks=len(self.looks))
+            looks = [interim_of(place, len(batch.context), self.sizes) for place in batch.context.tolist()]
+            labels = labels.assign(look=np.array(looks)[item], looks=len(self.sizes))
         return pd.concat(
             labels.assign(question=question.name, answer=np.array(question.options)[places])[
                 places != NOT_ASKED

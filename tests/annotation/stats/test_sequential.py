@@ -32,16 +32,16 @@ def test_a_row_has_a_look_only_once_its_bot_has_completed_it():
 
 
 def test_a_distant_bot_stops_first_and_close_ones_go_on(trial):
-    assert trial.reached["c"] == 1 < trial.reached["a"] == trial.reached["b"] < len(trial.looks)
+    assert trial.reached["c"] == 1 < trial.reached["a"] == trial.reached["b"] < len(trial.sizes)
     assert (trial.standing.settled, trial.standing.active) == (["a", "b", "c"], [])
 
 
 def test_the_rule_and_the_analysis_reach_the_same_verdict_from_the_table(trial):
     judgements = trial.judgements()
-    assert assess_ranking(judgements, SSA_QUESTIONS, "abc", len(trial.looks)) == trial.standing
+    assert assess_ranking(judgements, SSA_QUESTIONS, "abc", len(trial.sizes)) == trial.standing
     comparisons = results_of(judgements).comparisons.query("metric == 'ssa' and different")
     assert list(zip(comparisons["a"], comparisons["b"], strict=True)) == trial.standing.different
-    assert row(comparisons, a="a", b="c").contexts == trial.looks[0]
+    assert row(comparisons, a="a", b="c").contexts == trial.sizes[0]
 
 
 def test_the_analysis_pays_for_the_looks(trial):
@@ -50,30 +50,30 @@ def test_the_analysis_pays_for_the_looks(trial):
     for table, where in ("scores", {"bot": "a"}), ("comparisons", {"a": "a", "b": "b"}):
         wide, narrow = (row(getattr(results, table), metric="ssa", **where) for results in (looked, once))
         assert 1.35 < (wide.high - wide.low) / (narrow.high - narrow.low) < 1.7
-    assert wide.p == pytest.approx(narrow.p * len(trial.looks))
+    assert wide.p == pytest.approx(narrow.p * len(trial.sizes))
 
 
 def test_nothing_is_tested_before_the_first_look(trial):
     judgements = trial.judgements().assign(look=None)
     assert not results_of(judgements).comparisons["different"].any()
-    assert assess_ranking(judgements, SSA_QUESTIONS, "abc", len(trial.looks)).active == ["a", "b", "c"]
+    assert assess_ranking(judgements, SSA_QUESTIONS, "abc", len(trial.sizes)).active == ["a", "b", "c"]
 
 
 def test_an_added_bot_catches_up_while_those_far_ahead_wait(trial):
-    standing = assess_ranking(trial.judgements(), SSA_QUESTIONS, "abcd", len(trial.looks))
+    standing = assess_ranking(trial.judgements(), SSA_QUESTIONS, "abcd", len(trial.sizes))
     assert (standing.active, standing.settled) == (["c", "d"], [])
 
 
 def test_too_few_raters_settle_nothing():
     trial = simulate(0, -50, contexts=200, stop="ranking", raters=9, items_per_rater=None)
-    assert (trial.reached["a"], trial.standing.different) == (len(trial.looks), [])
+    assert (trial.reached["a"], trial.standing.different) == (len(trial.sizes), [])
 
 
 def test_equal_bots_stop_once_they_are_within_the_margin():
     trial = simulate(0, 0, stop="ranking", margin=12, seed=1)
     assert trial.standing.within_margin == [("a", "b")]
-    assert trial.reached["a"] < len(trial.looks)
-    assert assess_ranking(trial.judgements(), SSA_QUESTIONS, "ab", len(trial.looks), 12) == trial.standing
+    assert trial.reached["a"] < len(trial.sizes)
+    assert assess_ranking(trial.judgements(), SSA_QUESTIONS, "ab", len(trial.sizes), 12) == trial.standing
 
 
 def test_a_lone_bot_is_rated_to_the_end():
