@@ -1,8 +1,10 @@
 """What an analysis returns, and its JSON."""
 
+# ruff: noqa: RUF009 (`_table` returns a field)
+
 import math
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, fields
 from functools import cache
 from typing import Any, Self
 
@@ -17,8 +19,9 @@ _CORRELATION = (
 )
 
 
-def _table(columns: str) -> Callable[[], pd.DataFrame]:
-    return pd.DataFrame(columns=columns.split()).copy
+def _table(columns: str) -> pd.DataFrame:
+    """Declare a field whose default is an empty table of its own."""
+    return field(default_factory=pd.DataFrame(columns=columns.split()).copy)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,89 +43,72 @@ class Results:
     notes: tuple[str, ...] = ()
     """What a reader must know, in plain sentences."""
 
-    scores: pd.DataFrame = field(
-        default_factory=_table(
-            "bot metric value low high items unit mean_vote dawid_skene unfinished rule adjusted unadjusted"
-        )
+    scores: pd.DataFrame = _table(
+        "bot metric value low high items unit mean_vote dawid_skene unfinished rule adjusted unadjusted"
     )
     """Best bot first. `adjusted` lists what was allowed for, to put the bots on a common footing."""
-    agreement: pd.DataFrame = field(
-        default_factory=_table(
-            "question observed alpha alpha_low alpha_high level fleiss_kappa alpha_nominal alpha_ordinal "
-            "alpha_interval commonest prevalence items judgements undefined"
-        )
+    agreement: pd.DataFrame = _table(
+        "question observed alpha alpha_low alpha_high level fleiss_kappa alpha_nominal alpha_ordinal "
+        "alpha_interval commonest prevalence items judgements undefined"
     )
     """`prevalence` is the share of the `commonest` answer; `undefined` says why there is no alpha."""
-    comparisons: pd.DataFrame = field(
-        default_factory=_table(
-            "a b metric difference low high p p_unadjusted different paired contexts "
-            "basis allows_for undefined"
-        )
+    comparisons: pd.DataFrame = _table(
+        "a b metric difference low high p p_unadjusted different paired contexts basis allows_for undefined"
     )
     """`a` minus `b`. `p` is Holm-adjusted within the metric; the interval is for this pair alone.
     `undefined` says why a pair has no test."""
-    ranking: pd.DataFrame = field(default_factory=_table("bot metric rank best_rank worst_rank tied_with"))
+    ranking: pd.DataFrame = _table("bot metric rank best_rank worst_rank tied_with")
     """The ranks that the tests leave possible, and the list of bots that this one cannot be told from."""
-    correlations: pd.DataFrame = field(default_factory=_table(f"x y systems {_CORRELATION} warning"))
+    correlations: pd.DataFrame = _table(f"x y systems {_CORRELATION} warning")
     """One point per system; the fitted line is y = slope × x + intercept."""
-    reply_correlations: pd.DataFrame = field(default_factory=_table(f"x y items {_CORRELATION}"))
+    reply_correlations: pd.DataFrame = _table(f"x y items {_CORRELATION}")
     """One point per reply."""
-    metrics: pd.DataFrame = field(default_factory=_table("bot metric value"))
+    metrics: pd.DataFrame = _table("bot metric value")
     """Each bot's automatic metrics: with `scores`, the points behind `correlations`."""
-    breakdowns: pd.DataFrame = field(default_factory=_table("bot metric by level value low high items"))
+    breakdowns: pd.DataFrame = _table("bot metric by level value low high items")
     """Scores `by` `context_turns` or `position`."""
-    scores_without: pd.DataFrame = field(default_factory=_table("without bot metric value low high items"))
+    scores_without: pd.DataFrame = _table("without bot metric value low high items")
     """Scores `without` `flagged raters` or `self-naming chats`."""
-    split_half: pd.DataFrame = field(default_factory=_table("metric spearman same_order splits"))
+    split_half: pd.DataFrame = _table("metric spearman same_order splits")
     """How well two random halves of the contexts agree on the ranking."""
-    rater_pairs: pd.DataFrame = field(default_factory=_table("question a b items observed cohen_kappa"))
+    rater_pairs: pd.DataFrame = _table("question a b items observed cohen_kappa")
     """Agreement of two raters on the items that both rated."""
-    raters: pd.DataFrame = field(
-        default_factory=_table(
-            "rater question labels median_seconds flagged answers mean commonest commonest_share agreement "
-            "gold_items gold_accuracy skill"
-        )
+    raters: pd.DataFrame = _table(
+        "rater question labels median_seconds flagged answers mean commonest commonest_share agreement "
+        "gold_items gold_accuracy skill"
     )
     """One row per rater and question; `labels`, `median_seconds` and `flagged` are the rater's own."""
-    accuracy: pd.DataFrame = field(default_factory=_table("question items majority_error dawid_skene_error"))
+    accuracy: pd.DataFrame = _table("question items majority_error dawid_skene_error")
     """Errors of the aggregated labels against known answers."""
-    win_rates: pd.DataFrame = field(
-        default_factory=_table("question a b wins ties losses value low high expected misfit")
-    )
+    win_rates: pd.DataFrame = _table("question a b wins ties losses value low high expected misfit")
     """Pairwise: how often `a` beat `b`, a tie counting one half, and what the strengths predict."""
-    strengths: pd.DataFrame = field(default_factory=_table("question bot value low high"))
+    strengths: pd.DataFrame = _table("question bot value low high")
     """Pairwise: Bradley-Terry strengths in log-odds, averaging zero."""
-    side_bias: pd.DataFrame = field(default_factory=_table("question value low high p"))
+    side_bias: pd.DataFrame = _table("question value low high p")
     """Pairwise: how often the left side wins when sides are balanced; 50 is fair."""
-    rationale_cells: pd.DataFrame = field(
-        default_factory=_table("bot correct shown leaked share items ratings mean low high normalised")
+    rationale_cells: pd.DataFrame = _table(
+        "bot correct shown leaked share items ratings mean low high normalised"
     )
     """Rationales: mean ratings by whether the prediction was correct, what was shown, and leakage."""
-    rationale_simulator: pd.DataFrame = field(
-        default_factory=_table("bot given items mean_if_right mean_if_wrong pearson low high")
-    )
+    rationale_simulator: pd.DataFrame = _table("bot given items mean_if_right mean_if_wrong pearson low high")
     """Rationales: mean ratings by whether the simulator, `given` this, recovered the prediction."""
-    drift: pd.DataFrame = field(
-        default_factory=_table("metric items earlier later difference low high p drifted")
-    )
+    drift: pd.DataFrame = _table("metric items earlier later difference low high p drifted")
     """Mean votes on items that were rated again, then and now."""
-    dropout: pd.DataFrame = field(default_factory=_table("bot chats broken_off value low high p differs"))
+    dropout: pd.DataFrame = _table("bot chats broken_off value low high p differs")
     """Chats that were broken off, and whether a bot's share differs from the others'."""
-    left_out: pd.DataFrame = field(default_factory=_table("reason bot labels items contexts"))
+    left_out: pd.DataFrame = _table("reason bot labels items contexts")
     """What was kept out of every figure."""
-    items: pd.DataFrame = field(
-        default_factory=_table("item bot context metric value mean_vote votes disagreement")
-    )
+    items: pd.DataFrame = _table("item bot context metric value mean_vote votes disagreement")
     """Each reply's score; `disagreement` is its votes' standard deviation. Large, so not in the JSON."""
 
     @classmethod
     def from_rows(cls, tables: Mapping[str, Iterable[Row] | pd.DataFrame], **summary: Any) -> Self:
         """Build results, giving each table its documented columns in order."""
         columns = _columns()
-        frames: dict[str, Any] = {
+        ordered: dict[str, Any] = {
             name: pd.DataFrame(rows).reindex(columns=columns[name]) for name, rows in tables.items()
         }
-        return cls(**summary, **frames)
+        return cls(**summary, **ordered)
 
     @classmethod
     def from_json(cls, document: Mapping[str, Any]) -> Self:
@@ -138,18 +124,20 @@ class Results:
 
     def to_json(self) -> dict[str, Any]:
         """Return a document for `json.dumps`: each table as a list of rows, with None for NaN."""
-        tables = {name: _records(getattr(self, name)) for name in _columns() if name != "items"}
+        tables = {name: _records(table) for name, table in frames(self).items() if name != "items"}
         summary = {"headline": self.headline, "simulated": self.simulated, "interim": self.interim}
         return tables | summary | {"counts": self.counts, "notes": list(self.notes)}
 
 
+def frames(results: Results) -> dict[str, pd.DataFrame]:
+    """Return every table of the results, by name."""
+    values = {each.name: getattr(results, each.name) for each in fields(results)}
+    return {name: value for name, value in values.items() if isinstance(value, pd.DataFrame)}
+
+
 @cache
 def _columns() -> dict[str, list[str]]:
-    return {
-        name: table.columns.tolist()
-        for name, table in vars(Results()).items()
-        if isinstance(table, pd.DataFrame)
-    }
+    return {name: table.columns.tolist() for name, table in frames(Results()).items()}
 
 
 def _records(table: pd.DataFrame) -> list[Row]:

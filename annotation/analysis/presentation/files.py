@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from annotation.analysis.presentation.tables import frames
-from annotation.stats.results import Results
+from annotation.stats.results import Results, frames
 from botrunner.files.tables import write_csv
 
 ALWAYS_WRITTEN = ("scores", "agreement", "raters", "comparisons")

@@ -1,7 +1,7 @@
 """The tables of `Results` as rows of text, for a terminal or a page."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 import pandas as pd
 
@@ -10,7 +10,7 @@ from annotation.analysis.presentation import columns
 from annotation.analysis.presentation.columns import Column, Row
 from annotation.analysis.presentation.layouts import ADJUSTMENT, LAYOUTS, Layout
 from annotation.stats.notes import OWN_CONTEXTS, by_mean_vote
-from annotation.stats.results import Results
+from annotation.stats.results import Results, frames
 from annotation.stats.scores import SSA_PARTS
 
 MAX_ROWS = 500
@@ -26,12 +26,6 @@ class Display:
     rows: list[tuple[str, ...]]
     numeric: tuple[bool, ...]  # which columns are aligned on the right
     detail: bool = False  # too long for the terminal, and folded away on a page
-
-
-def frames(results: Results) -> dict[str, pd.DataFrame]:
-    """Return every table of the results, by name."""
-    values = {field.name: getattr(results, field.name) for field in fields(results)}
-    return {name: value for name, value in values.items() if isinstance(value, pd.DataFrame)}
 
 
 def result_tables(results: Results) -> list[Display]:

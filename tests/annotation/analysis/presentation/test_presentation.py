@@ -13,13 +13,14 @@ from annotation.analysis.presentation.methods import Methods
 from annotation.analysis.presentation.plots import available_plots, charts, render_plot
 from annotation.analysis.presentation.quotes import ItemText, choose_quotes, items_to_quote
 from annotation.analysis.presentation.report import render_report
-from annotation.analysis.presentation.tables import frames, leaderboard, result_tables
+from annotation.analysis.presentation.tables import leaderboard, result_tables
 from annotation.analysis.presentation.terminal import print_results
 from annotation.analysis.ratings import Options
 from annotation.analysis.study import analyse_files
 from annotation.analysis.wording import SIMULATED, printable
 from annotation.questions import BUILT_IN
 from annotation.stats import Results
+from annotation.stats.results import frames
 from botrunner.files.tables import write_csv
 from tests.ratings_files import AWKWARD_BOT, QUALITY, write_simulated_study
 
