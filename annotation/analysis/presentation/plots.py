@@ -20,16 +20,6 @@ MAX_BOTS = 40
 MAX_LINES = 8
 
 
-def available_plots(results: Results) -> dict[str, str]:
-    """Return each plot's title by its name, which is safe in a path or an address."""
-    return {name: chart.title for name, chart in charts(results).items()}
-
-
-def render_plot(results: Results, name: str, file_type: FileType = "svg") -> bytes:
-    """Return one of the `available_plots`; any other name is a KeyError."""
-    return render_chart(charts(results)[name], file_type, simulated=results.simulated)
-
-
 def render_chart(chart: Chart, file_type: FileType, *, simulated: bool) -> bytes:
     from annotation.analysis.presentation.drawing import render
 
@@ -47,6 +37,7 @@ def write_plots(results: Results, folder: Path) -> list[Path]:
 
 
 def charts(results: Results) -> dict[str, Chart]:
+    """Return each chart by its name, which is safe in a path or an address."""
     named: dict[str, Chart] = {}
     for kind in (_scores, _ssa_parts, _strengths, _rationale_cells, _breakdowns, _agreement, _correlations):
         for words, chart in islice(kind(results), MAX_OF_A_KIND):

@@ -10,7 +10,7 @@ from annotation.analysis.presentation.files import write_result_tables
 from annotation.analysis.presentation.latex import leaderboard_latex
 from annotation.analysis.presentation.layouts import LAYOUTS
 from annotation.analysis.presentation.methods import Methods
-from annotation.analysis.presentation.plots import available_plots, charts, render_plot
+from annotation.analysis.presentation.plots import charts, render_chart
 from annotation.analysis.presentation.quotes import ItemText, choose_quotes, items_to_quote
 from annotation.analysis.presentation.report import render_report
 from annotation.analysis.presentation.tables import leaderboard, result_tables
@@ -50,7 +50,7 @@ def test_every_table_of_the_results_can_be_shown():
 def test_results_with_no_judgements_are_shown(tmp_path):
     assert "0 labels of 0 items" in printed(Results())
     assert "Leaderboard" not in render_report(Results(), "Empty")
-    assert (available_plots(Results()), leaderboard_latex(Results())) == ({}, "")
+    assert (charts(Results()), leaderboard_latex(Results())) == ({}, "")
     names = {path.stem for path in write_result_tables(Results(), tmp_path)}
     assert names == {"scores", "agreement", "raters", "comparisons"}
 
@@ -96,10 +96,11 @@ def test_latex_escapes_names(study):
 
 
 def test_plots_keep_names_as_text_and_need_no_style_sheet(study):
-    svg = ElementTree.fromstring(render_plot(study.results, "leaderboard"))
+    named, simulated = charts(study.results), study.results.simulated
+    svg = ElementTree.fromstring(render_chart(named["leaderboard"], "svg", simulated=simulated))
     assert {"SIMULATED RATINGS", printable(AWKWARD_BOT), "弱い"} <= set(svg.itertext())
     assert not [node for node in svg.iter() if node.tag.endswith("style") or "style" in node.attrib]
-    assert render_plot(study.results, "sensible-specific", "pdf").startswith(b"%PDF")
+    assert render_chart(named["sensible-specific"], "pdf", simulated=simulated).startswith(b"%PDF")
 
 
 def test_quotes_are_the_extremes(tmp_path):
@@ -141,7 +142,7 @@ def test_the_report_is_self_contained_and_fits_a_phone(study, tmp_path, browser)
     assert page.evaluate("[document.documentElement.scrollWidth, document.scripts.length]") == [360, 0]
     assert page.get_by_text(SIMULATED, exact=True).is_visible()
     assert page.locator(".reply").first.inner_text().startswith("<script>reply")
-    assert len(drawn) == len(available_plots(study.results))
+    assert len(drawn) == len(charts(study.results))
     for title in ("Sensibleness against specificity", "Human-likeness against SSA", "SSA against perplexity"):
         assert any(title in alt for alt in drawn)
 

@@ -5,7 +5,7 @@ import pytest
 
 from annotation.analysis.presentation.latex import leaderboard_latex
 from annotation.analysis.presentation.methods import describe_analysis
-from annotation.analysis.presentation.plots import available_plots
+from annotation.analysis.presentation.plots import charts
 from annotation.analysis.presentation.tables import leaderboard, result_tables
 from annotation.analysis.ratings import Options
 from annotation.analysis.study import analyse_files
@@ -67,8 +67,8 @@ def test_bots_that_no_comparisons_link_have_no_leaderboard():
     duels = [table("better", *["llr"] * 12, bot=a, opponent=b) for a, b in ("ab", "cd", "bc")]
     unlinked, linked = results_of(*duels[:2]), results_of(*duels)
     assert (leaderboard(unlinked), leaderboard_latex(unlinked)) == (None, "")
-    assert "leaderboard" not in available_plots(unlinked)
-    assert leaderboard(linked) and "leaderboard" in available_plots(linked)
+    assert "leaderboard" not in charts(unlinked)
+    assert leaderboard(linked) and "leaderboard" in charts(linked)
 
 
 def test_a_caption_explains_only_what_its_table_has():

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from annotation.analysis.presentation.latex import leaderboard_latex
-from annotation.analysis.presentation.plots import available_plots
+from annotation.analysis.presentation.plots import charts
 from annotation.analysis.presentation.terminal import print_results
 from annotation.analysis.ratings import Options, read_gold, read_metrics, read_ratings
 from annotation.analysis.ratings.columns import ROLES
@@ -123,4 +123,4 @@ def test_any_table_is_analysed_and_shown_or_refused(folder, table):
         return
     print_results(results, io.StringIO())
     assert json.dumps(results.to_json(), allow_nan=False)
-    assert bool(leaderboard_latex(results)) == ("leaderboard" in available_plots(results))
+    assert bool(leaderboard_latex(results)) == ("leaderboard" in charts(results))
