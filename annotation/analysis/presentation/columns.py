@@ -37,11 +37,26 @@ def figure(heading: str, name: str, digits: int | None = None) -> Column:
     return Column(heading, lambda row: wording.number(row[name], digits or row["digits"]))
 
 
+def estimate(heading: str, name: str, digits: int | None = None) -> tuple[Column, Column]:
+    """A figure, and its interval to as many digits."""
+    return figure(heading, name, digits), interval(digits=digits)
+
+
 def interval(prefix: str = "", digits: int | None = None) -> Column:
     def write(row: Row) -> str:
         return wording.interval(row[f"{prefix}low"], row[f"{prefix}high"], digits or row["digits"])
 
     return Column("95% interval", write)
+
+
+def ranks(heading: str, between: str) -> Column:
+    """The best and the worst rank that a bot could have, or one rank if they are the same."""
+
+    def write(row: Row) -> str:
+        best, worst = wording.plain(row["best_rank"]), wording.plain(row["worst_rank"])
+        return best if best == worst else f"{best}{between}{worst}"
+
+    return Column(heading, write)
 
 
 def coefficient(heading: str, name: str) -> Column:

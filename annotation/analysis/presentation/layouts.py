@@ -9,10 +9,12 @@ from annotation.analysis.presentation.columns import (
     Row,
     coefficient,
     count,
+    estimate,
     figure,
     interval,
     metric,
     p_value,
+    ranks,
     text,
     worded,
 )
@@ -25,11 +27,6 @@ class Layout:
     columns: tuple[Column, ...]
     detail: bool = False  # too long for the terminal, and folded away on a page
     legend: Mapping[str, str] = field(default_factory=dict)  # joins the caption if that heading or cell shows
-
-
-def _possible_ranks(row: Row) -> str:
-    best, worst = wording.plain(row["best_rank"]), wording.plain(row["worst_rank"])
-    return best if best == worst else f"{best} to {worst}"
 
 
 def _difference(row: Row) -> str:
@@ -50,7 +47,7 @@ def _commonest(share: str) -> Column:
 
 
 BOT, QUESTION, ITEMS = text("Bot", "bot"), text("Question", "question"), count("Items", "items")
-SCORE = (figure("Score", "value"), interval(), ITEMS)
+SCORE = (*estimate("Score", "value"), ITEMS)
 ADJUSTMENT = (text("Adjusted for", "adjusted"), figure("Unadjusted", "unadjusted"))
 COEFFICIENTS = (
     coefficient("R²", "r2"),
@@ -86,7 +83,7 @@ SCORES = {
             metric(),
             BOT,
             count("Rank", "rank"),
-            Column("Could be", _possible_ranks),
+            ranks("Could be", " to "),
             text("Cannot be told apart from", "tied_with"),
         ),
         detail=True,
@@ -99,8 +96,7 @@ SCORES = {
             metric(),
             text("Bot", "a"),
             text("Against", "b"),
-            figure("Difference", "difference"),
-            interval(),
+            *estimate("Difference", "difference"),
             p_value(),
             Column("Differ", _difference, numeric=False),
             text("Paired", "paired"),
@@ -145,8 +141,7 @@ SIDE_BY_SIDE = {
             count("Wins", "wins"),
             count("Ties", "ties"),
             count("Losses", "losses"),
-            figure("Win rate (%)", "value", 1),
-            interval(digits=1),
+            *estimate("Win rate (%)", "value", 1),
             figure("Predicted (%)", "expected", 1),
             text("Misfit", "misfit"),
         ),
@@ -154,12 +149,12 @@ SIDE_BY_SIDE = {
     "strengths": Layout(
         "Bradley-Terry strengths",
         "In log-odds, averaging zero. A bot that leads by 1 is preferred 73% of the time.",
-        (QUESTION, BOT, figure("Strength", "value", 2), interval(digits=2)),
+        (QUESTION, BOT, *estimate("Strength", "value", 2)),
     ),
     "side_bias": Layout(
         "Side bias",
         "How often the left side wins when sides are balanced; 50% is fair.",
-        (QUESTION, figure("Left wins (%)", "value", 1), interval(digits=1), p_value()),
+        (QUESTION, *estimate("Left wins (%)", "value", 1), p_value()),
     ),
 }
 
@@ -175,8 +170,7 @@ RATIONALES = {
             figure("Of the test set (%)", "share", 1),
             ITEMS,
             count("Ratings", "ratings"),
-            figure("Mean", "mean", 2),
-            interval(digits=2),
+            *estimate("Mean", "mean", 2),
             figure("Normalised", "normalised", 2),
         ),
     ),
@@ -189,8 +183,7 @@ RATIONALES = {
             ITEMS,
             figure("Recovered", "mean_if_right", 2),
             figure("Not recovered", "mean_if_wrong", 2),
-            figure("Pearson", "pearson", 2),
-            interval(digits=2),
+            *estimate("Pearson", "pearson", 2),
         ),
     ),
 }
@@ -292,8 +285,7 @@ RATERS = {
             ITEMS,
             figure("Earlier", "earlier"),
             figure("Later", "later"),
-            figure("Difference", "difference"),
-            interval(),
+            *estimate("Difference", "difference"),
             p_value(),
             text("Drifted", "drifted"),
         ),
@@ -305,8 +297,7 @@ RATERS = {
             BOT,
             count("Chats", "chats"),
             count("Broken off", "broken_off"),
-            figure("Share (%)", "value", 1),
-            interval(digits=1),
+            *estimate("Share (%)", "value", 1),
             p_value(),
             text("Differs from the rest", "differs"),
         ),

@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 from importlib.metadata import version
 from typing import Any
 
-from annotation.analysis import wording
-from annotation.analysis.presentation.tables import summarise_counts
+from annotation.analysis.presentation.tables import state_counts, summarise_counts
 from annotation.questions import SLIDER_MAXIMUM, Question
 from annotation.stats.comparisons import LOOKS, MODEL
 from annotation.stats.notes import describe_footing
@@ -42,7 +41,7 @@ def describe_analysis(results: Results) -> Iterator[str]:
     if results.scores.empty and not results.counts.get("labels"):
         yield "There are no labels to score."
         return
-    contexts, bots = (wording.counted(results.counts.get(f"{noun}s", 0), noun) for noun in ("context", "bot"))
+    contexts, bots = state_counts(results, "context", "bot")
     yield f"The figures rest on {summarise_counts(results)}, covering {contexts} and {bots}."
     pairwise = results.scores["metric"].isin(results.side_bias["question"])
     units = set(results.scores["unit"][~pairwise])

@@ -1,14 +1,15 @@
 """The tables of `Results` as rows of text, for a terminal or a page."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache, partial
 
 import pandas as pd
 
 from annotation.analysis import wording
 from annotation.analysis.presentation import columns
-from annotation.analysis.presentation.columns import Column, Row
-from annotation.analysis.presentation.layouts import ADJUSTMENT, LAYOUTS, Layout
+from annotation.analysis.presentation.columns import Row
+from annotation.analysis.presentation.layouts import ADJUSTMENT, BOT, ITEMS, LAYOUTS, Layout
 from annotation.stats.notes import OWN_CONTEXTS, by_mean_vote
 from annotation.stats.results import Results, frames
 from annotation.stats.scores import SSA_PARTS
@@ -32,9 +33,7 @@ def result_tables(results: Results) -> list[Display]:
     """Return each table that has rows, in reading order. Single items' scores are for the CSV files."""
     tables = frames(results)
     return [
-        _display(name, layout, _rows(tables[name], results), len(tables[name]))
-        for name, layout in LAYOUTS.items()
-        if len(tables[name])
+        _display(name, layout, tables[name], results) for name, layout in LAYOUTS.items() if len(tables[name])
     ]
 
 
@@ -50,16 +49,15 @@ def leaderboard(results: Results) -> Display | None:
     for part in parts:
         table[part] = table["bot"].map(scores[scores["metric"] == part].set_index("bot")["value"])
     shown = (
-        Column("Rank", _rank),
-        columns.text("Bot", "bot"),
-        columns.figure(score_label(results, results.headline), "value"),
-        columns.interval(),
+        columns.ranks("Rank", "–"),
+        BOT,
+        *columns.estimate(score_label(results, results.headline), "value"),
         *(columns.figure(score_label(results, part), part) for part in parts),
-        columns.count("Items", "items"),
+        ITEMS,
         *ADJUSTMENT,
     )
     layout = Layout("Leaderboard" + " (interim)" * results.interim, " ".join(_explain(table, results)), shown)
-    return _display("leaderboard", layout, _rows(table, results), len(table))
+    return _display("leaderboard", layout, table, results)
 
 
 def can_be_ordered(results: Results, metric: str) -> bool:
@@ -94,29 +92,29 @@ def score_digits(results: Results, metric: str) -> int:
 
 def summarise_counts(results: Results) -> str:
     """Return a line such as "500 labels of 100 items by 12 raters"."""
-    counts = {name: results.counts.get(f"{name}s", 0) for name in ("label", "item", "rater")}
-    labels, items, raters = (wording.counted(count, noun) for noun, count in counts.items())
-    return f"{labels} of {items}" + (f" by {raters}" if counts["rater"] else "")
+    labels, items, raters = state_counts(results, "label", "item", "rater")
+    return f"{labels} of {items}" + (f" by {raters}" if results.counts.get("raters") else "")
+
+
+def state_counts(results: Results, *nouns: str) -> list[str]:
+    return [wording.counted(results.counts.get(f"{noun}s", 0), noun) for noun in nouns]
 
 
 def _shares(results: Results) -> set[str]:
     return set(results.scores["metric"][results.scores["unit"] == "percent"])
 
 
-def _rank(row: Row) -> str:
-    return "–".join(dict.fromkeys(wording.plain(row[name]) for name in ("best_rank", "worst_rank")))
-
-
 def _rows(table: pd.DataFrame, results: Results) -> list[Row]:
-    shares = _shares(results)
+    digits = cache(partial(score_digits, results))
     rows = [
         {str(name): value for name, value in row.items()} for row in table.head(MAX_ROWS).to_dict("records")
     ]
-    return [row | {"digits": 1 if row.get("metric") in shares else 2} for row in rows]
+    return [row | {"digits": digits(row.get("metric", ""))} for row in rows]
 
 
-def _display(name: str, layout: Layout, rows: Sequence[Row], total: int) -> Display:
+def _display(name: str, layout: Layout, table: pd.DataFrame, results: Results) -> Display:
     """Write the cells, leaving out any column in which nothing is defined."""
+    rows, total = _rows(table, results), len(table)
     written = [(column, [column.write(row) for row in rows]) for column in layout.columns]
     kept = [(column, cells) for column, cells in written if set(cells) != {wording.UNDEFINED}]
     shown = {text for column, cells in kept for text in (column.heading, *cells)}
