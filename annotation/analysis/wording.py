@@ -4,6 +4,7 @@ import math
 import re
 from typing import Any
 
+from annotation.stats.notes import counted as counted
 from annotation.stats.scores import NORMALISED
 
 UNDEFINED = "–"
@@ -62,7 +63,3 @@ def plain(value: Any) -> str:
     if isinstance(value, int | float):
         return f"{value:,.0f}" if value == round(value) or abs(value) >= 1000 else f"{value:.4g}"
     return ", ".join(map(plain, value)) or UNDEFINED if isinstance(value, list | tuple) else printable(value)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

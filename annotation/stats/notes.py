@@ -56,7 +56,7 @@ def write_notes(results: Results, votes: pd.DataFrame) -> Iterator[str]:
         yield from _on_raters(votes["rater"][votes["rater"] != ANONYMOUS].value_counts(normalize=True))
         yield from _on_stopping(results, votes)
     for reason, labels in results.left_out.groupby("reason")["labels"].sum().items():
-        yield f"Left out ({reason}): {_count(labels, 'label')}."
+        yield f"Left out ({reason}): {counted(labels, 'label')}."
     for row in results.agreement.dropna(subset="undefined").itertuples():
         yield f"Alpha is undefined for {row.question}: {row.undefined}."
     yield from results.correlations["warning"].dropna().unique()
@@ -85,7 +85,7 @@ def _on_flags(named: pd.DataFrame) -> Iterator[str]:
     raters, flagged = named["rater"].nunique(), named["rater"][named["flagged"]].nunique()
     if 2 * flagged > raters or named["flagged"].mean() > 0.5:
         yield (
-            f"Most raters’ work is flagged: {flagged:,} of {_count(raters, 'rater')}, who gave "
+            f"Most raters’ work is flagged: {flagged:,} of {counted(raters, 'rater')}, who gave "
             f"{named['flagged'].mean():.0%} of the answers. Look at their work, and at the instructions and "
             "known answers, before you trust these figures."
         )
@@ -183,11 +183,11 @@ def _on_stopping(results: Results, votes: pd.DataFrame) -> Iterator[str]:
         in_full = votes["unit"][could_stop & votes["in_full"] & votes["once"]].nunique()
         yield (
             "Items stopped taking labels once their majorities were decided. Agreement, mean votes and "
-            f"raters' label mix come from the {_count(in_full, 'item')} rated in full."
+            f"raters' label mix come from the {counted(in_full, 'item')} rated in full."
         )
     if (looks := votes["looks"].max()) >= 1:
         yield (
-            f"Bots could stop at {_count(int(looks), 'planned look')}. Intervals and tests are widened to "
+            f"Bots could stop at {counted(int(looks), 'planned look')}. Intervals and tests are widened to "
             "stay valid. Two bots are tested on the contexts of the last look that both completed."
         )
     if not votes["once"].all():
@@ -200,5 +200,5 @@ def _listed(named: Iterable[str]) -> str:
     return f"{', '.join(first)} and {last}" if first else last
 
 
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
