@@ -15,7 +15,7 @@ from botrunner.errors import InputError
 HUMANLIKE = "humanlike"
 FEW_SYSTEMS = 10
 FEWEST_UNUSUAL = 10
-_KEYS = ("bot", "item", "context")
+METRIC_KEYS = ("bot", "item", "context")
 
 
 def correlate(x: Floats, y: Floats, labels: Labels | None = None) -> Row:
@@ -80,8 +80,8 @@ def join_metrics(
 
     `metrics` has a row per `bot`, per `item`, or per `bot` and `context`. Its other columns are numbers.
     """
-    keys = [key for key in _KEYS if key in metrics and not (key == "context" and "item" in metrics)]
-    names = [name for name in metrics if name not in _KEYS]
+    keys = [key for key in METRIC_KEYS if key in metrics and not (key == "context" and "item" in metrics)]
+    names = [name for name in metrics if name not in METRIC_KEYS]
     if not names or not {"bot", "item"} & set(keys):
         raise InputError("Automatic metrics need a column named bot or item, and a column for each metric.")
     table = metrics[keys].astype(str).assign(**{str(name): _numbers(metrics[name]) for name in names})

@@ -3,15 +3,16 @@
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import get_args
 
 import pandas as pd
 
-from annotation.questions import BUILT_IN, SLIDER_MAXIMUM
+from annotation.questions import BUILT_IN, SLIDER_MAXIMUM, Question
 from annotation.stats.votes import SIDES
 from botrunner.errors import InputError
 from botrunner.files.tables import name_key
 
-SCALES = ("binary", "choice", "likert", "slider", "text")
+SCALES = get_args(Question.model_fields["type"].annotation)
 MAX_CHOICES = 50
 MAX_LIKERT_POINTS = 11
 NEARLY_ALL = 0.95

@@ -9,10 +9,10 @@ from annotation.analysis.ratings.answers import NO_ANSWER, as_float, as_number, 
 from annotation.analysis.ratings.columns import assign_roles, names_for
 from annotation.analysis.ratings.judgements import Ratings
 from annotation.questions import Question
+from annotation.stats.correlations import METRIC_KEYS
 from botrunner.errors import InputError
 from botrunner.files.tables import Table, column_name, name_key, read_table
 
-METRIC_KEYS = ("bot", "item", "context")
 GOLD_ANSWER = ("gold", "truth", "gold_answer", "gold_label", *names_for("answer"))
 
 
