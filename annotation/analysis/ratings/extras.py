@@ -7,7 +7,7 @@ import pandas as pd
 
 from annotation.analysis.ratings.answers import NO_ANSWER, as_float, as_number, as_yes_no, respell
 from annotation.analysis.ratings.columns import assign_roles, names_for
-from annotation.analysis.ratings.judgements import Ratings
+from annotation.analysis.ratings.judgements import Ratings, first_conflict
 from annotation.questions import Question
 from annotation.stats.correlations import METRIC_KEYS
 from botrunner.errors import InputError
@@ -37,7 +37,7 @@ def read_metrics(path: Path | str, ratings: Ratings | None = None) -> pd.DataFra
         raise InputError(f"{path} has no column of numbers. Add one for each metric, such as perplexity.")
     if ratings:
         metrics = _respell_bots(metrics, ratings)
-    _refuse_conflicts(table, metrics, roles)
+    _refuse_conflicts(table, metrics, list(roles))
     return metrics
 
 
@@ -113,12 +113,10 @@ def _known_answer(table: Table, row: int, question: Question, cell: str) -> str:
     return answer
 
 
-def _refuse_conflicts(table: Table, rows: pd.DataFrame, keys: Iterable[str]) -> None:
-    keys = list(keys)
+def _refuse_conflicts(table: Table, rows: pd.DataFrame, keys: list[str]) -> None:
     distinct = rows.drop_duplicates()
-    if (conflicts := distinct.duplicated(keys)).any():
-        same = (distinct[keys] == distinct[keys][conflicts].iloc[0]).all(axis="columns")
-        first, second = (table.row_numbers[index] for index in distinct.index[same][:2])
+    if distinct.duplicated(keys).any():
+        first, second = (table.row_numbers[index] for index in first_conflict(distinct, keys))
         raise InputError(
             f"{table.path}, rows {first} and {second} differ for the same {' and '.join(keys)}. Keep one."
         )

@@ -120,8 +120,7 @@ def _find_repeats(table: Table, rows: pd.DataFrame) -> pd.Series:
     twice = given[given.duplicated(keys, keep=False)]
     distinct = twice.drop_duplicates([*keys, "answer"])
     if (conflicts := distinct.duplicated(keys)).any():
-        second = distinct[conflicts].iloc[0]
-        first = distinct[(distinct[keys] == second[keys]).all(axis="columns")].iloc[0]
+        first, second = distinct.loc[first_conflict(distinct, keys)].to_dict("records")
         raise InputError(
             f"{table.path}, rows {first['row']} and {second['row']}: rater {first['rater']!r} answered "
             f"“{first['question']}” for item {first['item']!r} with both {first['answer'][:60]!r} and "
@@ -129,6 +128,12 @@ def _find_repeats(table: Table, rows: pd.DataFrame) -> pd.Series:
             "are about different replies, name the column that tells them apart, as in --column bot=NAME."
         )
     return twice.duplicated(keys).reindex(rows.index, fill_value=False)
+
+
+def first_conflict(distinct: pd.DataFrame, keys: list[str]) -> pd.Index:
+    """Return the first row whose keys an earlier row has, after that earlier one."""
+    repeated = distinct[keys][distinct.duplicated(keys)].iloc[0]
+    return distinct.index[(distinct[keys] == repeated).all(axis="columns")][:2]
 
 
 def _implied(rows: pd.DataFrame, questions: list[Question]) -> pd.Series:
