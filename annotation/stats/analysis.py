@@ -131,7 +131,7 @@ class _Study:
         """Score, compare and rank the bots."""
         metric, bots = footing.metric, footing.bots
         if 1 < len(bots) <= MOST_BOTS:
-            judged = judge(footing.compare_all(), metric.name, metric.scale, max(1, metric.looks))
+            judged = judge(footing.compare_all(), metric.name, metric.scale, max(1, metric.analyses))
             bots = self._rank({bot: footing.statistics[bot].value for bot in bots}, judged, metric.name)
             if self.wants("split_half"):
                 halves = split_half(footing.scored_samples(), np.random.default_rng(SPLIT_SEED))

@@ -32,7 +32,7 @@ def find_scopes(votes: pd.DataFrame, enough: float) -> dict[str, Scope]:
         return {str(bot): Scope(str(bot)) for bot in bots}
     answered = {str(bot): np.unique(context[rows]) for bot, rows in bots.items()}
     if votes["looks"].notna().any():
-        answered = _excuse_later_looks(answered, votes)
+        answered = _excuse_later_contexts(answered, votes)
     left = dict(sorted(answered.items(), key=lambda pair: (-len(pair[1]), pair[0])))
     scopes: dict[str, Scope] = {}
     while left:
@@ -60,15 +60,15 @@ def _share(answered: Mapping[str, Codes]) -> dict[str, Scope]:
     return dict.fromkeys(members, Scope(first, common if len(common) < len(answered[first]) else None))
 
 
-def _excuse_later_looks(answered: Mapping[str, Codes], votes: pd.DataFrame) -> dict[str, Codes]:
+def _excuse_later_contexts(answered: Mapping[str, Codes], votes: pd.DataFrame) -> dict[str, Codes]:
     """Contexts come in random order, so those that a bot stopped short of are like those that it had.
 
-    That does not hold for a bot that lacks replies within its own looks.
+    That does not hold for a bot that lacks replies within the interim analyses that it reached.
     """
-    look = votes.groupby("context")["look"].min()
+    first = votes.groupby("context")["look"].min()
     excused = dict(answered)
     for bot, reached in votes.groupby("bot")["look"].max().items():
-        due, own = (look <= reached).to_numpy(), answered[str(bot)]
-        if np.isin(look.index[due], own).sum() >= _NEARLY_ALL * due.sum():
-            excused[str(bot)] = np.union1d(own, look.index[~due])
+        due, own = (first <= reached).to_numpy(), answered[str(bot)]
+        if np.isin(first.index[due], own).sum() >= _NEARLY_ALL * due.sum():
+            excused[str(bot)] = np.union1d(own, first.index[~due])
     return excused

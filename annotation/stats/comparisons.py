@@ -15,7 +15,7 @@ MOST_BOTS = 100
 ENOUGH_CONTEXTS = 10
 MODEL = "model"
 NO_ERROR = "there are too few contexts, or ratings too alike, to measure an error"
-LOOKS = "planned looks"
+PLANNED_ANALYSES = "planned looks"
 
 
 @dataclass(frozen=True)
@@ -58,8 +58,8 @@ def holm(p_values: Floats) -> Floats:
     return adjusted
 
 
-def judge(comparisons: Sequence[Comparison], metric: str, scale: float, looks: int = 1) -> list[Row]:
-    """Test a family of comparisons, sharing the error rate equally between the planned looks."""
+def judge(comparisons: Sequence[Comparison], metric: str, scale: float, analyses: int = 1) -> list[Row]:
+    """Test a family of comparisons, sharing the error rate equally between the planned analyses."""
     estimates = [
         pair.estimate.at_least(math.nan) if pair.undefined else pair.estimate for pair in comparisons
     ]
@@ -68,9 +68,9 @@ def judge(comparisons: Sequence[Comparison], metric: str, scale: float, looks: i
     )
     rows = []
     for pair, estimate, p_unadjusted, p in zip(
-        comparisons, estimates, alone, holm(alone * looks), strict=True
+        comparisons, estimates, alone, holm(alone * analyses), strict=True
     ):
-        figures = np.array([estimate.value, *estimate.interval(pair.reading.error_rate / looks)])
+        figures = np.array([estimate.value, *estimate.interval(pair.reading.error_rate / analyses)])
         figures = np.tanh(figures / 2) if pair.in_log_odds else figures
         difference, low, high = scale * (figures.clip(-1, 1) if scale == 100 else figures)
         stage = None if pair.reading.stage == FINAL else pair.reading.stage
@@ -78,7 +78,7 @@ def judge(comparisons: Sequence[Comparison], metric: str, scale: float, looks: i
             {"a": pair.a, "b": pair.b, "metric": metric, "difference": difference, "low": low, "high": high}
             | {"p": p, "p_unadjusted": p_unadjusted, "different": bool(p < ERROR_RATE)}
             | {"paired": pair.paired, "contexts": pair.contexts, "basis": pair.basis}
-            | {"allows_for": LOOKS if looks > 1 else stage}
+            | {"allows_for": PLANNED_ANALYSES if analyses > 1 else stage}
             | {"undefined": pair.undefined or (NO_ERROR if math.isnan(p) else None)}
         )
     return rows

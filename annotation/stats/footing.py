@@ -29,7 +29,7 @@ OTHER_RATERS = (
 )
 UNEVEN_DROPOUT = "only finished chats have this answer, and raters broke off one bot’s chats more often"
 OTHER_CONTEXTS = "they have hardly any rated context in common"
-BEFORE_FIRST_LOOK = "one of them has not completed its first look"
+BEFORE_FIRST_ANALYSIS = "one of them has not completed its first look"
 
 
 class Footing:
@@ -99,8 +99,8 @@ class Footing:
         return [self.compare(a, b) for a, b in combinations(self.bots, 2)]
 
     def compare(self, a: str, b: str) -> Comparison:
-        """A sequential study's tests hold only at its looks, so any later labels wait."""
-        undefined = None if a in self._tested and b in self._tested else BEFORE_FIRST_LOOK
+        """A sequential study's tests hold only at its interim analyses, so any later labels wait."""
+        undefined = None if a in self._tested and b in self._tested else BEFORE_FIRST_ANALYSIS
         first, second = ((self.metric.by_bot if undefined else self._tested)[bot] for bot in (a, b))
         if (a in self._dropped or b in self._dropped) and is_about_whole_chats(first):
             undefined = UNEVEN_DROPOUT
@@ -112,22 +112,22 @@ class Footing:
                 first, second = together
         (first, second), paired, contexts = self._pair_up(first, second)
         difference, basis = self._measure_bot(a, first) - self._measure_bot(b, second), None
-        if not paired and self._scopes[a].group == self._scopes[b].group and not self.metric.looks:
+        if not paired and self._scopes[a].group == self._scopes[b].group and not self.metric.analyses:
             difference, basis = self.statistics[a] - self.statistics[b], MODEL
         elif not paired and first["context_turns"].notna().any():
             # In a static campaign all bots get the same contexts, so those that they lack are not random.
             undefined = undefined or OTHER_CONTEXTS
-        stage = FINAL if self.metric.looks else least_final(self._stages[a], self._stages[b])
+        stage = FINAL if self.metric.analyses else least_final(self._stages[a], self._stages[b])
         estimate = difference.cautious_estimate(self.metric.step)
         reading = Reading(stage, difference.contexts)
         return Comparison(a, b, estimate, paired, contexts, undefined, reading, basis)
 
     @cached_property
     def _tested(self) -> dict[str, pd.DataFrame]:
-        if not self.metric.looks:
+        if not self.metric.analyses:
             return self.metric.by_bot
-        looked = {bot: votes[votes["look"].notna()] for bot, votes in self.metric.by_bot.items()}
-        return {bot: votes for bot, votes in looked.items() if len(votes)}
+        analysed = {bot: votes[votes["look"].notna()] for bot, votes in self.metric.by_bot.items()}
+        return {bot: votes for bot, votes in analysed.items() if len(votes)}
 
     @cached_property
     def _stages(self) -> dict[str, str]:

@@ -185,10 +185,10 @@ def _on_stopping(results: Results, votes: pd.DataFrame) -> Iterator[str]:
             "Items stopped taking labels once their majorities were decided. Agreement, mean votes and "
             f"raters' label mix come from the {counted(in_full, 'item')} rated in full."
         )
-    if (looks := votes["looks"].max()) >= 1:
+    if (analyses := votes["looks"].max()) >= 1:
         yield (
-            f"Bots could stop at {counted(int(looks), 'planned look')}. Intervals and tests are widened to "
-            "stay valid. Two bots are tested on the contexts of the last look that both completed."
+            f"Bots could stop at {counted(int(analyses), 'planned look')}. Intervals and tests are widened "
+            "to stay valid. Two bots are tested on the contexts of the last look that both completed."
         )
     if not votes["once"].all():
         yield "Identical replies were rated once. They count in each bot's score, but once in agreement."

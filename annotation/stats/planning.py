@@ -150,8 +150,8 @@ def _walk(design: Design, pilot: Pilot, scores: np.ndarray) -> tuple[float, floa
     active = reached == 0
     while active.any():
         reached += active
-        look = np.minimum(reached[:, a], reached[:, b]) - 1
-        gap, size = means[look, run, a] - means[look, run, b], sizes[look]
+        analysis = np.minimum(reached[:, a], reached[:, b]) - 1
+        gap, size = means[analysis, run, a] - means[analysis, run, b], sizes[analysis]
         error = pilot.spread / np.sqrt(size)
         df = _degrees_of_freedom(design, size, len(scores))
         p_zero, p_margin = 2 * stdtr(df, -abs(gap) / error), np.ones(gap.shape)

@@ -57,8 +57,8 @@ class Metric:
         return float(max(gaps.min(), votes.std(ddof=0))) if len(gaps) else math.nan
 
     @cached_property
-    def looks(self) -> int:
-        """The number of looks that `stop: ranking` planned, or 0 for a study that could not stop."""
+    def analyses(self) -> int:
+        """The number of analyses that `stop: ranking` planned, or 0 for a study that could not stop."""
         return int(self.votes["looks"].fillna(0).clip(lower=0).max())
 
     @cached_property
@@ -73,11 +73,12 @@ class Metric:
         return {bot: sample_of(own) for bot, own in self.by_bot.items()}
 
     def summarise(self, statistic: Statistic) -> Row:
-        """Return `value`, `low` and `high`. The interval holds at whichever look a bot stopped."""
+        """Return `value`, `low` and `high`. The interval holds at whichever analysis a bot stopped."""
         estimate = statistic.estimate().at_least(math.nan if math.isnan(self.step) else 0)
         estimate = estimate.widened_by(self.anchor) if self.anchor else estimate
         estimate = replace(estimate, value=float(np.clip(estimate.value, *self.ends)))
-        low, high = estimate.interval_within(self.ends, statistic.contexts, ERROR_RATE / max(1, self.looks))
+        error_rate = ERROR_RATE / max(1, self.analyses)
+        low, high = estimate.interval_within(self.ends, statistic.contexts, error_rate)
         return {"value": self.scale * estimate.value, "low": self.scale * low, "high": self.scale * high}
 
 

@@ -1,9 +1,9 @@
 """`stop: ranking`: a bot stops once its place is settled.
 
-Bots advance through one random order of contexts, and are compared only at planned looks. The error rate is
-shared equally between the looks (Bonferroni), so a test holds at whichever look a pair stops; Holm's method
-shares it between the pairs. The rule keeps no state: it gives the same answer as `analyse` on the same rows,
-and takes back a decision if the labels behind it change.
+Bots advance through one random order of contexts, and are compared only at planned interim analyses. The
+error rate is shared equally between the analyses (Bonferroni), so a test holds at whichever one a pair stops;
+Holm's method shares it between the pairs. The rule keeps no state: it gives the same answer as `analyse` on
+the same rows, and takes back a decision if the labels behind it change.
 """
 
 import math
@@ -33,14 +33,14 @@ class Standing:
     settled: list[str]
     """Bots with no undecided pair."""
     active: list[str]
-    """Bots that need labels now. An unsettled bot waits while another is two looks or more behind it."""
+    """Bots that need labels now. An unsettled bot waits while another is two analyses or more behind it."""
 
 
 def assess_ranking(
     judgements: pd.DataFrame,
     questions: Sequence[Question],
     bots: Sequence[str],
-    looks: int,
+    analyses: int,
     margin: float | None = None,
 ) -> Standing:
     """Apply the rule to the headline metric of judgements with a `look` column. `margin` is in points."""
@@ -49,14 +49,15 @@ def assess_ranking(
     counted = votes.counted
     reached = {bot: int(counted["look"][counted["bot"] == bot].to_numpy().max(initial=0)) for bot in bots}
     if not votes.metrics:
-        return settle({}, reached, looks)
+        return settle({}, reached, analyses)
     footing = votes.footing(votes.metrics[0])
 
     def compare(a: str, b: str) -> Estimate | None:
         comparison = footing.compare(a, b)
         return None if comparison.undefined else comparison.estimate
 
-    return settle(footing.metric.samples, reached, looks, margin and margin / footing.metric.scale, compare)
+    margin = margin and margin / footing.metric.scale
+    return settle(footing.metric.samples, reached, analyses, margin, compare)
 
 
 def settle(
@@ -66,7 +67,7 @@ def settle(
     margin: float | None = None,
     compare: Callable[[str, str], Estimate | None] | None = None,
 ) -> Standing:
-    """Apply the rule, given the look that each bot has `reached` and its sample up to that look.
+    """Apply the rule, given which of the `looks` analyses each bot has `reached`, and its sample so far.
 
     Without `compare`, the samples are shares on an equal footing.
     """
@@ -92,20 +93,20 @@ def settle(
     )
 
 
-def decide(p_zero: Floats, p_margin: Floats, reached: Codes, looks: int) -> tuple[Mask, Mask, Mask]:
+def decide(p_zero: Floats, p_margin: Floats, reached: Codes, analyses: int) -> tuple[Mask, Mask, Mask]:
     """Return which pairs differ, which others are within the margin, and which bots go on.
 
     The last axis runs over bots, or pairs in the order of `itertools.combinations`; any others over studies.
     The p-values are against no difference and against the nearer end of the margin.
     """
     bots = reached.shape[-1]
-    different = holm(p_zero * looks) < ERROR_RATE
-    close = ~different & (p_margin * looks * p_margin.shape[-1] < ERROR_RATE)
+    different = holm(p_zero * analyses) < ERROR_RATE
+    close = ~different & (p_margin * analyses * p_margin.shape[-1] < ERROR_RATE)
     undecided = np.zeros((*reached.shape, bots), dtype=bool)
     first, second = np.triu_indices(bots, 1)
     undecided[..., first, second] = undecided[..., second, first] = ~different & ~close
     # A lone bot has no place to settle, and is rated to the end.
-    wanted = (undecided.any(axis=-1) | (bots == 1)) & (reached < looks)
-    # One look of slack keeps bots side by side while the last labels of a look come in.
-    hindmost = np.where(wanted, reached, looks).min(axis=-1, keepdims=True, initial=looks)
+    wanted = (undecided.any(axis=-1) | (bots == 1)) & (reached < analyses)
+    # A slack of one analysis keeps bots side by side while the last labels for it come in.
+    hindmost = np.where(wanted, reached, analyses).min(axis=-1, keepdims=True, initial=analyses)
     return different, close, wanted & (reached <= hindmost + 1)

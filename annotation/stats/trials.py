@@ -120,7 +120,7 @@ class Trial:
             active = self.standing.active
 
     def _advance(self, bot: str, side_by_side: int) -> int:
-        """Rate the bot up to its next look, and return the labels bought."""
+        """Rate the bot up to its next analysis, and return the labels bought."""
         design, rng = self.design, self._rng
         contexts = np.arange([0, *self.sizes][self.reached[bot]], self.sizes[self.reached[bot]])
         self.reached[bot] += 1
@@ -173,8 +173,8 @@ class Trial:
             item=f"{bot} " + labels["item"], in_full=np.where(batch.in_full[item], "yes", "no")
         )
         if self.design.stop == "ranking":
-            looks = [interim_of(place, len(batch.context), self.sizes) for place in batch.context.tolist()]
-            labels = labels.assign(look=np.array(looks)[item], looks=len(self.sizes))
+            first = [interim_of(place, len(batch.context), self.sizes) for place in batch.context.tolist()]
+            labels = labels.assign(look=np.array(first)[item], looks=len(self.sizes))
         return pd.concat(
             labels.assign(question=question.name, answer=np.array(question.options)[places])[
                 places != NOT_ASKED

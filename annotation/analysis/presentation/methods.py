@@ -8,7 +8,7 @@ from typing import Any
 
 from annotation.analysis.presentation.tables import state_counts, summarise_counts
 from annotation.questions import SLIDER_MAXIMUM, Question
-from annotation.stats.comparisons import LOOKS, MODEL
+from annotation.stats.comparisons import MODEL, PLANNED_ANALYSES
 from annotation.stats.notes import describe_footing
 from annotation.stats.pairwise import MEETINGS
 from annotation.stats.results import Results
@@ -17,7 +17,9 @@ from annotation.stats.stages import CLOSED_EARLY, INTERIM
 
 LIBRARIES = ("evalsite", "numpy", "pandas", "scipy")
 CAUTIONS = {
-    LOOKS: "Bots could stop at planned looks, which share the error rate of tests and intervals equally.",
+    PLANNED_ANALYSES: (
+        "Bots could stop at planned looks, which share the error rate of tests and intervals equally."
+    ),
     INTERIM: "Interim tests hold however often they are read (Robbins, 1970), at an error rate of 0.5%.",
     CLOSED_EARLY: "As rating ended early, tests hold whenever it might have ended (Robbins, 1970).",
 }

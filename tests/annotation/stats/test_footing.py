@@ -77,7 +77,7 @@ def test_a_question_that_is_not_always_asked_narrows_no_contexts():
     assert row(analyse(judgements, questions).scores, bot="a", metric="quality").value == 3
 
 
-def test_bots_that_stopped_at_different_looks_keep_all_their_contexts():
+def test_bots_that_stopped_at_different_analyses_keep_all_their_contexts():
     results = results_of(simulate(8, 0, -40, contexts=400, stop="ranking").judgements())
     assert results.scores["items"].nunique() > 1
     assert not any(results.scores["adjusted"])

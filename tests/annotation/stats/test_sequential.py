@@ -15,7 +15,7 @@ def trial():
     return simulate(8, 0, -40, stop="ranking")
 
 
-def test_looks_grow_to_the_last_context():
+def test_analyses_grow_to_the_last_context():
     assert interim_sizes(1_477) == [100, 140, 196, 275, 384, 538, 754, 1_055, 1_477]
     assert (interim_sizes(100), interim_sizes(20)) == ([51, 71, 100], [20])
 
@@ -44,16 +44,16 @@ def test_the_rule_and_the_analysis_reach_the_same_verdict_from_the_table(trial):
     assert row(comparisons, a="a", b="c").contexts == trial.sizes[0]
 
 
-def test_the_analysis_pays_for_the_looks(trial):
+def test_the_analysis_pays_for_the_interim_ones(trial):
     judgements = trial.judgements()
-    looked, once = results_of(judgements), results_of(judgements.drop(columns=["look", "looks"]))
+    repeated, once = results_of(judgements), results_of(judgements.drop(columns=["look", "looks"]))
     for table, where in ("scores", {"bot": "a"}), ("comparisons", {"a": "a", "b": "b"}):
-        wide, narrow = (row(getattr(results, table), metric="ssa", **where) for results in (looked, once))
+        wide, narrow = (row(getattr(results, table), metric="ssa", **where) for results in (repeated, once))
         assert 1.35 < (wide.high - wide.low) / (narrow.high - narrow.low) < 1.7
     assert wide.p == pytest.approx(narrow.p * len(trial.sizes))
 
 
-def test_nothing_is_tested_before_the_first_look(trial):
+def test_nothing_is_tested_before_the_first_analysis(trial):
     judgements = trial.judgements().assign(look=None)
     assert not results_of(judgements).comparisons["different"].any()
     assert assess_ranking(judgements, SSA_QUESTIONS, "abc", len(trial.sizes)).active == ["a", "b", "c"]
@@ -77,9 +77,9 @@ def test_equal_bots_stop_once_they_are_within_the_margin():
 
 
 def test_a_lone_bot_is_rated_to_the_end():
-    assert decide(np.zeros(0), np.zeros(0), np.array([3]), looks=9)[2].tolist() == [True]
+    assert decide(np.zeros(0), np.zeros(0), np.array([3]), analyses=9)[2].tolist() == [True]
     assert (
-        decide(np.array([math.nan]), np.array([math.nan]), np.array([9, 9]), looks=9)[2].tolist()
+        decide(np.array([math.nan]), np.array([math.nan]), np.array([9, 9]), analyses=9)[2].tolist()
         == [False] * 2
     )
 
@@ -93,6 +93,6 @@ def test_meenas_systems_are_ranked_with_a_third_of_the_labels():
     assert all(MEENA_SYSTEMS[a].ssa > MEENA_SYSTEMS[b].ssa for a, b in claims)
 
 
-def test_repeated_looks_rarely_call_equal_bots_different():
+def test_repeated_analyses_rarely_call_equal_bots_different():
     trials = (simulate(0, 0, contexts=400, stop="ranking", seed=seed) for seed in range(100))
     assert sum(bool(trial.standing.different) for trial in trials) <= 5
