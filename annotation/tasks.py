@@ -14,7 +14,7 @@ from annotation.work.absences import settle_vanished
 from annotation.work.leases import expire_leases
 from annotation.workers import background
 from annotation.workers.jobs import answer_batch, recover_lost_jobs
-from annotation.workers.sweep import Chore, wake_for_due_jobs, worker_name
+from annotation.workers.sweep import Chore, report_alive, wake_for_due_jobs, worker_name
 from annotation.workers.warming import keep_warm
 
 
@@ -38,4 +38,10 @@ def rounds_of_chores(queue: str) -> list[list[Chore]]:
         background.wake_for_computations,
     ]
     housekeeping: list[Chore] = [review_due_flags, clear_leftovers, scrub_database]
-    return [quick, [continue_launches], [poll_studies], *[housekeeping] * (queue == DEFAULT_QUEUE)]
+    return [
+        [partial(report_alive, queue)],
+        quick,
+        [continue_launches],
+        [poll_studies],
+        *[housekeeping] * (queue == DEFAULT_QUEUE),
+    ]

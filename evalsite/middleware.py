@@ -6,7 +6,6 @@ from collections.abc import Callable
 
 from django.db import DatabaseError, InterfaceError
 from django.http import HttpRequest, HttpResponse, JsonResponse
-from django.template.loader import render_to_string
 
 from annotation.addresses import HEALTH_PATH
 from annotation.campaigns.uploads import MAX_REQUEST_MEGABYTES
@@ -20,6 +19,7 @@ POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
     "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 )
+NOT_SAVED = "Your last step may not have been saved; everything before it was. Please try again in a moment."
 
 View = Callable[[HttpRequest], HttpResponse]
 
@@ -73,18 +73,16 @@ class WatchRequests:
         if not isinstance(error, OUTAGES):
             return None
         logger.error("A request failed", exc_info=error)
-        response = _unavailable(request)
+        response = _problem(request, "The site cannot store anything just now", NOT_SAVED, 503)
         response["Retry-After"] = "5"
         response._has_been_logged = True  # type: ignore[attr-defined]
         return response
 
 
-def _unavailable(request: HttpRequest) -> HttpResponse:
-    advice = "Your last step may not have been saved; everything before it was. Please try again in a moment."
+def _problem(request: HttpRequest, title: str, advice: str, status: int) -> HttpResponse:
     if request.path.startswith("/api/"):
-        return JsonResponse({"detail": advice}, status=503)
-    page = {"title": "The site cannot store anything just now", "advice": advice}
-    return HttpResponse(render_to_string("annotation/problem.html", page), status=503)
+        return JsonResponse({"detail": advice}, status=status)
+    return problem(title, advice, status)
 
 
 def refuse_large_requests(get_response: View) -> View:
@@ -97,8 +95,6 @@ def refuse_large_requests(get_response: View) -> View:
             f"One request can carry {MAX_REQUEST_MEGABYTES} MB. "
             "Compress the files with gzip, or use `evalsite launch` on the server."
         )
-        if request.path.startswith("/api/"):
-            return JsonResponse({"detail": advice}, status=413)
-        return problem(request, "These files are too large", advice, 413)
+        return _problem(request, "These files are too large", advice, 413)
 
     return check_size

@@ -1,19 +1,25 @@
-from django.urls import include, path, re_path
+from importlib import import_module
+
+from django.urls import include, path
 
 from annotation.api.endpoints import api
-from annotation.console.urls import campaign_pages, site_pages
+from annotation.console.campaigns import home
 from annotation.erasure.pages import withdraw
+from annotation.researchers.pages import sign_out
 
-_features = ("campaigns", "pay", "recruiting", "results", "planning")
+_WITH_PAGES = (
+    *(
+        f"{name}.pages"
+        for name in ("researchers", "campaigns", "pay", "recruiting", "results", "erasure", "planning")
+    ),
+    *(f"console.{name}" for name in ("campaigns", "bots", "browse", "preview", "raters", "site")),
+)
 
 urlpatterns = [
     path("", include("annotation.work.pages")),
     path("r/<slug:token>/withdraw/", withdraw, name="withdraw"),
     path("api/", api.urls),
-    re_path(
-        r"^c/(?P<name>[\w.-]{1,64})/",
-        include([*campaign_pages, *(path("", include(f"annotation.{name}.pages")) for name in _features)]),
-    ),
-    path("", include("annotation.researchers.pages")),
-    *site_pages,
+    path("", home, name="home"),
+    path("sign-out/", sign_out, name="sign-out"),
+    *(page for name in _WITH_PAGES for page in import_module(f"annotation.{name}").pages),
 ]

@@ -8,7 +8,7 @@ from pydantic import ConfigDict, Field, create_model
 
 from annotation.extensions.platforms import entry_url
 from annotation.models import Campaign
-from annotation.results.progress import campaign_progress
+from annotation.results.progress import BotProgress, Places, Queue, campaign_progress
 from annotation.results.stalls import find_stalls
 from annotation.spec.rules import CAPS, Rules
 
@@ -30,31 +30,6 @@ class Summary(Schema):
         return entry_url(campaign)
 
 
-class Places(Schema):
-    """One place is one rater's work on one item: a label, or a whole chat."""
-
-    wanted: int
-    done: int
-    held: int
-
-
-class BotStatus(Schema):
-    name: str
-    places: Places
-    replies: int
-    replies_due: int
-    replies_failed: int
-    replies_cut_off: int = Field(description="At the limit of tokens")
-    items_retired: int = Field(description="Raters kept skipping them")
-    reply_seconds: float | None
-
-
-class Queue(Schema):
-    name: str
-    workers: int
-    jobs_due: int
-
-
 class Stall(Schema):
     cause: str
     text: str
@@ -70,7 +45,7 @@ class Status(Schema):
     places: Places
     raters: int
     seconds_left: float | None = Field(description="At the pace of the last quarter of an hour")
-    bots: list[BotStatus]
+    bots: list[BotProgress]
     queues: list[Queue]
     stalls: list[Stall] = Field(description="Why it is not getting on")
 

@@ -3,6 +3,8 @@
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
+from django.db.models import QuerySet
+
 from annotation.extensions.tasks import task_of
 from annotation.models import (
     Campaign,
@@ -24,11 +26,16 @@ class Writing(NamedTuple):
     author: str
 
 
-def campaigns_rating(rater: Rater) -> set[int]:
-    """The ids of the campaigns that have taken what the rater wrote in their own."""
-    replies = Reply.objects.filter(author=rater.person_id, settings__written_in=rater.campaign.name)
+def written_by(rater: Rater) -> tuple[QuerySet[Reply], QuerySet[Transcript]]:
+    """What they wrote in their own campaign, with its copies in any other."""
     keys = Conversation.objects.filter(participants__assignment__rater=rater).values("key")
-    chats = Transcript.objects.filter(author=rater.person_id, key__in=keys)
+    replies = Reply.objects.filter(author=rater.person_id, settings__written_in=rater.campaign.name)
+    return replies, Transcript.objects.filter(author=rater.person_id, key__in=keys)
+
+
+def campaigns_rating(rater: Rater) -> set[int]:
+    """The ids of the other campaigns that have taken what the rater wrote."""
+    replies, chats = written_by(rater)
     holders = {*replies.values_list("bot__campaign", flat=True), *chats.values_list("campaign", flat=True)}
     return holders - {rater.campaign_id}
 
@@ -108,6 +115,4 @@ def withhold_excluded(computation: Computation) -> Iterator[None]:
         yield
     if count:
         with locked(pk=campaign.pk):
-            campaign.audit_entries.create(
-                text=f"An author's exclusion, or its end, has changed {count:,} of its items"
-            )
+            campaign.audit(f"An author's exclusion, or its end, has changed {count:,} of its items")

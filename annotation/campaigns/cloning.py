@@ -31,7 +31,7 @@ def clone(campaign: Campaign, name: str, owner: User) -> Campaign:
     rules = validate(Rules, campaign.rules.model_dump(mode="json") | {"name": name}, "The copy")
     with new_campaign(rules, owner) as copy:
         copy_stimuli(campaign, copy, stimuli_of(campaign))
-        copy.audit_entries.create(actor=owner.username, text=f"Cloned from {campaign.name}")
+        copy.audit(f"Cloned from {campaign.name}", owner.username)
     return copy
 
 
@@ -42,11 +42,8 @@ def copy_stimuli(campaign: Campaign, copy: Campaign, stimuli: Stimuli) -> None:
     _copy_rows(Transcript, stimuli.transcripts, copy)
     replies = list(stimuli.replies.all())
     for reply in replies:
-        reply.pk, reply.bot_id, reply.context_id = (
-            None,
-            bot_ids[reply.bot_id],
-            context_ids[reply.context_id or 0],
-        )
+        reply.pk, reply.bot_id = None, bot_ids[reply.bot_id]
+        reply.context_id = context_ids[reply.context_id or 0]
     create_rows(copy, replies)
     examples = campaign.items.filter(bot=None).values("key", "kind", "order", "content", "facts")
     store_items(copy, (Item(**example) for example in examples))

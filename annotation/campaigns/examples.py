@@ -10,9 +10,8 @@ from annotation.models import Item
 from annotation.questions import Question
 from annotation.spec.campaign_file import FIXTURES, CampaignFile
 from annotation.spec.rules import Rules, Section
-from annotation.spec.yaml_files import parse_yaml, validate
+from annotation.spec.yaml_files import Model, read_yaml
 from botrunner.errors import InputError
-from botrunner.files.tables import read_text
 
 
 class Example(Section):
@@ -32,8 +31,8 @@ class ExampleFile(Section):
 
 def reply_examples(file: CampaignFile, rules: Rules) -> Iterator[Item]:
     """Yield the examples that the rules call for: the researcher's own, or else the built-in ones."""
-    own = _read(file.examples) if file.examples else ExampleFile()
-    built_in = _read(FIXTURES / "ssa_examples.yaml")
+    own = read_examples(ExampleFile, file.examples)
+    built_in = read_examples(ExampleFile, FIXTURES / "ssa_examples.yaml")
     asked = {question.name: question for question in rules.questions}
     is_yes_no = all(asked[name].type == "binary" for name in ("sensible", "specific") if name in asked)
     fits_built_in = "sensible" in asked and is_yes_no
@@ -59,8 +58,8 @@ def example_item(
     return Item(key=f"{kind}-{order + 1}", kind=kind, order=order, content=content, facts=facts)
 
 
-def _read(path: Path) -> ExampleFile:
-    return validate(ExampleFile, parse_yaml(read_text(path), str(path)), str(path))
+def read_examples(layout: type[Model], path: Path | None) -> Model:
+    return read_yaml(layout, path) if path else layout()
 
 
 def _check_answers(examples: Sequence[Example], asked: Mapping[str, Question], place: str) -> None:

@@ -28,4 +28,4 @@ def _set_exclusion(rater: Rater, reason: str, actor: str) -> None:
         for campaign_id in campaigns_rating(rater):
             ask_for(campaign_id, Computation.Kind.AUTHORS)
         text = f"Excluded {rater.pseudonym}: {reason}" if reason else f"Reinstated {rater.pseudonym}"
-        campaign.audit_entries.create(actor=actor, text=text)
+        campaign.audit(text, actor)

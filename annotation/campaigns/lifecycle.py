@@ -51,7 +51,7 @@ def create_draft(file: CampaignFile, owner: User | None = None) -> Campaign:
     with new_campaign(rules, owner) as campaign:
         task_of(campaign).load(campaign, file)
         store_items(campaign, task_of(campaign).examples(file, rules))
-        campaign.audit_entries.create(actor=owner.username if owner else "", text="Created")
+        campaign.audit("Created", owner.username if owner else "")
     return campaign
 
 
@@ -106,7 +106,7 @@ def change_caps(campaign: Campaign, actor: str = "", **caps: Any) -> None:
         campaign.rules_json = rules.model_dump_json()
         campaign.save(update_fields=("rules_json",))
         for key, old, new in differences(plain(before.caps), plain(rules.caps)):
-            campaign.audit_entries.create(actor=actor, text=f"Changed {key} from {old} to {new}")
+            campaign.audit(f"Changed {key} from {old} to {new}", actor)
         if "chats_per_bot" in changed and campaign.state != State.DRAFT:
             ask_for(campaign.pk, Computation.Kind.ITEMS)
         if changed & {"raters_per_item", "chats_per_bot"}:

@@ -1,11 +1,8 @@
 """A campaign's caps, rules, members and audit trail, and cloning or discarding it."""
 
-from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpResponse
-from django.shortcuts import redirect, render
-from django.urls import path
-from django.views.decorators.http import require_POST
+from django.shortcuts import render
 
 from annotation.campaigns import cloning, lifecycle, revisions
 from annotation.campaigns.forms.caps import CapsForm
@@ -13,62 +10,54 @@ from annotation.campaigns.forms.rules import RulesForm, rules_as_yaml
 from annotation.models import Campaign
 from annotation.models.locking import locked
 from annotation.researchers import accounts
-from annotation.researchers.access import Request, campaign_view, errors_shown_in, posted
+from annotation.researchers.access import Pages, Request, done, errors_shown_in, posted
 
 ENTRIES_PER_PAGE = 25
+pages = Pages()
 
 
-@campaign_view
+@pages.of_campaign("settings/", "settings")
 def settings(request: Request, campaign: Campaign) -> HttpResponse:
     form = CapsForm(posted(request), campaign)
     if form.is_valid():
         with errors_shown_in(form), locked(pk=campaign.pk) as current:
             lifecycle.change_caps(current, request.user.username, **form.caps(current))
-            return _saved(request, campaign)
+            return done(request, "Saved.", "settings", campaign.name)
     return _settings_page(request, campaign, caps_form=form)
 
 
-@campaign_view
-@require_POST
+@pages.of_campaign("settings/rules/", "revise", is_button=True)
 def revise(request: Request, campaign: Campaign) -> HttpResponse:
     form = RulesForm(request.POST, request.FILES, campaign)
     if form.is_valid():
         with errors_shown_in(form), locked(pk=campaign.pk) as current:
             examples = form.cleaned_data["examples"]
             revisions.revise_draft(current, form.document(current), examples, request.user.username)
-            return _saved(request, campaign)
+            return done(request, "Saved.", "settings", campaign.name)
     return _settings_page(request, campaign, rules_form=form)
 
 
-@campaign_view
-@require_POST
+@pages.of_campaign("settings/members/", "members", is_button=True)
 def change_members(request: Request, campaign: Campaign) -> HttpResponse:
     if leaving := request.POST.get("remove"):
         accounts.remove_member(campaign, leaving, request.user)
     else:
         accounts.add_member(campaign, request.POST.get("add", "").strip(), request.user)
-    return _saved(request, campaign)
+    return done(request, "Saved.", "settings", campaign.name)
 
 
-@campaign_view
-@require_POST
+@pages.of_campaign("settings/clone/", "clone", is_button=True)
 def clone(request: Request, campaign: Campaign) -> HttpResponse:
     copy = cloning.clone(campaign, request.POST.get("name", "").strip(), request.user)
-    messages.success(request, f"This is a draft copy of {campaign.name}, with no raters or labels.")
-    return redirect("overview", copy.name)
+    return done(
+        request, f"This is a draft copy of {campaign.name}, with no raters or labels.", "overview", copy.name
+    )
 
 
-@campaign_view
-@require_POST
+@pages.of_campaign("settings/discard/", "discard", is_button=True)
 def discard(request: Request, campaign: Campaign) -> HttpResponse:
     revisions.discard_draft(campaign, request.user)
-    messages.success(request, f"The draft {campaign.name} has been discarded.")
-    return redirect("home")
-
-
-def _saved(request: Request, campaign: Campaign) -> HttpResponse:
-    messages.success(request, "Saved.")
-    return redirect("settings", campaign.name)
+    return done(request, f"The draft {campaign.name} has been discarded.", "home")
 
 
 def _settings_page(request: Request, campaign: Campaign, **forms: object) -> HttpResponse:
@@ -83,12 +72,3 @@ def _settings_page(request: Request, campaign: Campaign, **forms: object) -> Htt
         "page": entries.get_page(request.GET.get("page")),
     }
     return render(request, "annotation/campaigns/settings.html", context | forms)
-
-
-urlpatterns = [
-    path("settings/", settings, name="settings"),
-    path("settings/rules/", revise, name="revise"),
-    path("settings/members/", change_members, name="members"),
-    path("settings/clone/", clone, name="clone"),
-    path("settings/discard/", discard, name="discard"),
-]

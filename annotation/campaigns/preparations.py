@@ -16,7 +16,7 @@ def make_items(computation: Computation) -> Iterator[None]:
         yield
     with locked(pk=campaign.pk) as campaign:
         if campaign.state != Campaign.State.PREPARING:
-            campaign.audit_entries.create(text=f"Brought the items up to date; {added:,} are new")
+            campaign.audit(f"Brought the items up to date; {added:,} are new")
         elif computation.ours.delete()[0]:  # so that nobody sees it open and still being prepared
             campaign.enter(Campaign.State.OPEN)
 

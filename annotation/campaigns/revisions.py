@@ -52,7 +52,7 @@ def add_bot(campaign: Campaign, name: str, settings: Any, files: Iterable[Upload
         _check(campaign, file)
         task_of(campaign).load(campaign, file)
     with locked(pk=campaign.pk) as campaign:
-        campaign.audit_entries.create(actor=actor, text=f"Added the bot {name}")
+        campaign.audit(f"Added the bot {name}", actor)
         if campaign.state != State.DRAFT or is_launching(campaign):
             launch_after_trials(campaign, campaign.bots.filter(name=name), actor)
 
@@ -76,7 +76,7 @@ def remove_bot(campaign: Campaign, name: str, actor: str) -> None:
             raise InputError("A campaign needs a bot. Add another before you remove this one.")
         # A bot without settings came with the source, whose stimuli refers to it.
         if campaign.bots.filter(name=name, stored_settings__isnull=False).delete()[0]:
-            campaign.audit_entries.create(actor=actor, text=f"Removed the bot {name}")
+            campaign.audit(f"Removed the bot {name}", actor)
 
 
 def discard_draft(campaign: Campaign, user: User) -> None:
@@ -111,7 +111,7 @@ def revise_draft(
             _renew_examples(campaign, file, keep_own=not {"questions", "examples"}.intersection(changed))
         recount_places(campaign, campaign.items.all())
         if changed:
-            campaign.audit_entries.create(actor=actor, text=f"Changed {', '.join(changed)}")
+            campaign.audit(f"Changed {', '.join(changed)}", actor)
 
 
 def _renew_examples(campaign: Campaign, file: CampaignFile, *, keep_own: bool) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 from django.db.models import QuerySet
 
 from annotation.campaigns.authors import excluded_writers
-from annotation.campaigns.stimuli import ReadyReply, store_bot, store_contexts, store_replies, stored_contexts
+from annotation.campaigns.stimuli import store_bot, store_contexts, store_replies, stored_contexts
 from annotation.models import Campaign, Reply
 from annotation.spec.campaign_file import CampaignFile
 from botrunner import protocol
@@ -17,7 +17,7 @@ from botrunner.files.readers import read_replies, replies_by_row
 from botrunner.files.tables import read_table
 from botrunner.registry import RepliesSettings
 
-RepliesByBot = dict[str, dict[str, ReadyReply]]
+RepliesByBot = dict[str, dict[str, Reply]]
 
 
 def source_campaign(file: CampaignFile) -> Campaign | None:
@@ -58,7 +58,7 @@ def load_contexts_and_replies(campaign: Campaign, file: CampaignFile) -> None:
             store_replies(bot, _replies_of_file(settings, contexts), context_ids)
 
 
-def _replies_of_file(settings: RepliesSettings, context_keys: Collection[str]) -> dict[str, ReadyReply]:
+def _replies_of_file(settings: RepliesSettings, context_keys: Collection[str]) -> dict[str, Reply]:
     replies = read_replies(settings.file)
     unknown = [key for key in replies if key not in context_keys]
     # A file for more contexts than are used is fine; an unknown id beside a gap is likely a slip.
@@ -90,8 +90,8 @@ def _replies_of_table(path: Path, context_keys: Collection[str]) -> RepliesByBot
     return replies
 
 
-def _ready(reply: protocol.Reply, settings: dict[str, Any]) -> ReadyReply:
-    return ReadyReply(reply.text, settings, reasoning=reply.reasoning, ending=reply.ending)
+def _ready(reply: protocol.Reply, settings: dict[str, Any]) -> Reply:
+    return Reply(**vars(reply) | {"settings": settings})
 
 
 def _replies_of_campaign(earlier: Campaign, contexts: dict[str, tuple[str, ...]]) -> RepliesByBot:
@@ -102,9 +102,7 @@ def _replies_of_campaign(earlier: Campaign, contexts: dict[str, tuple[str, ...]]
         if (reply.author, reply.settings.get("written_in")) in excluded:
             continue
         if reply.context and list(contexts.get(reply.context.key, ())) == reply.context.turns:
-            replies[reply.bot.name][reply.context.key] = ReadyReply(
-                reply.text, reply.settings, reply.author, reply.reasoning, reply.ending
-            )
+            replies[reply.bot.name][reply.context.key] = reply
     if not replies:
         raise InputError(f"source: {earlier.name} has no replies to these contexts yet.")
     return replies

@@ -4,7 +4,6 @@ import hashlib
 import json
 import random
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
 from annotation.models import Assignment, Bot, Campaign, Computation, Context, Item, Reply
@@ -18,17 +17,8 @@ from botrunner.registry import BotSettings
 FROZEN = "That is fixed once a campaign is launched; change it back, or give the campaign a new name."
 
 
-@dataclass(frozen=True)
-class ReadyReply:
-    text: str
-    settings: dict[str, Any] = field(default_factory=dict)
-    author: str = ""
-    reasoning: str = ""
-    ending: str = "stop"
-
-
 def item_key(*identity: Any) -> str:
-    """An id that the same stimuli gets in every campaign, so that campaigns can be joined on it."""
+    """An id that the same stimulus gets in every campaign, so that campaigns can be joined on it."""
     return hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:16]
 
 
@@ -86,29 +76,28 @@ def _is_as_stored(bot: Bot, key: str, value: Any) -> bool:
     return value == (bot.settings.model_dump(mode="json") | (bot.stored_settings or {})).get(key)
 
 
-def store_replies(bot: Bot, replies: Mapping[str, ReadyReply], context_ids: Mapping[str, int]) -> None:
-    """Store replies, by their context's key."""
+def store_replies(bot: Bot, replies: Mapping[str, Reply], context_ids: Mapping[str, int]) -> None:
+    """Store copies of these replies, which are by their context's key."""
+    for key, reply in replies.items():
+        reply.pk, reply.bot, reply.context_id = None, bot, context_ids[key]
     stored = {key: rest for key, *rest in bot.replies.values_list("context__key", "text", "author")}
     for key in filter(stored.__contains__, replies):
         (text, author), reply = stored[key], replies[key]
         if author and reply.author and (text, author) != (reply.text, reply.author):
-            _take_rewritten(bot, key, reply)
+            _take_rewritten(bot, reply)
         # Release 0.1.0 stored a reply with its reasoning in it.
         elif text != reply.text and split_reasoning(text)[1] != reply.text:
             raise InputError(f"The reply of {bot.name} to {key} differs from the stored one. {FROZEN}")
-    new = ((key, reply) for key, reply in replies.items() if key not in stored)
-    create_rows(
-        bot.campaign, (Reply(bot_id=bot.pk, context_id=context_ids[key], **vars(reply)) for key, reply in new)
-    )
+    create_rows(bot.campaign, (reply for key, reply in replies.items() if key not in stored))
 
 
-def _take_rewritten(bot: Bot, key: str, reply: ReadyReply) -> None:
+def _take_rewritten(bot: Bot, reply: Reply) -> None:
     """A rater has corrected their reply, or has written one in place of an excluded rater's.
 
     A text that raters have been assigned stays while its author counts, as their labels are about it.
     """
     with locked(pk=bot.campaign_id) as campaign:
-        if not (old := bot.replies.filter(context__key=key).first()):
+        if not (old := bot.replies.filter(context=reply.context).first()):
             return
         authored = campaign.items.filter(ineligibilities__person=old.author, context=old.context_id)
         items = [item for item in authored if bot.pk in item.bot_ids]
@@ -121,6 +110,6 @@ def _take_rewritten(bot: Bot, key: str, reply: ReadyReply) -> None:
                 item.content[name] = old.text
                 Item.objects.filter(pk=item.pk).update(content=item.content, **{name: None})
         old.delete()
-        bot.replies.create(context_id=old.context_id, **vars(reply))
+        reply.save()
         if items:
             campaign.computations.create(kind=Computation.Kind.ITEMS)

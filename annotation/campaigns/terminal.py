@@ -49,7 +49,7 @@ def see_launch_through(
         waiting = launch_after_trials(campaign, untried if tries_bots else (), "")
         ours = campaign.launches.filter(pk=waiting.pk if waiting else 0)
         try:
-            watch.until_done(ours, partial(continue_launches, campaign=campaign), "{}")
+            watch.until_done(ours, partial(continue_launches, campaign=campaign), "bots.{}")
         except BaseException:
             with locked(pk=campaign.pk):
                 is_undone = ours.delete()[0]

@@ -3,31 +3,30 @@
 from typing import Any
 
 from django import forms
-from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.views.decorators.http import require_POST
 
 from annotation.campaigns import launching, revisions
 from annotation.campaigns.forms.fields import YamlField
 from annotation.console.new_campaign import bot_choices, chosen_bot
 from annotation.models import Bot, Campaign, Job, Worker
-from annotation.researchers.access import Request, campaign_view, errors_shown_in, posted
+from annotation.researchers.access import Pages, Request, done, errors_shown_in, posted
 from annotation.researchers.redaction import settings_without_folders
 from annotation.tasktypes.live.chats import MAX_MESSAGE
 from annotation.workers.generation import trial_reply
 from botrunner.errors import InputError
 
+pages = Pages()
 
-@campaign_view
+
+@pages.of_campaign("bots/", "bots")
 def bots(request: Request, campaign: Campaign) -> HttpResponse:
     form = AddBotForm(posted(request), request.FILES or None)
     if form.is_valid():
         with errors_shown_in(form):
             name, files = form.cleaned_data["name"], filter(None, [form.cleaned_data["replies"]])
             revisions.add_bot(campaign, name, form.bot_settings(), files, request.user.username)
-            messages.success(request, f"{name} has been added.")
-            return redirect("overview", campaign.name)
+            return done(request, f"{name} has been added.", "overview", campaign.name)
     context = {
         "campaign": campaign,
         "bots": list(map(_describe, campaign.bots.all())),
@@ -50,8 +49,7 @@ def _describe(bot: Bot) -> dict[str, Any]:
     }
 
 
-@campaign_view
-@require_POST
+@pages.of_campaign("bots/try/", "try-bot", is_button=True)
 def try_bot(request: Request, campaign: Campaign) -> HttpResponse:
     message = request.POST.get("message", "").strip()[:MAX_MESSAGE]
     launching.try_bot(
@@ -60,8 +58,7 @@ def try_bot(request: Request, campaign: Campaign) -> HttpResponse:
     return redirect("bots", campaign.name)
 
 
-@campaign_view
-@require_POST
+@pages.of_campaign("bots/remove/", "remove-bot", is_button=True)
 def remove_bot(request: Request, campaign: Campaign) -> HttpResponse:
     revisions.remove_bot(campaign, request.POST.get("bot", ""), request.user.username)
     return redirect("bots", campaign.name)

@@ -4,13 +4,14 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from annotation.models import Campaign
-from annotation.researchers.access import Request, campaign_view
+from annotation.researchers.access import Pages, Request
 from annotation.results.browsing import Filters, find_items, lay_out
 
 MAX_SEARCH = 200
+pages = Pages()
 
 
-@campaign_view
+@pages.of_campaign("browse/", "browse")
 def browse(request: Request, campaign: Campaign) -> HttpResponse:
     bots = {bot.name: bot for bot in campaign.bots.all()}
     answers = {

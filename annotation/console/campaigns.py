@@ -1,11 +1,9 @@
 """The list of campaigns, making one, and watching and steering it."""
 
-from django.contrib import messages
 from django.core.paginator import Paginator
 from django.db.models import Count, Q, Sum
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
-from django.views.decorators.http import require_POST
 
 from annotation.campaigns import launching, lifecycle
 from annotation.campaigns.uploads import MAX_REQUEST_MEGABYTES, draft_from_web
@@ -15,8 +13,9 @@ from annotation.extensions.tasks import task_of
 from annotation.models import Campaign
 from annotation.models.locking import locked
 from annotation.researchers.access import (
+    Pages,
     Request,
-    campaign_view,
+    done,
     errors_shown_in,
     go_back,
     posted,
@@ -31,6 +30,7 @@ from botrunner.errors import InputError
 
 CAMPAIGNS_PER_PAGE = 30
 LEASES_SHOWN = 10
+pages = Pages()
 
 
 @researcher_view
@@ -43,12 +43,12 @@ def campaign_list(request: Request) -> HttpResponse:
     return render(request, "annotation/console/campaigns.html", {"page": page})
 
 
-@researcher_view
+@pages.of_researcher("new/", "new")
 def new_campaign(request: Request) -> HttpResponse:
     return _create(request, CampaignForm(posted(request), request.FILES or None, request.user), "new.html")
 
 
-@researcher_view
+@pages.of_researcher("new/file/", "upload")
 def upload_campaign(request: Request) -> HttpResponse:
     return _create(request, CampaignFileForm(posted(request), request.FILES or None), "upload.html")
 
@@ -63,7 +63,7 @@ def _create(request: Request, form: CampaignForm | CampaignFileForm, template: s
     )
 
 
-@campaign_view
+@pages.of_campaign("", "overview")
 def overview(request: Request, campaign: Campaign) -> HttpResponse:
     progress = campaign_progress(campaign)
     context = {
@@ -79,23 +79,19 @@ def overview(request: Request, campaign: Campaign) -> HttpResponse:
     return render(request, "annotation/console/overview.html", context)
 
 
-@campaign_view
-@require_POST
+@pages.of_campaign("launch/", "launch", is_button=True)
 def launch(request: Request, campaign: Campaign) -> HttpResponse:
     launching.launch_draft(campaign, request.user.username)
     return redirect("overview", campaign.name)
 
 
-@campaign_view
-@require_POST
+@pages.of_campaign("retry/", "retry", is_button=True)
 def retry_replies(request: Request, campaign: Campaign) -> HttpResponse:
     launching.retry_failed(campaign, request.user.username)
-    messages.success(request, "What failed is being tried again.")
-    return redirect("overview", campaign.name)
+    return done(request, "What failed is being tried again.", "overview", campaign.name)
 
 
-@campaign_view
-@require_POST
+@pages.of_campaign("state/", "state", is_button=True)
 def change_state(request: Request, campaign: Campaign) -> HttpResponseBase:
     if (state := request.POST.get("state")) not in lifecycle.STATES_BEFORE:
         raise InputError("A campaign can be made open, paused or closed.")

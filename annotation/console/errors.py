@@ -12,4 +12,4 @@ def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
         # Signing in renews the cookie, which outdates every page that was open before.
         messages.error(request, "That page was from an earlier sign-in, so nothing was changed. Do it again.")
         return go_back(request)
-    return missing_cookie(request)
+    return missing_cookie()

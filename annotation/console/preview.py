@@ -8,14 +8,15 @@ from django.shortcuts import redirect
 from annotation.console.previews import next_page, previewing, send_form, work_to_come
 from annotation.models import Campaign
 from annotation.questions import MAX_TEXT_ANSWER, AnswerError
-from annotation.researchers.access import Request, campaign_view
+from annotation.researchers.access import Pages, Request
 from annotation.work import flow
 from annotation.work.pages import render_page
 
 MAX_FORMS = 100  # each request replays them all
+pages = Pages()
 
 
-@campaign_view
+@pages.of_campaign("preview/", "preview")
 def preview(request: Request, campaign: Campaign) -> HttpResponse:
     # A walk through other rules might not replay.
     subject = [campaign.token, campaign.audit_entries.count()]

@@ -21,7 +21,7 @@ from annotation.pay.rule import Place
 from annotation.work import flow
 from annotation.work.people import find_person
 from annotation.work.raters import advance
-from annotation.workers.jobs import PATIENCE, claim, record
+from annotation.workers.jobs import claim, record
 from botrunner import protocol
 from botrunner.errors import InputError
 
@@ -58,7 +58,7 @@ def send_form(rater: Rater, form: Mapping[str, str]) -> None:
     flow.next_page(rater)
     flow.apply_form(rater, {name: text for name, text in form.items() if name != "place"})
     for job in Job.objects.filter(bot__campaign=rater.campaign, ended_at=None).select_related("bot"):
-        claimed = claim(job.bot, Job.objects.filter(pk=job.pk), 1, PATIENCE[job.kind], "preview")
+        claimed = claim(job.bot, Job.objects.filter(pk=job.pk), 1, "preview")
         record(job.bot, claimed, [protocol.Reply("(The bot's reply will stand here.)", {})])
 
 

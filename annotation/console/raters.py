@@ -3,16 +3,14 @@
 import json
 from typing import Any
 
-from django.contrib import messages
 from django.core.paginator import Paginator
 from django.db.models import Q
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.views.decorators.http import require_POST
 
 from annotation.campaigns import exclusion
 from annotation.models import Campaign, Rater
-from annotation.researchers.access import Request, campaign_view
+from annotation.researchers.access import Pages, Request, done
 from annotation.results.browsing import PAGE_SIZE, lay_out
 from annotation.results.cache import cached_results
 from annotation.results.downloads import RATER_FIGURES
@@ -30,9 +28,10 @@ GROUPS = {
     "flagged": ~Q(flags={}),
     "excluded": ~Q(exclusion_reason=""),
 }
+pages = Pages()
 
 
-@campaign_view
+@pages.of_campaign("raters/", "raters")
 def raters(request: Request, campaign: Campaign) -> HttpResponse:
     chosen = campaign.raters.filter(
         GROUPS.get(request.GET.get("show", ""), Q()), pseudonym__icontains=request.GET.get("name", "").strip()
@@ -46,7 +45,7 @@ def raters(request: Request, campaign: Campaign) -> HttpResponse:
     return render(request, "annotation/console/raters.html", context)
 
 
-@campaign_view
+@pages.of_campaign("raters/<slug:pseudonym>/", "rater")
 def rater(request: Request, campaign: Campaign, pseudonym: str) -> HttpResponse:
     rater = get_object_or_404(campaign.raters, pseudonym=pseudonym)
     page = Paginator(work_of(rater), PAGE_SIZE).get_page(request.GET.get("page"))
@@ -62,23 +61,25 @@ def rater(request: Request, campaign: Campaign, pseudonym: str) -> HttpResponse:
     return render(request, "annotation/console/rater.html", context)
 
 
-@campaign_view
-@require_POST
+@pages.of_campaign("raters/<slug:pseudonym>/exclude/", "exclude", is_button=True)
 def exclude(request: Request, campaign: Campaign, pseudonym: str) -> HttpResponse:
     if not (reason := request.POST.get("reason", "").strip()[:MAX_REASON]):
         raise InputError("Give a reason. It goes in the audit trail and in the report's methods.")
     exclusion.exclude(get_object_or_404(campaign.raters, pseudonym=pseudonym), reason, request.user.username)
     when = "" if campaign.state == Campaign.State.OPEN else " once the campaign is open"
-    messages.success(request, f"Their labels are left out. Other raters get that work{when}.")
-    return redirect("rater", campaign.name, pseudonym)
+    return done(
+        request,
+        f"Their labels are left out. Other raters get that work{when}.",
+        "rater",
+        campaign.name,
+        pseudonym,
+    )
 
 
-@campaign_view
-@require_POST
+@pages.of_campaign("raters/<slug:pseudonym>/reinstate/", "reinstate", is_button=True)
 def reinstate(request: Request, campaign: Campaign, pseudonym: str) -> HttpResponse:
     exclusion.reinstate(get_object_or_404(campaign.raters, pseudonym=pseudonym), request.user.username)
-    messages.success(request, "Their labels count again.")
-    return redirect("rater", campaign.name, pseudonym)
+    return done(request, "Their labels count again.", "rater", campaign.name, pseudonym)
 
 
 def _figures(campaign: Campaign) -> dict[str, Any]:
@@ -86,8 +87,7 @@ def _figures(campaign: Campaign) -> dict[str, Any]:
     return json.loads(cached_results(campaign).read(RATER_FIGURES) or "{}")
 
 
-@campaign_view
-@require_POST
+@pages.of_campaign("recruiting/find/", "find_rater", is_button=True)
 def find(request: Request, campaign: Campaign) -> HttpResponse:
     """By POST, so that the id is in no address and no log."""
     wanted = request.POST.get("id", "").strip()
@@ -96,8 +96,7 @@ def find(request: Request, campaign: Campaign) -> HttpResponse:
     return redirect("rater", campaign.name, rater.pseudonym)
 
 
-@campaign_view
-@require_POST
+@pages.of_campaign("raters/<slug:pseudonym>/resume-link/", "resume_link", is_button=True)
 def resume_link(request: Request, campaign: Campaign, pseudonym: str) -> HttpResponse:
     rater = get_object_or_404(campaign.raters, pseudonym=pseudonym, erased_at=None)
     link = issue_resume_link(rater, request.user.username)

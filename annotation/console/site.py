@@ -2,40 +2,37 @@
 
 import yaml
 from django import forms
-from django.contrib import messages
 from django.contrib.auth import update_session_auth_hash
 from django.contrib.auth.models import User
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.views.decorators.http import require_POST
 
 from annotation.campaigns.forms.fields import YamlField
 from annotation.campaigns.registered_bots import register_bot
 from annotation.models import RegisteredBot, Worker
 from annotation.researchers import accounts
-from annotation.researchers.access import Request, errors_shown_in, posted, refuse_repeat, superuser_view
+from annotation.researchers.access import Pages, Request, done, errors_shown_in, posted, refuse_repeat
+
+pages = Pages()
 
 
-@superuser_view
+@pages.of_superuser("site/", "site")
 def site(request: Request) -> HttpResponse:
     form = RegisterBotForm(posted(request))
     if form.is_valid():
         with errors_shown_in(form):
             register_bot(**form.cleaned_data)
-            messages.success(request, f"Researchers can now use {form.cleaned_data['name']}.")
-            return redirect("site")
+            return done(request, f"Researchers can now use {form.cleaned_data['name']}.", "site")
     return _site_page(request, bot_form=form)
 
 
-@superuser_view
-@require_POST
+@pages.of_superuser("site/bots/remove/", "unregister-bot", is_button=True)
 def unregister_bot(request: Request) -> HttpResponse:
     RegisteredBot.objects.filter(name=request.POST.get("name", "")).delete()
     return redirect("site")
 
 
-@superuser_view
-@require_POST
+@pages.of_superuser("site/researchers/", "admit-researcher", is_button=True)
 def admit_researcher(request: Request) -> HttpResponse:
     refuse_repeat(
         request, "That password has been made, and cannot be shown again. If you lack it, make another."
@@ -52,15 +49,13 @@ def admit_researcher(request: Request) -> HttpResponse:
     return _site_page(request, researcher_form=form)
 
 
-@superuser_view
-@require_POST
+@pages.of_superuser("site/researchers/bar/", "bar-researcher", is_button=True)
 def bar_researcher(request: Request) -> HttpResponse:
     accounts.end_access(_colleague(request))
     return redirect("site")
 
 
-@superuser_view
-@require_POST
+@pages.of_superuser("site/researchers/rights/", "researcher-rights", is_button=True)
 def change_rights(request: Request) -> HttpResponse:
     accounts.set_superuser(_colleague(request), request.POST.get("superuser") == "yes")
     return redirect("site")

@@ -4,9 +4,10 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from annotation.campaigns.authors import written_by
 from annotation.erasure.scrubbing import scrub_database
 from annotation.extensions.tasks import task_of
-from annotation.models import Conversation, Ineligibility, Item, Judgement, Rater, Reply, Revision, Transcript
+from annotation.models import Conversation, Ineligibility, Item, Judgement, Rater, Reply, Revision
 from annotation.models.locking import locked
 from annotation.pay.ledger import balance
 from annotation.results.cache import discard_snapshots
@@ -32,15 +33,14 @@ def erase(rater: Rater, actor: str = "") -> None:
         _delete_answers(rater)
         _drop_ids(rater)
         text = f"Erased {rater.pseudonym}" if actor else f"{rater.pseudonym} withdrew, and was erased"
-        campaign.audit_entries.create(actor=actor, text=text)
+        campaign.audit(text, actor)
         transaction.on_commit(scrub_database, robust=True)
 
 
 def _delete_writings(rater: Rater) -> None:
     """Delete their replies and chats and all copies of them, but not what they wrote for other studies."""
-    replies = Reply.objects.filter(author=rater.person_id, settings__written_in=rater.campaign.name)
+    replies, transcripts = written_by(rater)
     chats = Conversation.objects.filter(participants__assignment__rater=rater)
-    transcripts = Transcript.objects.filter(author=rater.person_id, key__in=chats.values("key"))
     writings = [{text} for text in {*replies.values_list("text", flat=True), *_ever_written(rater)}]
     writings += [{turn.text for turn in chat.turns.all()} for chat in chats.prefetch_related("turns")]
     if not writings:
@@ -63,7 +63,7 @@ def _delete_writings(rater: Rater) -> None:
             replies.filter(bot__campaign=holder).delete()
             transcripts.filter(campaign=holder).delete()
             discard_snapshots(holder)
-            holder.audit_entries.create(text="Deleted an erased rater's texts, and any labels on them")
+            holder.audit("Deleted an erased rater's texts, and any labels on them")
 
 
 def _ever_written(rater: Rater) -> set[str]:

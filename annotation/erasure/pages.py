@@ -1,17 +1,18 @@
 """The pages that erase a rater: their own, and a researcher's."""
 
-from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_http_methods, require_POST
+from django.views.decorators.http import require_http_methods
 
 from annotation.erasure.erasing import erase
 from annotation.models import Campaign
-from annotation.researchers.access import Request, campaign_view
+from annotation.researchers.access import Pages, Request, done
 from annotation.work import raters
 from annotation.work.errors import problem
 from botrunner.errors import InputError
+
+pages = Pages()
 
 
 @never_cache
@@ -22,7 +23,7 @@ def withdraw(request: HttpRequest, token: str) -> HttpResponse:
         advice = (
             "Open this page in the browser in which you took part, or ask the researcher to erase your data."
         )
-        return problem(request, "We cannot tell who you are", advice, 403)
+        return problem("We cannot tell who you are", advice, 403)
     if request.method == "POST" and rater.consented_at:
         erase(rater)
     elif rater.consented_at and not rater.erased_at:
@@ -32,12 +33,16 @@ def withdraw(request: HttpRequest, token: str) -> HttpResponse:
     return redirect(campaign.rater_path)
 
 
-@campaign_view
-@require_POST
+@pages.of_campaign("raters/<slug:pseudonym>/erase/", "erase_rater", is_button=True)
 def erase_rater(request: Request, campaign: Campaign, pseudonym: str) -> HttpResponse:
     rater = get_object_or_404(campaign.raters, pseudonym=pseudonym)
     if request.POST.get("confirm", "").strip() != pseudonym:
         raise InputError(f"Nothing was erased. Type {pseudonym} to confirm.")
     erase(rater, request.user.username)
-    messages.success(request, f"{pseudonym} is erased. Delete any exports that you made before.")
-    return redirect("rater", campaign.name, pseudonym)
+    return done(
+        request,
+        f"{pseudonym} is erased. Delete any exports that you made before.",
+        "rater",
+        campaign.name,
+        pseudonym,
+    )

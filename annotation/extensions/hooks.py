@@ -1,4 +1,4 @@
-"""The events by which a floor sets off something above it. `annotation.apps` connects their listeners."""
+"""The events by which a floor sets off something above it. `annotation.wiring` connects their listeners."""
 
 from collections.abc import Callable
 from typing import Any, Generic, ParamSpec, TypeVar

@@ -60,7 +60,7 @@ class Size:
 
 
 class Timing(NamedTuple):
-    """The time that an item is paid for. One of more than the fewest turns earns more, in proportion."""
+    """For pay. An item of more than the fewest turns earns more, in proportion."""
 
     seconds: int
     fewest_turns: int = 1
@@ -77,6 +77,8 @@ class Task(ABC):
     """Draws what `show` returns, as "PACKAGE/NAME" for the file NAME in that package's `templates`."""
     instructions = "annotation/tasktypes/static_instructions.html"
     example_template = "annotation/tasktypes/static.html"
+    seconds = 30
+    """The time that an item is paid for."""
     pay_notes: Sequence[str] = ()
     """On the consent page: what unfinished work earns, if anything, and then any further terms."""
 
@@ -129,7 +131,7 @@ class Task(ABC):
     def size(self, campaign: Campaign) -> Size: ...
 
     def timing(self, rules: Rules) -> Timing:
-        return Timing(30)
+        return Timing(self.seconds)
 
     def begin(self, assignment: Assignment) -> None:  # noqa: B027
         """An item has been leased."""

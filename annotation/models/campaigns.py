@@ -52,10 +52,13 @@ class Campaign(models.Model):
     def rater_url(self) -> str:
         return site_url() + self.rater_path
 
+    def audit(self, text: str, actor: str = "") -> None:
+        self.audit_entries.create(actor=actor, text=text)
+
     def enter(self, state: State, actor: str = "") -> None:
         """Call it with the campaign locked."""
         if self.state != state:
-            self.audit_entries.create(actor=actor, text=f"Went from {self.state} to {state}")
+            self.audit(f"Went from {self.state} to {state}", actor)
             self.state = state
             self.save(update_fields=("state",))
 

@@ -6,13 +6,12 @@ from functools import partial
 from itertools import groupby
 from operator import attrgetter
 
-from django.contrib import messages
 from django.core.paginator import Paginator
 from django.db.models import Count, Min
 from django.http import Http404, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
-from django.urls import path, reverse
-from django.views.decorators.http import require_http_methods, require_POST
+from django.urls import reverse
+from django.views.decorators.http import require_http_methods
 
 from annotation.extensions.platforms import platform_of
 from annotation.extensions.tasks import task_of
@@ -23,7 +22,7 @@ from annotation.pay.files import PAYMENT_FILES
 from annotation.pay.ledger import UNDER_WAY
 from annotation.pay.rule import Terms
 from annotation.pay.spend import campaign_spend, top_up_factor
-from annotation.researchers.access import Request, campaign_view
+from annotation.researchers.access import Pages, Request, done
 from botrunner.errors import InputError
 
 State = Payment.State
@@ -45,9 +44,10 @@ CHANGES: dict[str, Callable[..., None]] = {
     "as_bonus": payouts.pay_as_bonus,
     "by_approval": payouts.pay_by_approval,
 }
+pages = Pages()
 
 
-@campaign_view
+@pages.of_campaign("pay/", "pay")
 def show(request: Request, campaign: Campaign) -> HttpResponse:
     spend, payments = campaign_spend(campaign), campaign.payments.select_related("rater")
     view = request.GET.get("view", "") if request.GET.get("view") in VIEWS else "unpaid"
@@ -96,22 +96,20 @@ def _ids(form: QueryDict) -> list[int]:
     return [int(word) for word in _listed(form, "ids") if word.isdecimal() and len(word) < 16]
 
 
-@campaign_view
+@pages.of_campaign("pay/preview/", "preview_pay")
 @require_http_methods(["GET", "POST"])
 def preview(request: Request, campaign: Campaign) -> HttpResponse:
     if request.method == "POST":
         fingerprint = request.POST.get("fingerprint", "")
         shown = payouts.confirm(campaign, _ids(request.POST), fingerprint, request.user.username)
-        done = "A worker will send it to Prolific." if shown.by_api else "The payment file is ready below."
-        messages.success(request, f"Confirmed. {done}")
-        return redirect(reverse("pay", args=[campaign.name]) + "?view=under_way")
+        sequel = "A worker will send it to Prolific." if shown.by_api else "The payment file is ready below."
+        return done(request, f"Confirmed. {sequel}", reverse("pay", args=[campaign.name]) + "?view=under_way")
     ids = _ids(request.GET) or list(payouts.payable(campaign).values_list("pk", flat=True))
     context = {"campaign": campaign, "preview": payouts.preview(campaign, ids), "wanted": len(ids)}
     return render(request, "annotation/pay/preview.html", context)
 
 
-@campaign_view
-@require_POST
+@pages.of_campaign("pay/change/", "change_pay", is_button=True)
 def change(request: Request, campaign: Campaign) -> HttpResponse:
     stamps, action = _listed(request.POST, "sums"), request.POST.get("action", "")
     if not stamps or action not in ("preview", *CHANGES):
@@ -120,34 +118,24 @@ def change(request: Request, campaign: Campaign) -> HttpResponse:
         if action == "preview":
             return redirect(f"{reverse('preview_pay', args=[campaign.name])}?ids={','.join(map(str, ids))}")
         CHANGES[action](campaign, ids, actor=request.user.username)
-    messages.success(request, "The ledger is up to date.")
-    return redirect("pay", campaign.name)
+    return done(request, "The ledger is up to date.", "pay", campaign.name)
 
 
-@campaign_view
-@require_POST
+@pages.of_campaign("pay/top-up/", "top_up", is_button=True)
 def top_up(request: Request, campaign: Campaign) -> HttpResponse:
     spend, shown = campaign_spend(campaign), request.POST.get("total", "")
     if not (spend and (factor := top_up_factor(campaign, spend)) and shown.isdecimal() and len(shown) < 16):
         raise InputError(payouts.STALE)
     payouts.top_up(campaign, factor, int(shown), request.user.username)
-    messages.success(request, "The top-ups are owed now. Nothing is paid until you confirm it.")
-    return redirect("pay", campaign.name)
+    return done(
+        request, "The top-ups are owed now. Nothing is paid until you confirm it.", "pay", campaign.name
+    )
 
 
-@campaign_view
+@pages.of_campaign("pay/files/<slug:file>.csv", "payment_file")
 def download(request: Request, campaign: Campaign, file: str) -> HttpResponse:
     if file not in PAYMENT_FILES:
         raise Http404
     disposition = {"Content-Disposition": f'attachment; filename="{campaign.name}-{file}.csv"'}
     text = PAYMENT_FILES[file](campaign, request.GET.get("batch", ""))
     return HttpResponse(text, content_type="text/csv; charset=utf-8", headers=disposition)
-
-
-urlpatterns = [
-    path("pay/", show, name="pay"),
-    path("pay/preview/", preview, name="preview_pay"),
-    path("pay/change/", change, name="change_pay"),
-    path("pay/top-up/", top_up, name="top_up"),
-    path("pay/files/<slug:file>.csv", download, name="payment_file"),
-]

@@ -184,7 +184,7 @@ def top_up(campaign: Campaign, factor: Fraction, shown_total: int, actor: str) -
                 rater.top_up += added[rater.pk]
                 balance(rater)
         total = format_money(shown_total, campaign.rules.pay.currency)
-        campaign.audit_entries.create(actor=actor, text=f"Topped up {len(added):,} raters by {total} in all")
+        campaign.audit(f"Topped up {len(added):,} raters by {total} in all", actor)
 
 
 @contextmanager
@@ -201,4 +201,4 @@ def _audit(campaign: Campaign, actor: str, deed: str, payments: Sequence[Payment
         raise InputError("None of those sums can be changed in that way, so nothing was done.")
     total = format_money(sum(row.amount for row in payments), payments[0].currency)
     count = f"{len(payments):,} sum{'s' * (len(payments) > 1)}"
-    campaign.audit_entries.create(actor=actor, text=f"{deed}: {count}, {total}")
+    campaign.audit(f"{deed}: {count}, {total}", actor)

@@ -130,12 +130,12 @@ class Place:
 
 @dataclass(frozen=True)
 class Cost:
-    """`pay` and `total`, which has the platform's fee, are in minor units."""
+    """`pay` and `total`, which has the platform's fee, are in minor units; None for an unpaid campaign."""
 
     raters: int
     hours: float
-    pay: int
-    total: int
+    pay: int | None
+    total: int | None
 
 
 def estimate_cost(rules: Rules, items: int, raters: int | None = None) -> Cost:
@@ -149,7 +149,11 @@ def estimate_cost(rules: Rules, items: int, raters: int | None = None) -> Cost:
     each = Fraction(math.ceil(items * rules.items_per_rater / work_each), raters)
     terms = Terms.on_offer(rules)
     hours, price = float(raters * terms.seconds(each) / 3600), terms.price(each)
-    return Cost(raters, hours, raters * price, raters * terms.cost_of(price))
+    return (
+        Cost(raters, hours, raters * price, raters * terms.cost_of(price))
+        if rules.pay
+        else Cost(raters, hours, None, None)
+    )
 
 
 def warn_of_low_rate(hourly: int, currency: str, subject: str) -> list[str]:

@@ -5,14 +5,15 @@ from typing import Any
 from django import forms
 from django.http import HttpResponse
 from django.shortcuts import render
-from django.urls import path
 
 from annotation.models import Campaign, Worker
 from annotation.models.campaigns import DEFAULT_QUEUE
 from annotation.planning.cache import ask_for_plan
 from annotation.planning.tables import plan_tables
-from annotation.researchers.access import Request, campaign_view
+from annotation.researchers.access import Pages, Request
 from annotation.researchers.accounts import visible_campaigns
+
+pages = Pages()
 
 
 class PlanForm(forms.Form):
@@ -32,7 +33,7 @@ class PlanForm(forms.Form):
         pilots.label_from_instance = lambda pilot: pilot.name + " (simulated)" * pilot.rules.simulated
 
 
-@campaign_view
+@pages.of_campaign("plan/", "plan")
 def plan(request: Request, campaign: Campaign) -> HttpResponse:
     form = PlanForm(request)
     stored = ask_for_plan(campaign, **form.cleaned_data) if form.is_valid() else None
@@ -44,6 +45,3 @@ def plan(request: Request, campaign: Campaign) -> HttpResponse:
         "has_worker": Worker.objects.alive().filter(queue=DEFAULT_QUEUE).exists,
     }
     return render(request, "annotation/planning/plan.html", context)
-
-
-urlpatterns = [path("plan/", plan, name="plan")]

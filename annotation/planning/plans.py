@@ -79,7 +79,7 @@ class _Planner:
         raters = max(estimate_cost(self.rules, assignments).raters, self.raters_each * self.size.versions)
         cost, pay = estimate_cost(self.rules, assignments, raters), self.rules.pay
         amounts = {
-            name: float(to_major(amount, pay.currency)) if pay else None
+            name: float(to_major(amount, pay.currency)) if pay and amount is not None else None
             for name, amount in (("pay", cost.pay), ("cost", cost.total))
         }
         labels = round(assignments * fmean(self.size.labels_each))

@@ -4,12 +4,10 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from django.contrib import messages
 from django.db.models import Count
 from django.http import Http404, HttpResponse
-from django.shortcuts import redirect, render
-from django.urls import path
-from django.views.decorators.http import require_http_methods, require_POST
+from django.shortcuts import render
+from django.views.decorators.http import require_http_methods
 
 from annotation.campaigns.uploads import received
 from annotation.extensions.platforms import entry_url
@@ -20,7 +18,7 @@ from annotation.recruiting.prolific import api, offers, studies
 from annotation.recruiting.prolific.forms import NewStudyForm, OwnStudyForm, PlacesForm, SpendForm, cleaned
 from annotation.recruiting.prolific.records import study_of
 from annotation.recruiting.prolific.statuses import take_export
-from annotation.researchers.access import Request, campaign_view
+from annotation.researchers.access import Pages, Request, done
 from annotation.spec.money import to_major, to_minor
 from botrunner.errors import InputError
 
@@ -28,9 +26,10 @@ DESCRIPTION = (
     "You will judge conversations with chatbots. Chatbots can say things that are offensive or untrue, and "
     "you can skip anything that upsets you. If you stop early, what you did is paid as a bonus."
 )
+pages = Pages()
 
 
-@campaign_view
+@pages.of_campaign("recruiting/", "recruiting")
 def show(request: Request, campaign: Campaign) -> HttpResponse:
     context = {
         "campaign": campaign,
@@ -71,48 +70,46 @@ def _prolific(campaign: Campaign) -> dict[str, Any]:
     }
 
 
-def _done(request: Request, campaign: Campaign, message: str) -> HttpResponse:
-    messages.success(request, message)
-    return redirect("recruiting", campaign.name)
-
-
-@campaign_view
-@require_POST
+@pages.of_campaign("recruiting/token/", "allow_token", is_button=True)
 def allow_token(request: Request, campaign: Campaign) -> HttpResponse:
     if not request.user.is_superuser:
         raise Http404
     is_allowed = request.POST.get("allow") == "yes"
     studies.allow_token(campaign, is_allowed, request.user.username)
-    return _done(
-        request, campaign, f"This campaign may {'now' if is_allowed else 'no longer'} use the token."
+    return done(
+        request,
+        f"This campaign may {'now' if is_allowed else 'no longer'} use the token.",
+        "recruiting",
+        campaign.name,
     )
 
 
-@campaign_view
-@require_POST
+@pages.of_campaign("recruiting/note/", "note_study", is_button=True)
 def note_study(request: Request, campaign: Campaign) -> HttpResponse:
     given, pay = cleaned(OwnStudyForm, request.POST), campaign.rules.pay
     reward = int(to_minor(given["reward"], pay.currency)) if pay and given["reward"] else 0
     studies.note_study(campaign, given["study_id"], given["code"], reward, request.user.username)
-    return _done(request, campaign, "The study is recorded.")
+    return done(request, "The study is recorded.", "recruiting", campaign.name)
 
 
-@campaign_view
-@require_POST
+@pages.of_campaign("recruiting/create/", "create_study", is_button=True)
 def create_study(request: Request, campaign: Campaign) -> HttpResponse:
     studies.create_study(campaign, actor=request.user.username, **cleaned(NewStudyForm, request.POST))
-    return _done(
-        request, campaign, "The draft is on Prolific. Add any screeners there, then publish it here."
+    return done(
+        request,
+        "The draft is on Prolific. Add any screeners there, then publish it here.",
+        "recruiting",
+        campaign.name,
     )
 
 
-@campaign_view
+@pages.of_campaign("recruiting/spend/", "spend_on_study")
 @require_http_methods(["GET", "POST"])
 def spend(request: Request, campaign: Campaign) -> HttpResponse:
     """Show what publishing the draft or adding places would cost, and do it once that is confirmed."""
     if request.method == "POST":
         studies.buy_places(campaign, actor=request.user.username, **cleaned(SpendForm, request.POST))
-        return _done(request, campaign, "Prolific has the places.")
+        return done(request, "Prolific has the places.", "recruiting", campaign.name)
     study = studies.refresh_study(campaign)
     is_draft = study.status == offers.DRAFT
     places = study.places if is_draft else cleaned(PlacesForm, request.GET)["places"]
@@ -122,33 +119,19 @@ def spend(request: Request, campaign: Campaign) -> HttpResponse:
     return render(request, "annotation/recruiting/spend.html", context)
 
 
-@campaign_view
-@require_POST
+@pages.of_campaign("recruiting/steer/", "steer_study", is_button=True)
 def steer(request: Request, campaign: Campaign) -> HttpResponse:
     if (action := request.POST.get("action", "")) not in ("PAUSE", "START", "STOP"):
         raise InputError("Choose whether to pause, resume or stop the study.")
     studies.steer(campaign, action, request.user.username)
-    return _done(request, campaign, f"{studies.DEEDS[action]} the study on Prolific.")
+    return done(request, f"{studies.DEEDS[action]} the study on Prolific.", "recruiting", campaign.name)
 
 
-@campaign_view
-@require_POST
+@pages.of_campaign("pay/statuses/", "read_statuses", is_button=True)
 def read_statuses(request: Request, campaign: Campaign) -> HttpResponse:
     study_of(campaign)  # refuses any other platform
     if len(files := request.FILES.getlist("export")) != 1:
         raise InputError("Choose the file from Prolific first.")
     with received(files) as uploads:
         take_export(campaign, Path(uploads.find("export", files[0].name)), request.user.username)
-    messages.success(request, "The ledger has Prolific’s statuses.")
-    return redirect("pay", campaign.name)
-
-
-urlpatterns = [
-    path("recruiting/", show, name="recruiting"),
-    path("recruiting/token/", allow_token, name="allow_token"),
-    path("recruiting/note/", note_study, name="note_study"),
-    path("recruiting/create/", create_study, name="create_study"),
-    path("recruiting/spend/", spend, name="spend_on_study"),
-    path("recruiting/steer/", steer, name="steer_study"),
-    path("pay/statuses/", read_statuses, name="read_statuses"),
-]
+    return done(request, "The ledger has Prolific’s statuses.", "pay", campaign.name)

@@ -1,4 +1,4 @@
-"""Who may open a console page. Every view of the console wears one of these decorators."""
+"""Who may open a console page. A view gets its address and its guard from one decorator of `Pages`."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,10 +13,11 @@ from django.contrib.auth.views import redirect_to_login
 from django.forms import BaseForm
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, QueryDict
 from django.shortcuts import get_object_or_404, redirect
-from django.urls import is_valid_path
+from django.urls import URLPattern, URLResolver, include, is_valid_path, path, re_path
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.utils.text import capfirst
 from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
 
 from annotation.researchers.accounts import visible_campaigns
 from annotation.researchers.redaction import without_folders
@@ -39,13 +40,13 @@ def researcher_view(view: View) -> View:
     """Ask for sign-in. An `InputError` becomes a message on the page from which the request came."""
 
     @wraps(view)
-    def guarded(request: Request, **path: Any) -> HttpResponseBase:
+    def guarded(request: Request, **address: Any) -> HttpResponseBase:
         if not request.user.is_authenticated:
             return _ask_to_sign_in(request)
         if "%00" in request.GET.urlencode() + request.POST.urlencode():
             raise Http404  # no database can look for it
         try:
-            response = view(request, **path)
+            response = view(request, **address)
         except InputError as error:
             messages.error(request, without_folders(str(error)))
             return go_back(request)
@@ -64,29 +65,55 @@ def _ask_to_sign_in(request: HttpRequest) -> HttpResponseBase:
     return redirect_to_login(_origin(request) or request.path, "/")
 
 
-def _page_above(path: str) -> str:
-    above = urljoin(path, "..")
+def _page_above(address: str) -> str:
+    above = urljoin(address, "..")
     return above if is_valid_path(above) else _page_above(above)
 
 
-def campaign_view(view: View) -> View:
+def _campaign_view(view: View) -> View:
     """Hand the view the campaign that the address names. To anyone outside it, it does not exist."""
 
     @wraps(view)
-    def guarded(request: Request, name: str, **path: Any) -> HttpResponseBase:
-        return view(request, get_object_or_404(visible_campaigns(request.user), name=name), **path)
+    def guarded(request: Request, name: str, **address: Any) -> HttpResponseBase:
+        return view(request, get_object_or_404(visible_campaigns(request.user), name=name), **address)
 
     return researcher_view(guarded)
 
 
-def superuser_view(view: View) -> View:
+def _superuser_view(view: View) -> View:
     @wraps(view)
-    def guarded(request: Request, **path: Any) -> HttpResponseBase:
+    def guarded(request: Request, **address: Any) -> HttpResponseBase:
         if not request.user.is_superuser:
             raise Http404
-        return view(request, **path)
+        return view(request, **address)
 
     return researcher_view(guarded)
+
+
+class Pages(list[URLPattern | URLResolver]):
+    """The addresses of one module's views. A button's takes only POST."""
+
+    def of_researcher(self, route: str, name: str, *, is_button: bool = False) -> Callable[[View], None]:
+        return lambda view: self.append(path(route, researcher_view(_posted(view, is_button)), name=name))
+
+    def of_superuser(self, route: str, name: str, *, is_button: bool = False) -> Callable[[View], None]:
+        return lambda view: self.append(path(route, _superuser_view(_posted(view, is_button)), name=name))
+
+    def of_campaign(self, route: str, name: str, *, is_button: bool = False) -> Callable[[View], None]:
+        def add(view: View) -> None:
+            page = path(route, _campaign_view(_posted(view, is_button)), name=name)
+            self.append(re_path(r"^c/(?P<name>[\w.-]{1,64})/", include([page])))
+
+        return add
+
+
+def _posted(view: View, is_button: bool) -> View:
+    return require_POST(view) if is_button else view
+
+
+def done(request: HttpRequest, message: str, page: str, *address: str) -> HttpResponse:
+    messages.success(request, message)
+    return redirect(page, *address)
 
 
 def go_back(request: HttpRequest) -> HttpResponse:

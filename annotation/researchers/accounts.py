@@ -79,7 +79,7 @@ def add_member(campaign: Campaign, name: str, user: User) -> None:
     require_owner(user, campaign)
     with locked(pk=campaign.pk) as campaign:
         campaign.members.add(find_researcher(name))
-        campaign.audit_entries.create(actor=user.username, text=f"Added the member {name}")
+        campaign.audit(f"Added the member {name}", user.username)
 
 
 def remove_member(campaign: Campaign, name: str, user: User) -> None:
@@ -87,7 +87,7 @@ def remove_member(campaign: Campaign, name: str, user: User) -> None:
     with locked(pk=campaign.pk) as campaign:
         if member := campaign.members.filter(username=name).first():
             campaign.members.remove(member)
-            campaign.audit_entries.create(actor=user.username, text=f"Removed the member {name}")
+            campaign.audit(f"Removed the member {name}", user.username)
 
 
 def issue_token(user: User, label: str) -> str:

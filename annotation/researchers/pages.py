@@ -1,18 +1,15 @@
 """Signing in, and a researcher's own password and API tokens."""
 
-from django.contrib import messages
 from django.contrib.auth import update_session_auth_hash
 from django.contrib.auth.forms import PasswordChangeForm
 from django.contrib.auth.models import User
 from django.contrib.auth.views import LoginView, LogoutView
 from django.http import HttpResponse
-from django.shortcuts import redirect, render
-from django.urls import path
-from django.views.decorators.http import require_POST
+from django.shortcuts import render
 
 from annotation.addresses import site_url
 from annotation.models import ApiToken
-from annotation.researchers.access import Request, posted, refuse_repeat, researcher_view
+from annotation.researchers.access import Pages, Request, done, posted, refuse_repeat
 from annotation.researchers.accounts import issue_token
 
 sign_in = LoginView.as_view(
@@ -21,20 +18,19 @@ sign_in = LoginView.as_view(
     extra_context={"has_researchers": lambda: User.objects.exists()},
 )
 sign_out = LogoutView.as_view(next_page="/")
+pages = Pages()
 
 
-@researcher_view
+@pages.of_researcher("account/", "account")
 def account(request: Request) -> HttpResponse:
     form = PasswordChangeForm(request.user, posted(request))
     if form.is_valid():
         update_session_auth_hash(request, form.save())
-        messages.success(request, "Your password has been changed.")
-        return redirect("account")
+        return done(request, "Your password has been changed.", "account")
     return _account_page(request, form)
 
 
-@researcher_view
-@require_POST
+@pages.of_researcher("account/tokens/", "create-token", is_button=True)
 def create_token(request: Request) -> HttpResponse:
     refuse_repeat(
         request, "That token has been made, and cannot be shown again. If you lack it, make another."
@@ -44,12 +40,10 @@ def create_token(request: Request) -> HttpResponse:
     return _account_page(request, PasswordChangeForm(request.user), secret)
 
 
-@researcher_view
-@require_POST
+@pages.of_researcher("account/tokens/<int:number>/revoke/", "revoke-token", is_button=True)
 def revoke_token(request: Request, number: int) -> HttpResponse:
     if ApiToken.objects.filter(researcher=request.user, pk=number).delete()[0]:
-        messages.success(request, "The token has been revoked.")
-    return redirect("account")
+        return done(request, "The token has been revoked.", "account")
 
 
 def _account_page(request: Request, form: PasswordChangeForm, secret: str = "") -> HttpResponse:
@@ -59,11 +53,3 @@ def _account_page(request: Request, form: PasswordChangeForm, secret: str = "") 
     tokens = ApiToken.objects.filter(researcher=request.user).order_by("pk")
     context = {"form": form, "tokens": tokens, "secret": secret, "site_url": site_url()}
     return render(request, "annotation/researchers/account.html", context)
-
-
-urlpatterns = [
-    path("sign-out/", sign_out, name="sign-out"),
-    path("account/", account, name="account"),
-    path("account/tokens/", create_token, name="create-token"),
-    path("account/tokens/<int:number>/revoke/", revoke_token, name="revoke-token"),
-]

@@ -16,7 +16,7 @@ from annotation.results.rounds import round_of_judgement, round_starts
 from annotation.results.stages import bot_stages
 from annotation.stats.interims import interim_of, interim_sizes
 from annotation.stats.majority import RERATED
-from annotation.stats.stages import INTERIM, STAGES
+from annotation.stats.stages import INTERIM, least_final
 from annotation.stopping.progress import completed_runs
 from annotation.stopping.rules import rule_of
 
@@ -115,7 +115,7 @@ def _judgement_rows(campaign: Campaign, flagged: Collection[int]) -> Iterator[Se
 def _stage_of(subject: Subject, stages: Mapping[str, str]) -> str:
     """A pair is as finished as the less finished of its bots."""
     bots = subject.bot, subject.columns.get("opponent", subject.bot)
-    return min((stages.get(bot, INTERIM) for bot in bots), key=STAGES.index)
+    return least_final(*(stages.get(bot, INTERIM) for bot in bots))
 
 
 def _read(item_ids: Collection[int], which_round: Expression) -> list[tuple[Any, ...]]:

@@ -10,7 +10,6 @@ import pandas as pd
 from django.db.models import Max, Min
 
 from annotation.analysis.presentation.methods import Methods
-from annotation.analysis.wording import counted
 from annotation.extensions.tasks import task_of
 from annotation.models import Assignment, Bot, Campaign, Item
 from annotation.researchers.redaction import settings_without_folders
@@ -19,6 +18,7 @@ from annotation.results.rater_methods import describe_raters
 from annotation.results.replies import cut_off_replies, missing_replies
 from annotation.results.rounds import given_at, round_starts
 from annotation.stats.majority import RERATED
+from annotation.stats.notes import counted
 from annotation.stopping.progress import retired_items
 from annotation.stopping.rules import rule_of
 

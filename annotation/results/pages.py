@@ -6,11 +6,11 @@ from typing import Any
 from django.contrib import messages
 from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
-from django.urls import path, reverse
+from django.urls import reverse
 
 from annotation.models import Campaign, Worker
 from annotation.models.campaigns import DEFAULT_QUEUE
-from annotation.researchers.access import Request, campaign_view
+from annotation.researchers.access import Pages, Request
 from annotation.researchers.accounts import visible_campaigns
 from annotation.results import downloads
 from annotation.results.cache import Cached, cached_results
@@ -35,9 +35,10 @@ DESCRIPTIONS = {
     "rater_pairs.csv": "Agreement of each pair of raters",
     "item_scores.csv": "Each reply's score",
 }
+pages = Pages()
 
 
-@campaign_view
+@pages.of_campaign("results/", "results")
 def results(request: Request, campaign: Campaign) -> HttpResponse:
     others = _joined(request)
     cached = cached_results(campaign, others, force=request.method == "POST")
@@ -51,7 +52,7 @@ def results(request: Request, campaign: Campaign) -> HttpResponse:
     return render(request, "annotation/results/results.html", _standing(campaign, others, cached) | context)
 
 
-@campaign_view
+@pages.of_campaign("exports/", "exports")
 def exports(request: Request, campaign: Campaign) -> HttpResponse:
     others = _joined(request)
     cached = cached_results(campaign, others)
@@ -66,7 +67,7 @@ def exports(request: Request, campaign: Campaign) -> HttpResponse:
     return render(request, "annotation/results/exports.html", _standing(campaign, others, cached) | context)
 
 
-@campaign_view
+@pages.of_campaign("exports/<path:file>", "download")
 def download(request: Request, campaign: Campaign, file: str) -> HttpResponseBase:
     # A page's pictures belong to the figures beside them, however old.
     if response := send_file(campaign, _joined(request), file, stale_will_do=file.endswith(".svg")):
@@ -92,10 +93,3 @@ def _standing(campaign: Campaign, others: Sequence[Campaign], cached: Cached) ->
 
 def _described(names: Sequence[str]) -> list[tuple[str, str]]:
     return [(name, DESCRIPTIONS.get(name, "")) for name in names]
-
-
-urlpatterns = [
-    path("results/", results, name="results"),
-    path("exports/", exports, name="exports"),
-    path("exports/<path:file>", download, name="download"),
-]

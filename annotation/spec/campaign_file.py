@@ -7,10 +7,9 @@ from typing import Annotated, Any, Self
 from pydantic import Field, PrivateAttr, model_validator
 
 from annotation.spec.rules import Rules
-from annotation.spec.yaml_files import parse_yaml, validate
+from annotation.spec.yaml_files import read_yaml
 from annotation.validation import advising
 from botrunner.files.readers import read_contexts
-from botrunner.files.tables import read_text
 from botrunner.registry import AnchoredPath, BotSettings
 
 FIXTURES = Path(str(files("evalsite_fixtures")))
@@ -53,5 +52,4 @@ class CampaignFile(Rules):
 
 
 def read_campaign(path: Path | str) -> CampaignFile:
-    path = Path(path)
-    return validate(CampaignFile, parse_yaml(read_text(path), str(path)), str(path), base=path.parent)
+    return read_yaml(CampaignFile, Path(path))

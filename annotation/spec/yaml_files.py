@@ -11,6 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from annotation.validation import Fault, list_faults
 from botrunner.errors import InputError
+from botrunner.files.tables import read_text
 
 MAX_CHARACTERS = 1_000_000
 MAX_DEPTH = 20
@@ -104,6 +105,10 @@ def _check_plain(event: Any) -> None:
     """Refuse tags, and the characters that no database stores."""
     if event.tag or re.search("[\0\ud800-\udfff]", getattr(event, "value", "")):
         raise yaml.MarkedYAMLError(problem="only plain text is allowed", problem_mark=event.start_mark)
+
+
+def read_yaml(model: type[Model], path: Path) -> Model:
+    return validate(model, parse_yaml(read_text(path), str(path)), str(path), base=path.parent)
 
 
 def validate(model: type[Model], document: Any, name: str, base: Path = Path()) -> Model:

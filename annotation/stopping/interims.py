@@ -85,4 +85,4 @@ def _next_horizons(
 def _note_changes(campaign: Campaign, before: Sequence[str], now: Sequence[str]) -> None:
     for name in sorted(set(before) ^ set(now)):
         state = "settled" if name in now else "no longer settled"
-        campaign.audit_entries.create(text=f"The place of {name} is {state}")
+        campaign.audit(f"The place of {name} is {state}")

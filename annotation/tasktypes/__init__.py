@@ -1,1 +1,1 @@
-"""What raters do. `annotation.apps` lists the built-in types."""
+"""What raters do. `annotation.wiring` lists the built-in types."""

@@ -4,11 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import Any
 
-from annotation.extensions.tasks import LIVE_KEYS, Size, Subject, Timing
+from annotation.extensions.tasks import LIVE_KEYS, Size, Subject
 from annotation.models import Assignment, Campaign, Item, Rater
 from annotation.questions import Question, clean_answers
 from annotation.spec.campaign_file import CampaignFile
-from annotation.spec.rules import Rules
 from annotation.tasktypes.base import Prospect, TaskType, why_left_out
 from annotation.tasktypes.transcripts import load_transcripts, transcripts_table
 from annotation.tasktypes.turns import TURN_COLUMNS, UNFINISHED_CHATS, chat_subjects, require_an_answer
@@ -33,6 +32,7 @@ class Review(TaskType):
     template = "annotation/tasktypes/review.html"
     instructions = "annotation/tasktypes/review_instructions.html"
     noun = "chat"
+    seconds = 180
     defaults = {"items_per_rater": 10}
     unused = (*LIVE_KEYS, "bots", "contexts", "stop")
     columns, tables = TURN_COLUMNS, {"turns": transcripts_table}
@@ -74,9 +74,6 @@ class Review(TaskType):
         replies = round(sum(len(item.content["judged"]) for item in ready) / max(1, len(ready)))
         chats = sum(len(item.bot_ids) for item in ready) / bots
         return Size(len(ready), chats, "chats of each bot", replies_in_chat=range(replies, replies + 1))
-
-    def timing(self, rules: Rules) -> Timing:
-        return Timing(180)
 
     def show(self, assignment: Assignment) -> dict[str, Any]:
         """Later turns stay hidden: how the partner took a reply would sway its label."""

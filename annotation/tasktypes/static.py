@@ -4,9 +4,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from operator import attrgetter, itemgetter
 
 from annotation.campaigns.stimuli import item_key
-from annotation.extensions.tasks import Subject, Timing
+from annotation.extensions.tasks import Subject
 from annotation.models import Assignment, Campaign, Item, Reply
-from annotation.spec.rules import Rules
 from annotation.tasktypes.base import TaskType, why_left_out
 from annotation.tasktypes.reratings import keep_from_twin, rerated_items
 
@@ -16,6 +15,7 @@ class Static(TaskType):
     method = "Raters judged single replies, each in its context."
     template = "annotation/tasktypes/static.html"
     columns = ("context_turns",)
+    seconds = 15
     takes_checks = shares_items = True
 
     def items(self, campaign: Campaign) -> Iterable[Item]:
@@ -42,9 +42,6 @@ class Static(TaskType):
         # Re-ratings are drawn only while a bot has no items, so they are stored with its first.
         work = sorted(items.values(), key=attrgetter("order"))
         return [*rerated_items(campaign, {item.key: item for item in work}), *work]
-
-    def timing(self, rules: Rules) -> Timing:
-        return Timing(15)
 
     def begin(self, assignment: Assignment) -> None:
         keep_from_twin(assignment)

@@ -15,8 +15,8 @@ from annotation.stats.endings import BROKEN_OFF
 from annotation.tasktypes.live.tables import CHATS_AT_ONCE, TURN_HEADER, conversations_of, why_incomplete
 from annotation.tasktypes.rounds import assign_rounds
 from botrunner.errors import InputError
-from botrunner.files.readers import read_transcripts
 from botrunner.files.tables import read_lines
+from botrunner.files.transcripts import read_transcripts
 
 MAX_TURNS = 1_000
 MAX_BOT_NAME = 200

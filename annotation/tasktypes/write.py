@@ -3,11 +3,10 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from annotation.campaigns.stimuli import item_key, store_bot
-from annotation.extensions.tasks import Size, Subject, Timing
+from annotation.extensions.tasks import Size, Subject
 from annotation.models import Assignment, Campaign, Item, Reply
 from annotation.questions import Question
 from annotation.spec.campaign_file import CampaignFile
-from annotation.spec.rules import Rules
 from annotation.tasktypes.base import Prospect, TaskType
 from botrunner.errors import InputError
 from botrunner.files.transcripts import HUMAN_BASELINE
@@ -27,6 +26,7 @@ class Write(TaskType):
     instructions = "annotation/tasktypes/write_instructions.html"
     defaults = {"questions": [REPLY.model_dump()], "items_per_rater": 30, "raters_per_item": 1}
     unused = (*TaskType.unused, "stop", "examples")
+    seconds = 40
     raters_write_as, takes_one_rater = HUMAN_BASELINE, True
 
     def check(self, file: CampaignFile) -> None:
@@ -57,9 +57,6 @@ class Write(TaskType):
     def size(self, campaign: Campaign) -> Size:
         items = len(Prospect.of(campaign).items)
         return Size(items, items, "contexts")
-
-    def timing(self, rules: Rules) -> Timing:
-        return Timing(40)
 
     def submit(self, assignment: Assignment, form: Mapping[str, str]) -> None:
         super().submit(assignment, form)

@@ -26,7 +26,7 @@ def rate(request: HttpRequest, token: str) -> HttpResponse:
     except Campaign.DoesNotExist:
         raise Http404 from None
     except Refusal as refusal:
-        response = problem(request, refusal.title, refusal.advice, refusal.status)
+        response = problem(refusal.title, refusal.advice, refusal.status)
     response["Cache-Control"] = "no-store"
     return response
 
@@ -64,7 +64,7 @@ def _store(request: HttpRequest, token: str, secret: str, form: flow.Form) -> Ht
     """For a script, lease the next item in the same transaction and answer with it."""
     with locked(token=token) as campaign:
         if not (rater := find_rater(campaign, secret)):
-            return missing_cookie(request)
+            return missing_cookie()
         assignment = flow.apply_form(rater, form)
         if not _wants_fragment(request):
             return redirect(campaign.rater_path)
@@ -77,7 +77,7 @@ def _show(request: HttpRequest, token: str, secret: str, error: AnswerError | No
     is_correcting = flow.is_correction_open(form, error) if error else "correct" in request.GET
     with locked(token=token) as campaign:
         if not (rater := find_rater(campaign, secret)):
-            return missing_cookie(request)
+            return missing_cookie()
         task_of(campaign).live.catch_up(rater)
         page = (is_correcting and flow.correction_page(rater)) or flow.next_page(rater)
     return render_page(request, rater, flow.refusing(page, rater, form, error) if error else page)
@@ -127,7 +127,7 @@ def resume(request: HttpRequest, token: str, secret: str) -> HttpResponse:
             return render(request, "annotation/work/resume.html")
         cookie = rater_cookie(campaign, raters.resume(campaign, secret))
     except Refusal as refusal:
-        return problem(request, refusal.title, refusal.advice, refusal.status)
+        return problem(refusal.title, refusal.advice, refusal.status)
     return keep_cookies(redirect(campaign.rater_path), [cookie])
 
 

@@ -83,7 +83,7 @@ def issue_resume_link(rater: Rater, actor: str = "") -> str:
     with locked(pk=rater.campaign_id) as campaign:
         until = timezone.now() + RESUME_LINK_LIFE
         campaign.raters.filter(pk=rater.pk).update(resume_hash=digest(secret), resume_until=until)
-        campaign.audit_entries.create(actor=actor, text=f"Issued a resume link for {rater.pseudonym}")
+        campaign.audit(f"Issued a resume link for {rater.pseudonym}", actor)
     return f"{campaign.rater_url}resume/{secret}/"
 
 

@@ -1,5 +1,5 @@
 """Computing in the background. Every computation can be begun again, so one whose process dies is taken up
-by another. `annotation.apps` lists what does each kind.
+by another. `annotation.wiring` lists what does each kind.
 """
 
 import logging
@@ -163,7 +163,7 @@ def _held(computation: Computation) -> Iterator[threading.Event]:
     ended = threading.Event()
 
     def renew() -> None:
-        while not ended.wait(REST.total_seconds()):
+        while not ended.wait(HOLD.total_seconds() / 6):
             with suppress(DatabaseError, InterfaceError), closing(connection), turn_to_write():
                 if not computation.ours.exclude(held_until=None).update(held_until=timezone.now() + HOLD):
                     ended.set()

@@ -16,7 +16,7 @@ from annotation.models import Bot, Campaign, Job, Worker
 from annotation.models.locking import in_batches, locked
 from annotation.workers.background import prepare
 from annotation.workers.generation import SMALL_TALK, first_turns
-from annotation.workers.loaded_bots import Inbox, inbox_of, loaded, turn_at
+from annotation.workers.loaded_bots import Inbox, inbox_of, loaded
 from annotation.workers.messages import wake
 from botrunner.errors import InputError
 from botrunner.protocol import BotError, Prompt, Reply
@@ -55,11 +55,13 @@ def answer_batch(bot_id: int, kind: str, worker: str) -> None:
     if not (bot := Bot.objects.select_related("campaign").filter(pk=bot_id).first()):
         return
     _free_connection()
-    answer = (
-        _answer_as_they_come if bot.settings.outside_service and kind != Job.Kind.TRIAL else _answer_together
-    )
-    if not answer(bot, kind, worker):
-        return
+    with inbox_of(bot, kind) as inbox:
+        if not inbox:
+            return
+        if bot.settings.outside_service and kind != Job.Kind.TRIAL:
+            _answer_as_they_come(bot, kind, worker, inbox)
+        else:
+            _answer_together(bot, kind, worker)
     if kind == Job.Kind.BULK and not bot.settings.outside_service:
         _pass_processor_on(bot)
     elif _due_of(bot, kind).exists():
@@ -89,54 +91,45 @@ def _free_connection() -> None:
         connection.close()
 
 
-def _answer_together(bot: Bot, kind: str, worker: str) -> bool:
-    """Return whether there was a batch for this thread."""
-    with turn_at(bot, kind) as is_ours:
-        # Asked only now, so that whatever came during the wait joins the batch.
-        if not (is_ours and _due_of(bot, kind).exists()):
-            return False
-        most = _batch_size(bot, kind, worker)
-        if most and (jobs := claim(bot, _due_of(bot, kind), most, PATIENCE[kind], worker)):
-            seconds = min(_seconds_for(job, PATIENCE[kind]) for job in jobs)
-            conversations = [job.turns for job in jobs]
-            _free_connection()
-            _record_through_outages(bot, jobs, ask(bot, conversations, seconds))
-    return True
+def _answer_together(bot: Bot, kind: str, worker: str) -> None:
+    """Whatever comes while the model is busy makes up its next batch. Bulk work gives way after one."""
+    while _due_of(bot, kind).exists() and (
+        jobs := _claim_any(bot, kind, _batch_size(bot, kind, worker), worker)
+    ):
+        conversations, seconds = [job.turns for job in jobs], min(map(_seconds_for, jobs))
+        _free_connection()
+        _record_through_outages(bot, jobs, ask(bot, conversations, seconds))
+        if kind == Job.Kind.BULK:
+            return
 
 
-def _answer_as_they_come(bot: Bot, kind: str, worker: str) -> bool:
-    """Keep a hosted bot's requests in flight, and store each answer at once. Return whether this thread did.
-
-    So a bot that hangs ties up one of the worker's threads, and nothing else that other bots need.
-    """
-    with inbox_of(bot, kind) as inbox:
-        if not inbox:
-            return False
-        room, in_flight = _batch_size(bot, kind, worker), 0
-        while True:
-            try:
-                for job in _claim_any(bot, kind, room - in_flight, worker):
-                    threading.Thread(target=_ask_for, args=(job, job.turns, inbox), daemon=True).start()
-                    in_flight += 1
-            except (InterfaceError, OperationalError):
-                if not in_flight:
-                    raise
-                close_old_connections()
+def _answer_as_they_come(bot: Bot, kind: str, worker: str, inbox: Inbox) -> None:
+    """Keep a hosted bot's requests in flight, and store each answer at once."""
+    room, in_flight = _batch_size(bot, kind, worker), 0
+    while True:
+        try:
+            for job in _claim_any(bot, kind, room - in_flight, worker):
+                threading.Thread(target=_ask_for, args=(job, job.turns, inbox), daemon=True).start()
+                in_flight += 1
+        except (InterfaceError, OperationalError):
             if not in_flight:
-                return True
-            _free_connection()
-            if answers := inbox.wait():
-                in_flight -= len(answers)
-                _record_through_outages(bot, *zip(*answers, strict=True))
+                raise
+            close_old_connections()
+        if not in_flight:
+            return
+        _free_connection()
+        if answers := inbox.wait():
+            in_flight -= len(answers)
+            _record_through_outages(bot, *zip(*answers, strict=True))
 
 
 def _claim_any(bot: Bot, kind: str, most: int, worker: str) -> list[Job]:
     has_work = most and not stopping.is_set() and _due_of(bot, kind).exists()
-    return claim(bot, _due_of(bot, kind), most, PATIENCE[kind], worker) if has_work else []
+    return claim(bot, _due_of(bot, kind), most, worker) if has_work else []
 
 
 def _ask_for(job: Job, turns: Sequence[str], inbox: Inbox) -> None:
-    (outcome,) = ask(job.bot, [turns], _seconds_for(job, PATIENCE[job.kind]))
+    (outcome,) = ask(job.bot, [turns], _seconds_for(job))
     inbox.put((job, outcome))
 
 
@@ -151,7 +144,7 @@ def _batch_size(bot: Bot, kind: str, worker: str) -> int:
     except Exception as error:
         failure = _as_bot_error(bot, error)
     for ids in in_batches(_due_of(bot, kind).values_list("pk", flat=True)):
-        jobs = claim(bot, _due_of(bot, kind).filter(pk__in=ids), None, PATIENCE[kind], worker)
+        jobs = claim(bot, _due_of(bot, kind).filter(pk__in=ids), None, worker)
         record(bot, jobs, [failure] * len(jobs))
     return 0
 
@@ -168,11 +161,10 @@ def _record_through_outages(bot: Bot, jobs: Sequence[Job], outcomes: Sequence[Re
             time.sleep(1)
 
 
-def _seconds_for(job: Job, patience: Patience) -> float:
+def _seconds_for(job: Job) -> float:
     """An attempt at a live turn gets half of the rater's whole wait, which leaves time for another."""
-    if not job.conversation:
-        return patience.seconds
-    return min(patience.seconds, (job.conversation.wait_until - job.created_at).total_seconds() / 2)
+    seconds, chat = PATIENCE[job.kind].seconds, job.conversation
+    return min(seconds, (chat.wait_until - job.created_at).total_seconds() / 2) if chat else seconds
 
 
 def ask(bot: Bot, conversations: Sequence[Sequence[str]], seconds: float) -> Sequence[Reply | BotError]:
@@ -192,14 +184,14 @@ def _as_bot_error(bot: Bot, error: Exception) -> BotError:
     return BotError("It failed unexpectedly; see the worker's log.", retryable=True)
 
 
-def claim(bot: Bot, due: QuerySet[Job], most: int | None, patience: Patience, worker: str) -> list[Job]:
+def claim(bot: Bot, due: QuerySet[Job], most: int | None, worker: str) -> list[Job]:
     with locked(pk=bot.campaign_id) as campaign:
         jobs = list(due.select_related("conversation", "context", "message").order_by("pk")[:most])
         for job in jobs:
             job.bot = bot
             task_of(campaign).live.resume(job)
             job.state, job.worker, job.attempt = Job.State.RUNNING, worker, job.attempt + 1
-            seconds = patience.loading_seconds + _seconds_for(job, patience)
+            seconds = PATIENCE[job.kind].loading_seconds + _seconds_for(job)
             job.started_at = timezone.now()
             job.due_at = job.started_at + timedelta(seconds=seconds) + GRACE
             job.save(update_fields=("state", "worker", "attempt", "started_at", "due_at"))

@@ -4,7 +4,7 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from queue import SimpleQueue
 
@@ -33,9 +33,7 @@ class Inbox(SimpleQueue[Answer | None]):
 
 
 _slots: defaultdict[tuple[int, str], _Slot] = defaultdict(_Slot)
-_turns: dict[tuple[int, str], tuple[threading.Lock, threading.Lock]] = {}
-_inboxes: dict[tuple[int, str], Inbox] = {}
-_local_bulk = threading.Lock()  # one batch already fills the processor
+_inboxes: dict[tuple[int | None, str], Inbox] = {}
 
 
 def loaded(bot: Bot) -> protocol.Bot:
@@ -59,44 +57,19 @@ def unload_idle(keep: set[int]) -> set[int]:
 
 @contextmanager
 def inbox_of(bot: Bot, kind: str) -> Iterator[Inbox | None]:
-    """Give an inbox if this thread is to answer the hosted bot's jobs. If another does, that one is told."""
-    ours = Inbox()
-    if (inbox := _inboxes.setdefault((bot.pk, kind), ours)) is not ours:
+    """Give an inbox if this thread is to answer the bot's jobs. If another does, that one is told.
+
+    So a bot that is slow ties up one thread. Local bots share one for bulk work, which fills the processor.
+    """
+    ours, key = (
+        Inbox(),
+        (None if kind == Job.Kind.BULK and not bot.settings.outside_service else bot.pk, kind),
+    )
+    if (inbox := _inboxes.setdefault(key, ours)) is not ours:
         inbox.put(None)
         yield None
         return
     try:
         yield ours
     finally:
-        del _inboxes[bot.pk, kind]
-
-
-def turn_at(bot: Bot, kind: str) -> AbstractContextManager[bool]:
-    """Give whether this thread is to answer a batch of the bot's jobs. If not, another will."""
-    return _bulk_turn() if kind == Job.Kind.BULK else _queued_turn(bot, kind)
-
-
-@contextmanager
-def _bulk_turn() -> Iterator[bool]:
-    """Bulk work never waits in a thread, which a live turn may need."""
-    is_ours = _local_bulk.acquire(blocking=False)
-    try:
-        yield is_ours
-    finally:
-        if is_ours:
-            _local_bulk.release()
-
-
-@contextmanager
-def _queued_turn(bot: Bot, kind: str) -> Iterator[bool]:
-    """Wait until the bot is free, unless another thread is waiting: that one will take our jobs as well.
-
-    So jobs that arrive while a model is busy make up its next batch, and a slow bot ties up two threads.
-    """
-    waiting, running = _turns.setdefault((bot.pk, kind), (threading.Lock(), threading.Lock()))
-    if not waiting.acquire(blocking=False):
-        yield False
-        return
-    with running:
-        waiting.release()
-        yield True
+        del _inboxes[key]

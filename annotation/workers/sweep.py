@@ -6,7 +6,7 @@ import socket
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache, partial
+from functools import cache
 
 from django.db import close_old_connections
 from django.utils import timezone
@@ -30,10 +30,10 @@ def worker_name() -> str:
 
 @contextmanager
 def sweeping(queue: str, rounds: Sequence[Sequence[Chore]]) -> Iterator[None]:
-    """Each round has a thread, so that a slow one holds up neither the others nor the sign of life."""
+    """Each round has a thread, so that a slow one holds up none of the others."""
     stopped = threading.Event()
-    _report_alive(queue)
-    for chores in ([partial(_report_alive, queue)], *rounds):
+    report_alive(queue)
+    for chores in rounds:
         threading.Thread(target=_repeat, args=(chores, stopped), daemon=True).start()
     try:
         yield
@@ -53,7 +53,7 @@ def _repeat(chores: Sequence[Chore], stopped: threading.Event) -> None:
         stopped.wait(INTERVAL_SECONDS)
 
 
-def _report_alive(queue: str) -> None:
+def report_alive(queue: str) -> None:
     with turn_to_write():
         now = timezone.now()
         if not Worker.objects.alive().filter(name=worker_name()).update(seen_at=now):

@@ -7,11 +7,8 @@ from pathlib import Path
 from botrunner.errors import InputError
 from botrunner.files.messages import parse_messages
 from botrunner.files.tables import Table, parse_json, read_table
-from botrunner.files.transcripts import read_transcripts
 from botrunner.protocol import Reply
 from botrunner.reasoning import split_reasoning
-
-__all__ = ["read_contexts", "read_replies", "read_transcripts", "replies_by_row"]
 
 MAX_ID_LENGTH = 200
 TURN_COLUMN = re.compile(r"turn_?(\d{1,4})")

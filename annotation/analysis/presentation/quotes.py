@@ -7,6 +7,7 @@ import pandas as pd
 
 from annotation.analysis import wording
 from annotation.analysis.presentation.tables import score_digits
+from annotation.stats.notes import counted
 from annotation.stats.results import Results
 
 QUOTES_OF_A_KIND = 3
@@ -43,7 +44,7 @@ def choose_quotes(results: Results, texts: Texts) -> dict[str, dict[str, list[Qu
         for row in rows.to_dict("records"):
             if text := texts.get((row["item"], bot)):
                 score, mean = (wording.number(row[name], digits) for name in ("value", "mean_vote"))
-                votes = wording.counted(row["votes"], "vote") + f" that average {mean}" * (mean != score)
+                votes = counted(row["votes"], "vote") + f" that average {mean}" * (mean != score)
                 figures = f"{wording.metric_label(metric)} {score}, from {votes}"
                 quotes.setdefault(bot, {}).setdefault(kind, []).append(Quote(text, figures))
     return quotes

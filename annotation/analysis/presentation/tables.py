@@ -10,7 +10,7 @@ from annotation.analysis import wording
 from annotation.analysis.presentation import columns
 from annotation.analysis.presentation.columns import Row
 from annotation.analysis.presentation.layouts import ADJUSTMENT, BOT, ITEMS, LAYOUTS, Layout
-from annotation.stats.notes import OWN_CONTEXTS, by_mean_vote
+from annotation.stats.notes import OWN_CONTEXTS, by_mean_vote, counted
 from annotation.stats.results import Results, frames
 from annotation.stats.scores import SSA_PARTS
 
@@ -97,7 +97,7 @@ def summarise_counts(results: Results) -> str:
 
 
 def state_counts(results: Results, *nouns: str) -> list[str]:
-    return [wording.counted(results.counts.get(f"{noun}s", 0), noun) for noun in nouns]
+    return [counted(results.counts.get(f"{noun}s", 0), noun) for noun in nouns]
 
 
 def _shares(results: Results) -> set[str]:

@@ -3,5 +3,3 @@
 from annotation.analysis.ratings.extras import read_gold, read_metrics
 from annotation.analysis.ratings.judgements import Ratings, read_ratings
 from annotation.analysis.ratings.layouts import Options
-
-__all__ = ["Options", "Ratings", "read_gold", "read_metrics", "read_ratings"]

@@ -11,8 +11,8 @@ from annotation.analysis.ratings.columns import assign_roles, open_ratings
 from annotation.analysis.ratings.details import read_details
 from annotation.analysis.ratings.layouts import Options
 from annotation.analysis.ratings.questions import read_question, sort_questions
-from annotation.analysis.wording import counted
 from annotation.questions import Level, Question
+from annotation.stats.notes import counted
 from annotation.stats.votes import SIDES
 from botrunner.errors import InputError
 from botrunner.files.tables import Table

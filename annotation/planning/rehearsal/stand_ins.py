@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 
 from annotation.campaigns import lifecycle
-from annotation.campaigns.stimuli import ReadyReply, store_replies
+from annotation.campaigns.stimuli import store_replies
 from annotation.campaigns.terminal import launch_and_wait, see_launch_through
 from annotation.extensions.tasks import TASK_TYPES
-from annotation.models import Bot, Campaign
+from annotation.models import Bot, Campaign, Reply
 from annotation.pay.rule import Terms
 from annotation.planning.rehearsal.sources import borrow_source
 from annotation.spec.campaign_file import CampaignFile
@@ -55,4 +55,6 @@ def launch_copy(file: CampaignFile, *, real_bots: bool) -> tuple[Campaign, list[
 
 def _stand_in(bot: Bot, text: str) -> None:
     context_ids = dict(bot.campaign.contexts.values_list("key", "pk"))
-    store_replies(bot, dict.fromkeys(context_ids, ReadyReply(text, {"stand_in": True})), context_ids)
+    store_replies(
+        bot, {key: Reply(text=text, settings={"stand_in": True}) for key in context_ids}, context_ids
+    )

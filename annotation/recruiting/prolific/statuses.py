@@ -52,9 +52,7 @@ def take_export(campaign: Campaign, path: Path, actor: str) -> None:
         if not arrivals:
             raise InputError(f"No submission in that file is of a rater here. {EXPORT_ADVICE}")
         take_statuses(campaign, submissions, listed_at=max(arrivals))
-        campaign.audit_entries.create(
-            actor=actor, text=f"Read the statuses of {len(submissions):,} submissions"
-        )
+        campaign.audit(f"Read the statuses of {len(submissions):,} submissions", actor)
 
 
 def take_statuses(campaign: Campaign, submissions: Sequence[api.Submission], listed_at: datetime) -> None:

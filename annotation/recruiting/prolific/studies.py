@@ -203,7 +203,7 @@ def _update(campaign: Campaign, actor: str = "", deed: str = "", **fields: Any) 
             fields["poll_due_at"] = timezone.now()
         Study.objects.filter(pk=study.pk).update(**fields)
         if deed:
-            campaign.audit_entries.create(actor=actor, text=deed)
+            campaign.audit(deed, actor)
     return _reread(study)
 
 

@@ -79,7 +79,7 @@ def _fail(conversation: Conversation, rater: Rater) -> None:
     if rater.stage == Rater.Stage.WORKING and rater.leased == assignment.number:
         finish(rater, Rater.Outcome.BOT_FAILED)
     if rater.campaign.state == Campaign.State.OPEN and _keeps_failing(conversation.bot):
-        rater.campaign.audit_entries.create(text=f"{conversation.bot.name} failed one chat after another")
+        rater.campaign.audit(f"{conversation.bot.name} failed one chat after another")
         change_state(rater.campaign, Campaign.State.PAUSED)
 
 

@@ -1,18 +1,15 @@
 """The rated examples in the instructions of `task: rationale`, and the dialogues of its screener."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from annotation.campaigns.examples import example_item
+from annotation.campaigns.examples import example_item, read_examples
 from annotation.models import Item
 from annotation.questions import Question
 from annotation.spec.campaign_file import FIXTURES, CampaignFile
 from annotation.spec.rules import Rules, Section, Word
-from annotation.spec.yaml_files import parse_yaml, validate
-from botrunner.files.tables import read_text
 
 MEANING = Question(
     name="meaning",
@@ -54,8 +51,8 @@ class ExampleFile(Section):
 
 def rationale_examples(file: CampaignFile, rules: Rules) -> Iterator[Item]:
     """Yield the examples that the rules call for: the researcher's own, or else the built-in ones."""
-    own = read_examples(file.examples) if file.examples else ExampleFile()
-    built_in = read_examples(FIXTURES / "rationale_examples.yaml")
+    own = read_examples(ExampleFile, file.examples)
+    built_in = read_examples(ExampleFile, FIXTURES / "rationale_examples.yaml")
     scale = next(question for question in rules.questions if question.level == "interval")
     wanted = {
         # The built-in ratings are for the built-in question.
@@ -69,7 +66,3 @@ def rationale_examples(file: CampaignFile, rules: Rules) -> Iterator[Item]:
             is_rated = isinstance(example, Rated)
             answers = {scale.name: str(example.rating)} if is_rated else {MEANING.name: example.meaning}
             yield example_item(Item.Kind(kind), order, content, answers, example.why)
-
-
-def read_examples(path: Path) -> ExampleFile:
-    return validate(ExampleFile, parse_yaml(read_text(path), str(path)), str(path))

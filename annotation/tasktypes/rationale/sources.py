@@ -5,8 +5,8 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from annotation.campaigns.sources import source_campaign
-from annotation.campaigns.stimuli import FROZEN, ReadyReply, store_bot, store_contexts, store_replies
-from annotation.models import Bot, Campaign
+from annotation.campaigns.stimuli import FROZEN, store_bot, store_contexts, store_replies
+from annotation.models import Bot, Campaign, Reply
 from annotation.spec.campaign_file import CampaignFile
 from botrunner.corpora.circa import SEEDS, SPLITS, Dialogue, is_whole_circa, read_circa, split_circa, subset
 from botrunner.errors import InputError
@@ -113,7 +113,7 @@ def _store_dialogues(campaign: Campaign, dialogues: Mapping[str, Dialogue]) -> N
 
 def _as_replies(
     name: str, rationales: list[Rationale], dialogues: Mapping[str, Dialogue]
-) -> dict[str, ReadyReply]:
+) -> dict[str, Reply]:
     wanted = [rationale for rationale in rationales if rationale.dialogue.id in dialogues]
     for given in (rationale.dialogue for rationale in wanted):
         known = dialogues[given.id]
@@ -128,11 +128,11 @@ def _as_replies(
             "explanation, and a gold label and a prediction that are yes, no or in the middle."
         )
     return {
-        rationale.dialogue.id: ReadyReply(
-            explained(rationale.prediction, rationale.explanation)
+        rationale.dialogue.id: Reply(
+            text=explained(rationale.prediction, rationale.explanation)
             if rationale.prediction
             else rationale.output,
-            {"guesses": rationale.guesses, "leaked": rationale.declared_leak},
+            settings={"guesses": rationale.guesses, "leaked": rationale.declared_leak},
         )
         for rationale in wanted
     }

@@ -5,18 +5,3 @@ from botrunner.files.tables.reading import read_table
 from botrunner.files.tables.table import Table, column_name, name_key
 from botrunner.files.tables.text import read_lines, read_text, split_lines
 from botrunner.files.tables.writing import csv_chunks, write_csv
-
-__all__ = [
-    "Table",
-    "column_name",
-    "csv_chunks",
-    "holds_json",
-    "name_key",
-    "parse_json",
-    "parse_json_lines",
-    "read_lines",
-    "read_table",
-    "read_text",
-    "split_lines",
-    "write_csv",
-]

@@ -1,5 +1,6 @@
 import pytest
 from django.db import connection
+from django.db.models import Q
 from django.test.utils import CaptureQueriesContext
 
 from annotation.models import Item, Judgement
@@ -13,7 +14,9 @@ from tests.visitor import Visitor
 def work(campaign, answer):
     visitor = Visitor(campaign.rater_path).start()
     while visitor.has_questions:
-        item = Item.objects.get(campaign=campaign, content__reply=visitor.reply)
+        item = Item.objects.get(
+            Q(content__reply=visitor.reply) | Q(reply__text=visitor.reply), campaign=campaign
+        )
         assert item.facts.get("why", "never shown") not in visitor.text
         visitor.answer(**answer(item))
     Judgement.objects.update(seconds=8)

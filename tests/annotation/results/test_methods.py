@@ -73,7 +73,7 @@ def test_an_added_bot_with_gaps_and_its_later_dates_are_told(launch, tmp_path):
     write_table(tmp_path / "late.csv", ["id", "reply"], [(f"c{n}", f"Late {n}") for n in range(10)])
     add_bots(campaign, tmp_path, bots={"late": {"backend": "replies", "file": "late.csv"}}, **keys)
     Reply.objects.filter(text="Late 0").update(ending="length")
-    campaign.items.filter(content__reply="Late 1").update(is_retired=True, allowed=0)
+    campaign.items.filter(reply__text="Late 1").update(is_retired=True, allowed=0)
     rate(campaign, 14)
 
     facts = facts_of(campaign)

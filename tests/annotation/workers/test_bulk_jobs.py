@@ -68,7 +68,7 @@ def test_an_error_is_reported_and_never_rated(campaign, monkeypatch, retryable):
 
 def test_a_dead_workers_jobs_are_taken_over_and_it_can_no_longer_write(campaign):
     bot = campaign.bots.get()
-    stale = jobs.claim(bot, jobs.due_jobs(), None, jobs.PATIENCE["bulk"], "a worker that died")
+    stale = jobs.claim(bot, jobs.due_jobs(), None, "a worker that died")
     jobs.recover_lost_jobs()
     run_with_no_pauses()
     jobs.record(bot, stale, [protocol.Reply("Too late", {})] * 2)

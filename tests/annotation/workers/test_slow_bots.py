@@ -57,7 +57,7 @@ def stalls(campaign):
 
 
 def claim_all(campaign, kind, worker="test"):
-    return jobs.claim(campaign.bots.get(), jobs.due_jobs(), None, jobs.PATIENCE[kind], worker)
+    return jobs.claim(campaign.bots.get(), jobs.due_jobs(), None, worker)
 
 
 def pass_time(span):

@@ -3,7 +3,8 @@ import json
 import pytest
 
 from botrunner.errors import InputError
-from botrunner.files.readers import read_contexts, read_replies, read_transcripts
+from botrunner.files.readers import read_contexts, read_replies
+from botrunner.files.transcripts import read_transcripts
 from tests.shared_data import shared_file
 
 

@@ -16,8 +16,9 @@ from annotation.analysis.ratings import Options, read_gold, read_metrics, read_r
 from annotation.analysis.ratings.columns import ROLES
 from annotation.analysis.study import analyse_files
 from botrunner.errors import InputError
-from botrunner.files.readers import read_contexts, read_replies, read_transcripts
+from botrunner.files.readers import read_contexts, read_replies
 from botrunner.files.tables import write_csv
+from botrunner.files.transcripts import read_transcripts
 
 KEYS = ["id", "reply", "turn1", "turn2", "turns", "messages", "role", "content", "text", "bot", "item", "fun"]
 CELLS = [

@@ -295,7 +295,7 @@ def test_waiting_takes_nothing_from_the_lease_and_polling_takes_no_lock(open_cha
 def test_the_deadline_gives_a_paid_exit_with_no_worker_alive(open_chats):
     campaign = open_chats(recruit={"completion_code": "PAID"})
     rater = enter(campaign).chat(1).say()
-    (job,) = jobs.claim(campaign.bots.get(), jobs.due_jobs(), 1, jobs.PATIENCE["live"], "test")
+    (job,) = jobs.claim(campaign.bots.get(), jobs.due_jobs(), 1, "test")
     Worker.objects.all().delete()
     let_time_pass(90)
     assert rater.open().code == "PAID"
