@@ -43,7 +43,6 @@ def load_contexts_and_replies(campaign: Campaign, file: CampaignFile) -> None:
     earlier = source_campaign(file)
     contexts = stored_contexts(earlier) if earlier and not file.contexts else file.read_contexts()
     store_contexts(campaign, contexts)
-    context_ids = dict(campaign.contexts.values_list("key", "pk"))
 
     sourced: RepliesByBot = {}
     if earlier:
@@ -51,11 +50,11 @@ def load_contexts_and_replies(campaign: Campaign, file: CampaignFile) -> None:
     elif file.source_file:
         sourced = _replies_of_table(file.source_file, contexts)
     for name, replies in sourced.items():
-        store_replies(store_bot(campaign, name), replies, context_ids)
+        store_replies(store_bot(campaign, name), replies)
     for name, settings in file.bots.items():
         bot = store_bot(campaign, name, settings)
         if isinstance(settings, RepliesSettings):
-            store_replies(bot, _replies_of_file(settings, contexts), context_ids)
+            store_replies(bot, _replies_of_file(settings, contexts))
 
 
 def _replies_of_file(settings: RepliesSettings, context_keys: Collection[str]) -> dict[str, Reply]:

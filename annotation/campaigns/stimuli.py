@@ -27,28 +27,23 @@ def stored_contexts(campaign: Campaign) -> dict[str, tuple[str, ...]]:
 
 
 def store_contexts(
-    campaign: Campaign,
-    contexts: Mapping[str, Sequence[str]],
-    metadata: Mapping[str, dict[str, Any]] | None = None,
+    campaign: Campaign, contexts: Mapping[str, Sequence[str]], metadata: Mapping[str, Any] = {}
 ) -> None:
     if stored := stored_contexts(campaign):
         if stored != {key: tuple(turns) for key, turns in contexts.items()}:
             raise InputError(f"The contexts differ from those that {campaign.name} has. {FROZEN}")
         return
-    shuffled = enumerate(random.sample(list(contexts), len(contexts)))
-    create_rows(
-        campaign,
-        (
-            Context(
-                campaign=campaign,
-                key=key,
-                order=order,
-                messages=as_messages(contexts[key]),
-                metadata=metadata[key] if metadata else {},
-            )
-            for order, key in shuffled
-        ),
-    )
+    new = [
+        Context(
+            campaign=campaign,
+            key=key,
+            order=order,
+            messages=as_messages(contexts[key]),
+            metadata=metadata.get(key, {}),
+        )
+        for order, key in enumerate(random.sample(list(contexts), len(contexts)))
+    ]
+    create_rows(campaign, new)
 
 
 def store_bot(campaign: Campaign, name: str, settings: BotSettings | None = None) -> Bot:
@@ -76,8 +71,9 @@ def _is_as_stored(bot: Bot, key: str, value: Any) -> bool:
     return value == (bot.settings.model_dump(mode="json") | (bot.stored_settings or {})).get(key)
 
 
-def store_replies(bot: Bot, replies: Mapping[str, Reply], context_ids: Mapping[str, int]) -> None:
+def store_replies(bot: Bot, replies: Mapping[str, Reply]) -> None:
     """Store copies of these replies, which are by their context's key."""
+    context_ids = dict(bot.campaign.contexts.values_list("key", "pk"))
     for key, reply in replies.items():
         reply.pk, reply.bot, reply.context_id = None, bot, context_ids[key]
     stored = {key: rest for key, *rest in bot.replies.values_list("context__key", "text", "author")}

@@ -33,3 +33,7 @@ class SiteCommand(FileCommand):
         with database_errors_explained():
             migrate()
             return super().execute(*args, **options)
+
+
+def repeatable(parser: Any, flag: str, metavar: str, help: str, **how: Any) -> None:
+    parser.add_argument(flag, action="append", default=[], metavar=metavar, help=help, **how)

@@ -100,6 +100,12 @@ class Item(models.Model):
         found = ((getattr(self, name), *shown) for name, shown in STIMULI.items())
         return {key: getattr(row, part) for row, part, key in found if row} | self.content
 
+    @property
+    def judged(self) -> dict[int, str]:
+        """By position in its transcript, the bot for which a turn counts."""
+        turns = self.transcript.turns if self.transcript else ()
+        return {position: turn["bot"] for position, turn in enumerate(turns) if turn["bot"]}
+
     def texts(self) -> Iterator[str]:
         return _strings(self.stimulus)
 

@@ -148,5 +148,9 @@ def _update(model: Any, names: tuple[str, ...]) -> tuple[str, list[Any]]:
 @cache
 def _insert(model: Any) -> tuple[str, list[Any]]:
     fields = [field for field in model._meta.concrete_fields if not field.primary_key]
+    return insert_sql(model, fields), fields
+
+
+def insert_sql(model: Any, fields: Sequence[Any]) -> str:
     columns, blanks = ", ".join(f'"{field.column}"' for field in fields), ", ".join(["%s"] * len(fields))
-    return f"INSERT INTO {model._meta.db_table} ({columns}) VALUES ({blanks})", fields
+    return f'INSERT INTO "{model._meta.db_table}" ({columns}) VALUES ({blanks})'

@@ -114,7 +114,7 @@ def change(request: Request, campaign: Campaign) -> HttpResponse:
     stamps, action = _listed(request.POST, "sums"), request.POST.get("action", "")
     if not stamps or action not in ("preview", *CHANGES):
         raise InputError("Tick at least one sum first.")
-    with payouts.as_shown(campaign, stamps) as ids:
+    with payouts.as_shown(campaign, stamps) as (campaign, ids):
         if action == "preview":
             return redirect(f"{reverse('preview_pay', args=[campaign.name])}?ids={','.join(map(str, ids))}")
         CHANGES[action](campaign, ids, actor=request.user.username)

@@ -86,75 +86,74 @@ def confirm(campaign: Campaign, ids: Collection[int], fingerprint: str, actor: s
 
 
 @contextmanager
-def as_shown(campaign: Campaign, stamps: Collection[str]) -> Iterator[list[int]]:
-    """Hold the campaign and give the ids of a form's sums, if each is still as its page showed it."""
+def as_shown(campaign: Campaign, stamps: Collection[str]) -> Iterator[tuple[Campaign, list[int]]]:
+    """Hold the campaign and give the ids of a form's sums, if each is still as its page showed it.
+
+    Every change below that takes `ids` is made within this.
+    """
     with locked(pk=campaign.pk) as campaign:
         words = (stamp.partition("-")[0] for stamp in stamps)
         ids = [int(word) for word in words if word.isdecimal() and len(word) < 16]
         if {row.stamp for row in campaign.payments.filter(pk__in=ids)} != set(stamps):
             raise InputError(STALE)
-        yield ids
+        yield campaign, ids
 
 
 def resolve(campaign: Campaign, ids: Collection[int], *, was_paid: bool, actor: str) -> None:
     """Record what the researcher saw on the platform. What was not paid, or not yet sent, is owed again."""
-    with locked(pk=campaign.pk) as campaign:
-        chosen, held = campaign.payments.filter(pk__in=ids), [State.IN_FILE, State.UNKNOWN]
-        if was_paid:
-            _audit(campaign, actor, "Marked as paid", move(chosen, held, State.PAID, marked_from=F("state")))
-            return
-        lost = chosen.filter(state=State.UNKNOWN)
-        if lost.filter(is_shown=True).exists():
-            raise InputError("Prolific shows one of those as paid, so nothing was done. Mark it as paid.")
-        if lost.filter(kind=Kind.DIRECT, changed_at__gt=timezone.now() - LONGEST_WAIT).exists():
-            raise InputError(
-                f"A bonus can take {LONGEST_WAIT.seconds // 60} minutes to show on Prolific, "
-                "so nothing was done. Look again then."
-            )
-        lost.filter(kind=Kind.DIRECT).update(in_doubt=F("amount"))
-        _audit(campaign, actor, "Marked as not paid", move(chosen, [*held, State.QUEUED], State.OWED))
+    chosen, held = campaign.payments.filter(pk__in=ids), [State.IN_FILE, State.UNKNOWN]
+    if was_paid:
+        _audit(campaign, actor, "Marked as paid", move(chosen, held, State.PAID, marked_from=F("state")))
+        return
+    lost = chosen.filter(state=State.UNKNOWN)
+    if lost.filter(is_shown=True).exists():
+        raise InputError("Prolific shows one of those as paid, so nothing was done. Mark it as paid.")
+    if lost.filter(kind=Kind.DIRECT, changed_at__gt=timezone.now() - LONGEST_WAIT).exists():
+        raise InputError(
+            f"A bonus can take {LONGEST_WAIT.seconds // 60} minutes to show on Prolific, "
+            "so nothing was done. Look again then."
+        )
+    lost.filter(kind=Kind.DIRECT).update(in_doubt=F("amount"))
+    _audit(campaign, actor, "Marked as not paid", move(chosen, [*held, State.QUEUED], State.OWED))
 
 
 def unmark(campaign: Campaign, ids: Collection[int], actor: str) -> None:
     """Take back a researcher's word that sums were paid. An erased rater's ids went with it, for good."""
-    with locked(pk=campaign.pk) as campaign:
-        marked = campaign.payments.filter(pk__in=ids, rater__erased_at=None)
-        moved = [
-            row
-            for state in (State.IN_FILE, State.UNKNOWN)
-            for row in move(marked.filter(marked_from=state), [State.PAID], state)
-        ]
-        _audit(campaign, actor, "No longer marked as paid", moved)
+    marked = campaign.payments.filter(pk__in=ids, rater__erased_at=None)
+    moved = [
+        row
+        for state in (State.IN_FILE, State.UNKNOWN)
+        for row in move(marked.filter(marked_from=state), [State.PAID], state)
+    ]
+    _audit(campaign, actor, "No longer marked as paid", moved)
 
 
 def waive(campaign: Campaign, ids: Collection[int], actor: str) -> None:
-    with locked(pk=campaign.pk) as campaign:
-        moved = move(campaign.payments.filter(pk__in=ids), [State.OWED], State.WAIVED)
-        _audit(campaign, actor, "Decided not to pay", moved)
+    moved = move(campaign.payments.filter(pk__in=ids), [State.OWED], State.WAIVED)
+    _audit(campaign, actor, "Decided not to pay", moved)
 
 
 def restore(campaign: Campaign, ids: Collection[int], actor: str) -> None:
     """Owe waived sums again, if the budget still has room."""
-    with locked(pk=campaign.pk) as campaign, within_budget(campaign):
+    with within_budget(campaign):
         waived = campaign.payments.filter(pk__in=ids, rater__erased_at=None)
         _audit(campaign, actor, "Owed again", move(waived, [State.WAIVED], State.OWED))
 
 
 def pay_as_bonus(campaign: Campaign, ids: Collection[int], actor: str) -> None:
     """Owe a bonus in place of each reward that the platform will not approve."""
-    with locked(pk=campaign.pk) as campaign:
-        rewards = list(campaign.payments.filter(pk__in=ids, kind=Kind.REWARD, state=State.OWED))
-        _audit(campaign, actor, "Turned into bonuses", rewards)
-        for reward in rewards:
-            if not reward.rater.payments.filter(kind=Kind.DIRECT, state=State.OWED).exists():
-                enter(reward.rater, Kind.DIRECT, reward.amount)
-            reward.delete()
-            balance(reward.rater)
+    rewards = list(campaign.payments.filter(pk__in=ids, kind=Kind.REWARD, state=State.OWED))
+    _audit(campaign, actor, "Turned into bonuses", rewards)
+    for reward in rewards:
+        if not reward.rater.payments.filter(kind=Kind.DIRECT, state=State.OWED).exists():
+            enter(reward.rater, Kind.DIRECT, reward.amount)
+        reward.delete()
+        balance(reward.rater)
 
 
 def pay_by_approval(campaign: Campaign, ids: Collection[int], actor: str) -> None:
     """Undo `pay_as_bonus`, where none of that bonus can have been paid."""
-    with locked(pk=campaign.pk) as campaign, within_budget(campaign):
+    with within_budget(campaign):
         rewarded = campaign.payments.filter(kind=Kind.REWARD).values("rater")
         owed = campaign.payments.filter(pk__in=ids, state=State.OWED, in_doubt=0).exclude(rater__in=rewarded)
         rewards = []

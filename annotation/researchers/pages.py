@@ -1,11 +1,12 @@
 """Signing in, and a researcher's own password and API tokens."""
 
+from django.contrib import messages
 from django.contrib.auth import update_session_auth_hash
 from django.contrib.auth.forms import PasswordChangeForm
 from django.contrib.auth.models import User
 from django.contrib.auth.views import LoginView, LogoutView
 from django.http import HttpResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 
 from annotation.addresses import site_url
 from annotation.models import ApiToken
@@ -43,7 +44,8 @@ def create_token(request: Request) -> HttpResponse:
 @pages.of_researcher("account/tokens/<int:number>/revoke/", "revoke-token", is_button=True)
 def revoke_token(request: Request, number: int) -> HttpResponse:
     if ApiToken.objects.filter(researcher=request.user, pk=number).delete()[0]:
-        return done(request, "The token has been revoked.", "account")
+        messages.success(request, "The token has been revoked.")
+    return redirect("account")
 
 
 def _account_page(request: Request, form: PasswordChangeForm, secret: str = "") -> HttpResponse:

@@ -11,8 +11,8 @@ from annotation.questions import clean_answers
 from annotation.spec.campaign_file import CampaignFile
 from annotation.spec.rules import Rules
 from annotation.tasktypes.reratings import count_reratings
-from annotation.work.forms import WHOLE_ITEM, answers_about
-from annotation.work.judgements import record_answers, replace_answers
+from annotation.work.forms import WHOLE_ITEM
+from annotation.work.judgements import answers_about, record_answers, replace_answers
 from annotation.work.leases import complete
 from botrunner.errors import InputError
 
@@ -76,11 +76,7 @@ class TaskType(Task):
     def show(self, assignment: Assignment) -> dict[str, Any]:
         answers = answers_about(assignment, WHOLE_ITEM) if assignment.ended_at else {}
         questions = assignment.rater.campaign.rules.questions
-        return {
-            "content": assignment.item.stimulus,
-            "questions": questions,
-            "answers": answers,
-        }
+        return {"content": assignment.item.stimulus, "questions": questions, "answers": answers}
 
     def submit(self, assignment: Assignment, form: Mapping[str, str]) -> None:
         answers = clean_answers(assignment.rater.campaign.rules.questions, form)

@@ -108,11 +108,8 @@ class Pairwise(TaskType):
                 if context:
                     item.context = context
                 else:
-                    item.facts["context"], item.transcript, item.other_transcript = (
-                        name,
-                        first.chat,
-                        second.chat,
-                    )
+                    item.transcript, item.other_transcript = first.chat, second.chat
+                    item.facts["context"] = name
                 if authors := [side.author for side in pair if side.author]:
                     item.facts["authors"] = authors
                 item.also_ineligible = [
@@ -233,12 +230,8 @@ def _chat_rounds(campaign: Campaign) -> Iterator[Round]:
     bot_ids = dict(campaign.bots.values_list("name", "pk"))
     whole = campaign.transcripts.exclude(ending__in=BROKEN_OFF).order_by("round", "pk")
     for (name, number), chats in groupby(whole, attrgetter("context", "round")):
-        yield (
-            None,
-            name,
-            number,
-            [Entry(bot_ids[each.bot_names[0]], each.bubbles, each.author, chat=each) for each in chats],
-        )
+        entries = [Entry(bot_ids[own.bot_names[0]], own.bubbles, own.author, chat=own) for own in chats]
+        yield None, name, number, entries
 
 
 def _lean(assignments: Any) -> Counter[int]:

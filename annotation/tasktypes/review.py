@@ -11,16 +11,8 @@ from annotation.spec.campaign_file import CampaignFile
 from annotation.tasktypes.base import Prospect, TaskType, why_left_out
 from annotation.tasktypes.transcripts import load_transcripts, transcripts_table
 from annotation.tasktypes.turns import TURN_COLUMNS, UNFINISHED_CHATS, chat_subjects, require_an_answer
-from annotation.work.forms import (
-    RATED_REPLIES,
-    WHOLE_ITEM,
-    StaleForm,
-    answers_about,
-    require_turn,
-    take_back,
-    wants_undo,
-)
-from annotation.work.judgements import record_answers, replace_answers
+from annotation.work.forms import RATED_REPLIES, WHOLE_ITEM, StaleForm, require_turn, take_back, wants_undo
+from annotation.work.judgements import answers_about, record_answers, replace_answers
 from annotation.work.leases import complete, renew
 from annotation.work.voiding import voided_share
 from botrunner.errors import InputError
@@ -49,29 +41,16 @@ class Review(TaskType):
 
     def items(self, campaign: Campaign) -> Iterator[Item]:
         bot_ids = dict(campaign.bots.values_list("name", "pk"))
-        for order, transcript in enumerate(campaign.transcripts.all()):
-            judged = [
-                (position, turn["bot"]) for position, turn in enumerate(transcript.turns) if turn["bot"]
-            ]
-            first, *others = (bot_ids[name] for name in transcript.bot_names)
+        for order, chat in enumerate(campaign.transcripts.all()):
+            first, *others = (bot_ids[name] for name in chat.bot_names)
+            facts = {"context": chat.name, "authors": [chat.author] if chat.author else []}
             yield Item(
-                key=transcript.key,
-                bot_id=first,
-                other_bots=others,
-                order=order,
-                transcript=transcript,
-                content={"judged": [position for position, _ in judged]},
-                facts={
-                    "context": transcript.name,
-                    "bots": [name for _, name in judged],
-                    "authors": [transcript.author] if transcript.author else [],
-                    "self_named": transcript.self_named,
-                },
+                key=chat.key, bot_id=first, other_bots=others, order=order, transcript=chat, facts=facts
             )
 
     def size(self, campaign: Campaign) -> Size:
         bots, _, ready, *_ = Prospect.of(campaign)
-        replies = round(sum(len(item.content["judged"]) for item in ready) / max(1, len(ready)))
+        replies = round(sum(len(item.judged) for item in ready) / max(1, len(ready)))
         chats = sum(len(item.bot_ids) for item in ready) / bots
         return Size(len(ready), chats, "chats of each bot", replies_in_chat=range(replies, replies + 1))
 
@@ -84,7 +63,7 @@ class Review(TaskType):
             "bubbles": bubbles if position == WHOLE_ITEM else bubbles[: position + 1],
             "turn": position,
             "reply_number": _steps(assignment).index(position) + 1,
-            "replies": len(assignment.item.content["judged"]),
+            "replies": len(assignment.item.judged),
             "questions": _questions(assignment, position),
             "answers": answers_about(assignment, position) if assignment.ended_at else {},
             "undo_turn": done[-1] if done and not assignment.ended_at else None,
@@ -108,32 +87,23 @@ class Review(TaskType):
     def work_done(self, rater: Rater) -> Fraction:
         """A chat that was left halfway counts by the share of its replies that were rated."""
         unfinished = rater.assignments.exclude(state__in=Assignment.HANDED_IN)
-        counted = unfinished.annotate(rated=RATED_REPLIES).select_related("item")
-        shares = (Fraction(row.rated, len(row.item.content["judged"])) for row in counted)
+        counted = unfinished.annotate(rated=RATED_REPLIES).select_related("item__transcript")
+        shares = (Fraction(row.rated, len(row.item.judged)) for row in counted)
         return sum(shares, super().work_done(rater) + voided_share(rater))
 
     def subjects(self, items: Sequence[Item], bot_names: Mapping[int, str]) -> Iterator[Subject]:
         for item in items:
-            texts = [text for text, _ in item.stimulus["bubbles"]]
-            columns = {"self_named": item.facts["self_named"], "chat_ending": item.transcript.ending}
-            whole = Subject(
-                item,
-                item.key,
-                item.facts["context"],
-                "",
-                texts,
-                turn=WHOLE_ITEM,
-                columns=columns,
-                left_out=why_left_out(item),
-            )
-            yield from chat_subjects(
-                whole, dict(zip(item.content["judged"], item.facts["bots"], strict=True))
-            )
+            chat = item.transcript
+            assert chat
+            columns = {"self_named": chat.self_named, "chat_ending": chat.ending}
+            texts, left_out = [turn["text"] for turn in chat.turns], why_left_out(item)
+            whole = Subject(item, item.key, chat.name, "", texts, columns=columns, left_out=left_out)
+            yield from chat_subjects(whole, item.judged)
 
 
 def _steps(assignment: Assignment) -> list[int]:
     closing = [WHOLE_ITEM] if assignment.rater.campaign.rules.chat_questions else []
-    return assignment.item.content["judged"] + closing
+    return [*assignment.item.judged, *closing]
 
 
 def _progress(assignment: Assignment) -> tuple[list[int], list[int]]:

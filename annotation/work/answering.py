@@ -7,8 +7,8 @@ from annotation.extensions.tasks import task_of
 from annotation.models import Assignment, Campaign, Rater
 from annotation.questions import MAX_TEXT_ANSWER, AnswerError, clean_answers, clean_text
 from annotation.spec import signals
-from annotation.work.forms import WHOLE_ITEM, StaleForm, answers_about, is_stored, number_in
-from annotation.work.judgements import record_answers
+from annotation.work.forms import WHOLE_ITEM, StaleForm, is_stored, number_in
+from annotation.work.judgements import answers_about, record_answers
 from annotation.work.leases import find_assignment, reclaim, release
 from annotation.work.voiding import explain_voiding
 

@@ -4,8 +4,9 @@ from collections.abc import Mapping
 
 from django.db.models import Count, Q
 
-from annotation.models import Assignment, Conversation, Revision, Turn
+from annotation.models import Assignment, Conversation, Turn
 from annotation.questions import AnswerError, are_given_in, clean_text
+from annotation.work.judgements import answers_about, replace_answers
 from annotation.work.leases import renew
 
 WHOLE_ITEM = 0
@@ -35,14 +36,9 @@ def wants_undo(form: Mapping[str, str]) -> bool:
     return form.get("step") == "undo"
 
 
-def answers_about(assignment: Assignment, position: int) -> dict[str, str]:
-    return dict(assignment.judgements.filter(turn=position).order_by("pk").values_list("question", "answer"))
-
-
 def take_back(assignment: Assignment, position: int) -> None:
-    """Have a turn labelled again, and keep what its label said apart."""
-    Revision.objects.create(assignment=assignment, turn=position, answers=answers_about(assignment, position))
-    assignment.judgements.filter(turn=position).delete()
+    """Have a turn labelled again."""
+    replace_answers(assignment, {}, position)
     renew(assignment)
 
 

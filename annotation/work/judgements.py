@@ -21,9 +21,8 @@ def record_answers(assignment: Assignment, answers: Mapping[str, str], turn: int
 
 
 def replace_answers(assignment: Assignment, answers: Mapping[str, str], turn: int = 0) -> None:
-    """Correct a label, and keep what it said before apart."""
-    earlier = assignment.judgements.filter(turn=turn)
-    before = {judgement.question: judgement.answer for judgement in earlier}
+    """Correct a label or, with no answers, take it back. What it said before is kept apart."""
+    earlier, before = assignment.judgements.filter(turn=turn), answers_about(assignment, turn)
     if before != answers:
         seconds = earlier[0].seconds if before else assignment.seconds
         Revision.objects.create(assignment=assignment, turn=turn, answers=before)
@@ -36,3 +35,7 @@ def _store(assignment: Assignment, answers: Mapping[str, str], turn: int, second
         rows.insert(
             Judgement(assignment_id=assignment.pk, turn=turn, question=name, answer=answer, seconds=seconds)
         )
+
+
+def answers_about(assignment: Assignment, position: int) -> dict[str, str]:
+    return dict(assignment.judgements.filter(turn=position).order_by("pk").values_list("question", "answer"))

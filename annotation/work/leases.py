@@ -42,10 +42,10 @@ def lease_next(rater: Rater) -> Assignment | None:
     return assignment
 
 
-def renew(assignment: Assignment) -> None:
-    """Start the lease afresh, because the rater has done something or has been kept waiting."""
-    assignment.active_at = timezone.now()
-    assignment.expires_at = _expiry(assignment.rater.campaign)
+def renew(assignment: Assignment, at: datetime | None = None, waiting: timedelta = timedelta()) -> None:
+    """Start the lease afresh, because the rater has done something or is kept waiting."""
+    assignment.active_at = at or timezone.now()
+    assignment.expires_at = _expiry(assignment.rater.campaign, assignment.active_at + waiting)
     rows.update(assignment, "active_at", "expires_at", "seconds", "signals")
 
 
@@ -97,8 +97,8 @@ def _end(assignment: Assignment, state: Assignment.State) -> None:
     rows.update(assignment, "state", "ended_at", "seconds", "signals", "note")
 
 
-def _expiry(campaign: Campaign) -> datetime:
-    return timezone.now() + timedelta(minutes=campaign.rules.lease_minutes)
+def _expiry(campaign: Campaign, start: datetime | None = None) -> datetime:
+    return (start or timezone.now()) + timedelta(minutes=campaign.rules.lease_minutes)
 
 
 def expire_leases() -> None:

@@ -13,9 +13,8 @@ STILL_COUNTED = "The replies that you had rated count as work done."
 def void_item(item: Item) -> None:
     """Delete it and its labels, but not what they earned. Call it with the campaign locked."""
     unfinished = item.assignments.exclude(state__in=Assignment.HANDED_IN).annotate(rated=RATED_REPLIES)
-    replies = len(item.content.get("judged", ()))
     VoidedWork.objects.bulk_create(
-        VoidedWork(rater_id=rater, number=number, rated=rated, replies=replies)
+        VoidedWork(rater_id=rater, number=number, rated=rated, replies=len(item.judged))
         for rater, number, rated in unfinished.values_list("rater", "number", "rated")
     )
     item.delete()

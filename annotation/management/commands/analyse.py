@@ -2,7 +2,7 @@ from argparse import ArgumentParser, ArgumentTypeError
 from pathlib import Path
 from typing import Any, get_args
 
-from annotation.management.base import FileCommand
+from annotation.management.base import FileCommand, repeatable
 from annotation.questions import Level
 from botrunner.files.tables import column_name
 
@@ -14,30 +14,21 @@ class Command(FileCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("ratings", type=Path, help="CSV, TSV, xlsx or JSON Lines, gzipped or not")
-        parser.add_argument(
+        repeatable(
+            parser,
             "--column",
-            action="append",
-            default=[],
-            type=_assignment,
-            metavar="NAME=COLUMN",
-            help="say which column holds the item, context, bot, rater, question or answer, or a question "
+            "NAME=COLUMN",
+            "say which column holds the item, context, bot, rater, question or answer, or a question "
             "such as sensible; NAME= says that none does",
+            type=_assignment,
         )
-        parser.add_argument(
-            "--question",
-            action="append",
-            default=[],
-            type=column_name,
-            metavar="NAME",
-            help="analyse only the questions so named",
-        )
-        parser.add_argument(
+        repeatable(parser, "--question", "NAME", "analyse only the questions so named", type=column_name)
+        repeatable(
+            parser,
             "--level",
-            action="append",
-            default=[],
+            "QUESTION=LEVEL",
+            f"measure a question's agreement as {', '.join(LEVELS)}",
             type=_level,
-            metavar="QUESTION=LEVEL",
-            help=f"measure a question's agreement as {', '.join(LEVELS)}",
         )
         parser.add_argument("--metrics", type=Path, metavar="FILE", help="automatic metrics, by bot or item")
         parser.add_argument("--gold", type=Path, metavar="FILE", help="known answers")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from django.core.management.base import CommandParser
 
-from annotation.management.base import FileCommand
+from annotation.management.base import FileCommand, repeatable
 from botrunner.errors import InputError
 from botrunner.protocol import Bot, BotError
 
@@ -22,12 +22,11 @@ class Command(FileCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("bot", metavar="BOT", help="generic, a hub name, a folder or CAMPAIGN.yaml:NAME")
-        parser.add_argument(
+        repeatable(
+            parser,
             "--set",
-            action="append",
-            default=[],
-            metavar="SETTING=VALUE",
-            help="a bot setting as in a campaign file, such as samples=20; can be repeated",
+            "SETTING=VALUE",
+            "a bot setting as in a campaign file, such as samples=20; can be repeated",
         )
 
     def handle(self, *args: Any, **options: Any) -> None:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from django.core.management.base import CommandParser
 
-from annotation.management.base import FileCommand
+from annotation.management.base import FileCommand, repeatable
 from botrunner.errors import InputError
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ class Command(FileCommand):
         add(
             "--out", type=Path, required=True, metavar="DIR", help="gets NAME.csv and NAME.jsonl for each bot"
         )
-        add("--bot", action="append", metavar="NAME", help="only this bot; can be repeated")
+        repeatable(parser, "--bot", "NAME", "only this bot; can be repeated")
         add("--seed", type=int, default=0, metavar="N", help="another seed gives other samples")
         add("--json", action="store_true", help="print the summary as JSON")
 

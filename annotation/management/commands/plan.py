@@ -5,7 +5,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from annotation.management.base import FileCommand
+from annotation.management.base import FileCommand, repeatable
 
 
 def points(text: str) -> float:
@@ -22,14 +22,13 @@ def score(text: str) -> tuple[str, float]:
 
 
 def add_score_argument(parser: Any) -> None:
-    parser.add_argument(
+    repeatable(
+        parser,
         "--score",
-        dest="scores",
+        "BOT=SCORE",
+        "the true score to assume; by default the bots are 10 points apart, from 80 down",
         type=score,
-        action="append",
-        default=[],
-        metavar="BOT=SCORE",
-        help="the true score to assume; by default the bots are 10 points apart, from 80 down",
+        dest="scores",
     )
 
 

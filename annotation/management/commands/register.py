@@ -5,7 +5,7 @@ from django.core.management.base import CommandParser
 from django.db import transaction
 
 from annotation.campaigns.registered_bots import register_bot
-from annotation.management.base import SiteCommand
+from annotation.management.base import SiteCommand, repeatable
 from annotation.models import RegisteredBot
 from annotation.spec.yaml_files import parse_yaml
 from botrunner.errors import InputError
@@ -23,9 +23,7 @@ class Command(SiteCommand):
             metavar="BOTS.yaml",
             help="a file with `bots`, such as a campaign file",
         )
-        parser.add_argument(
-            "--remove", action="append", default=[], metavar="NAME", help="stop offering a bot"
-        )
+        repeatable(parser, "--remove", "NAME", "stop offering a bot")
 
     @transaction.atomic
     def handle(self, *, file: Path | None, remove: list[str], **options: Any) -> None:

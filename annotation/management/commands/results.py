@@ -4,18 +4,17 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from annotation.campaigns.lifecycle import find_campaign
-from annotation.management.base import SiteCommand
+from annotation.management.base import SiteCommand, repeatable
 
 
 def add_analysis_arguments(parser: CommandParser) -> None:
     parser.add_argument("name", help="the campaign")
-    parser.add_argument(
+    repeatable(
+        parser,
         "--with",
+        "OTHER",
+        "another campaign on the same replies, such as a human-likeness run",
         dest="others",
-        action="append",
-        default=[],
-        metavar="OTHER",
-        help="another campaign on the same replies, such as a human-likeness run",
     )
     parser.add_argument("--metrics", type=Path, metavar="FILE", help="automatic metrics to correlate")
 

@@ -15,6 +15,7 @@ from django.core.management.color import no_style
 from django.db import DataError, IntegrityError, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 
+from annotation.models.rows import insert_sql
 from annotation.operations.backups.layout import FORMAT, Header, Migration, kept, models_at
 from annotation.schema import apply_migrations, known_history, schema_locked
 from botrunner.errors import InputError
@@ -112,8 +113,7 @@ def _load(models: dict[str, Any], batches: Iterator[Batch]) -> Counter[str]:
 
 def _insert(cursor: Any, model: Any, batch: Batch) -> None:
     """In plain SQL, as the ORM would stamp some columns with the present time."""
-    fields, quote = [model._meta.get_field(name) for name in batch.columns], connection.ops.quote_name
-    columns, blanks = ", ".join(quote(field.column) for field in fields), ", ".join(["%s"] * len(fields))
+    fields = [model._meta.get_field(name) for name in batch.columns]
     database = cursor.db
     rows = [
         [
@@ -123,7 +123,7 @@ def _insert(cursor: Any, model: Any, batch: Batch) -> None:
         for row in batch.rows
     ]
     try:
-        cursor.executemany(f"INSERT INTO {quote(model._meta.db_table)} ({columns}) VALUES ({blanks})", rows)
+        cursor.executemany(insert_sql(model, fields), rows)
     except DataError as error:
         raise InputError(
             f"This database cannot hold a row of {batch.table}, so nothing was restored: {error}"

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 
 from annotation.campaigns import lifecycle
-from annotation.campaigns.stimuli import store_replies
+from annotation.campaigns.stimuli import store_replies, stored_contexts
 from annotation.campaigns.terminal import launch_and_wait, see_launch_through
 from annotation.extensions.tasks import TASK_TYPES
-from annotation.models import Bot, Campaign, Reply
+from annotation.models import Campaign, Reply
 from annotation.pay.rule import Terms
 from annotation.planning.rehearsal.sources import borrow_source
 from annotation.spec.campaign_file import CampaignFile
@@ -49,12 +49,8 @@ def launch_copy(file: CampaignFile, *, real_bots: bool) -> tuple[Campaign, list[
         return launch_and_wait(file.model_copy(update={"bots": dict.fromkeys(file.bots, GENERIC)})), costly
     campaign = lifecycle.create_draft(file)
     for number, bot in enumerate(campaign.bots.filter(name__in=costly), start=1):
-        _stand_in(bot, f"(Stand-in {number}: a reply will stand here.)")
+        text = f"(Stand-in {number}: a reply will stand here.)"
+        store_replies(
+            bot, {key: Reply(text=text, settings={"stand_in": True}) for key in stored_contexts(campaign)}
+        )
     return see_launch_through(campaign, tries_bots=False), costly
-
-
-def _stand_in(bot: Bot, text: str) -> None:
-    context_ids = dict(bot.campaign.contexts.values_list("key", "pk"))
-    store_replies(
-        bot, {key: Reply(text=text, settings={"stand_in": True}) for key in context_ids}, context_ids
-    )

@@ -12,8 +12,8 @@ from django.utils import timezone
 
 from annotation.models import Assignment, Conversation, Job, Turn, rows
 from annotation.questions import AnswerError, clean_answers, clean_text
-from annotation.work.forms import WHOLE_ITEM, StaleForm, answers_about, require_turn, take_back, wants_undo
-from annotation.work.judgements import clock_work, record_answers
+from annotation.work.forms import WHOLE_ITEM, StaleForm, require_turn, take_back, wants_undo
+from annotation.work.judgements import answers_about, clock_work, record_answers
 from annotation.work.leases import complete, renew
 from annotation.workers.messages import wake
 
@@ -118,25 +118,20 @@ def _send(chat: Chat, text: str, deadline: timedelta) -> None:
     )
     conversation.jobs.create(bot=partner.bot, kind=Job.Kind.LIVE, message=message, created_at=now)
     clock_work(chat.assignment)
-    keep_waiting(conversation, chat.assignment, active_at=now, until=now + deadline)
+    _keep_waiting(conversation, chat.assignment, now, deadline)
     wake(partner.bot, Job.Kind.LIVE)
 
 
-def keep_waiting(
-    conversation: Conversation, assignment: Assignment, active_at: datetime, until: datetime
-) -> None:
-    """The lease starts afresh when the wait is over."""
-    conversation.wait_until = until
+def _keep_waiting(conversation: Conversation, assignment: Assignment, at: datetime, span: timedelta) -> None:
+    conversation.wait_until = at + span
     rows.update(conversation, "wait_until")
-    assignment.active_at = active_at
-    assignment.expires_at = until + timedelta(minutes=assignment.rater.campaign.rules.lease_minutes)
-    rows.update(assignment, "active_at", "expires_at", "seconds", "signals")
+    renew(assignment, at, waiting=span)
 
 
 def end_wait(conversation: Conversation, job: Job, at: datetime, further: timedelta = timedelta()) -> None:
     """The wait is paid, but is no part of the time that a label takes."""
     conversation.assignment.seconds += (min(at, conversation.wait_until) - job.created_at).total_seconds()
-    keep_waiting(conversation, conversation.assignment, active_at=at, until=at + further)
+    _keep_waiting(conversation, conversation.assignment, at, further)
 
 
 def hand_back_message(job: Job, conversation: Conversation) -> None:

@@ -50,7 +50,7 @@ def give_up_on_reply(job: Job) -> None:
     if job.was_refused:
         hand_back_message(job, conversation)
     else:
-        _fail(conversation, conversation.assignment.rater)
+        _fail(conversation, job, conversation.assignment.rater)
 
 
 def enforce_deadline(rater: Rater) -> None:
@@ -63,18 +63,14 @@ def enforce_deadline(rater: Rater) -> None:
     job = Job.objects.filter(conversation__in=chats, ended_at=None).first()
     if job and job.conversation and not resume_after_downtime(job):
         cancel_jobs(job.conversation, "No reply came before the deadline")
-        _fail(job.conversation, rater)
+        _fail(job.conversation, job, rater)
 
 
-def _fail(conversation: Conversation, rater: Rater) -> None:
+def _fail(conversation: Conversation, job: Job, rater: Rater) -> None:
     """Give the rater a paid exit. Nobody else meets the bot until it has answered again."""
     assignment = conversation.assignment
     record_ending(conversation, Ending.BOT_FAILED)
-    assignment.seconds += (
-        min(timezone.now(), conversation.wait_until) - assignment.active_at
-    ).total_seconds()
-    assignment.active_at = timezone.now()
-    assignment.save(update_fields=("seconds", "active_at"))
+    end_wait(conversation, job, timezone.now())
     conversation.bot.warm_on.clear()
     if rater.stage == Rater.Stage.WORKING and rater.leased == assignment.number:
         finish(rater, Rater.Outcome.BOT_FAILED)

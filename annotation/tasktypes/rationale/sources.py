@@ -30,11 +30,10 @@ def load_rationales(campaign: Campaign, file: CampaignFile, limit: int | None) -
     }
     dialogues = _gather_dialogues(file, ready, limit)
     _store_dialogues(campaign, dialogues)
-    context_ids = dict(campaign.contexts.values_list("key", "pk"))
     for name, settings in [*dict.fromkeys(sourced).items(), *file.bots.items()]:
         bot = store_bot(campaign, name, settings)
         if name in ready:
-            store_replies(bot, _as_replies(name, ready[name], dialogues), context_ids)
+            store_replies(bot, _as_replies(name, ready[name], dialogues))
 
 
 def stored_rationales(bot: Bot) -> list[Rationale]:

@@ -202,7 +202,7 @@ def test_a_chat_that_was_resumed_after_it_was_taken_stays_as_it_was_taken(launch
     lifecycle.change_state(chats, "open")
     assert chatter.open().chat(1).code
     relaunch(**REVIEW)
-    assert [item.content["judged"] for item in work(review)] == [[2]]
+    assert [list(item.judged) for item in work(review)] == [[2]]
 
 
 def test_chats_from_given_prompts_are_paired_by_prompt_and_keep_their_ids(launch, relaunch, tmp_path):

@@ -96,7 +96,7 @@ def test_all_published_meena_conversations_can_be_reviewed(launch):
     rater, labelled = Chatter(campaign.rater_path).start(), 0
     fields = rater.hidden_fields(".question") | {"sensible": "no"}
     for number in range(1, 94):
-        for turn in campaign.raters.get().assignments.get(number=number).item.content["judged"]:
+        for turn in campaign.raters.get().assignments.get(number=number).item.judged:
             page = rater.client.post(
                 rater.address, fields | {"assignment": number, "turn": turn}, headers={"X-Fragment": "1"}
             )
