@@ -8,7 +8,7 @@ from annotation.pay import budget, ledger
 from annotation.planning.cache import compute_plan
 from annotation.recruiting.link import Link
 from annotation.recruiting.prolific.platform import Prolific
-from annotation.results.cache import compute_snapshot
+from annotation.results.cache import compute_results
 from annotation.results.flag_reviews import compute_flags
 from annotation.results.judgements import judgements_frame
 from annotation.stopping import interims, places
@@ -39,7 +39,7 @@ def connect_floors() -> None:
         places=preparations.recount_all_places,
         authors=authors.withhold_excluded,
         interim=interims.analyse_interim,
-        results=compute_snapshot,
+        results=compute_results,
         plan=compute_plan,
         flags=compute_flags,
     )

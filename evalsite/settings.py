@@ -28,7 +28,7 @@ if PUBLIC_URL and (_public.scheme not in ("http", "https") or not _public.hostna
 
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *filter(None, [_public.hostname])]
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if PUBLIC_URL else []
-CSRF_FAILURE_VIEW = "annotation.console.errors.csrf_failure"
+CSRF_FAILURE_VIEW = "annotation.researchers.access.csrf_failure"
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = _public.scheme == "https"
 if _public.scheme == "https":
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
@@ -96,7 +96,7 @@ TEMPLATES = [
             "loaders": [("django.template.loaders.cached.Loader", _loaders)],
             "libraries": {
                 "rating": "annotation.work.tags",
-                **{name: f"annotation.{name}.tags" for name in ("researchers", "stopping", "pay", "console")},
+                **{name: f"annotation.{name}.tags" for name in ("researchers", "stopping", "pay")},
             },
             "context_processors": [
                 "django.template.context_processors.request",

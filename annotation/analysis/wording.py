@@ -4,7 +4,6 @@ import math
 import re
 from typing import Any
 
-from annotation.stats.notes import counted as counted
 from annotation.stats.scores import NORMALISED
 
 UNDEFINED = "–"

@@ -186,7 +186,7 @@ def get_results(request: Request, name: Name, others: list[Name] = JOINED) -> An
         return NOT_YET
     cached.raise_any_error()
     age = {"computed_at": cached.snapshot.computed_at, "stale": cached.is_stale}
-    return JsonResponse(json.loads(cached.read(DOCUMENT) or "{}") | age)
+    return JsonResponse(json.loads(cached.snapshot.read(DOCUMENT) or "{}") | age)
 
 
 @api.get(

@@ -7,7 +7,7 @@ from django.db.models import Q, QuerySet
 
 from annotation.campaigns.items import store_items
 from annotation.campaigns.storage import new_campaign
-from annotation.models import Bot, Campaign, Context, Item, Reply, Transcript
+from annotation.models import Campaign, Context, Item, Reply, Transcript
 from annotation.models.locking import create_rows, in_batches, locked
 from annotation.spec.rules import Rules
 from annotation.spec.yaml_files import validate
@@ -37,24 +37,23 @@ def clone(campaign: Campaign, name: str, owner: User) -> Campaign:
 
 def copy_stimuli(campaign: Campaign, copy: Campaign, stimuli: Stimuli) -> None:
     """Copy this stimuli, with all the bots and examples."""
-    bot_ids = _copy_rows(Bot, campaign.bots.all(), copy, added_at=copy.created_at)
-    context_ids = _copy_rows(Context, stimuli.contexts, copy)
-    _copy_rows(Transcript, stimuli.transcripts, copy)
+    bots = _copy_rows(campaign.bots.all(), copy, added_at=copy.created_at)
+    contexts = _copy_rows(stimuli.contexts, copy)
+    _copy_rows(stimuli.transcripts, copy)
     replies = list(stimuli.replies.all())
     for reply in replies:
-        reply.pk, reply.bot_id = None, bot_ids[reply.bot_id]
-        reply.context_id = context_ids[reply.context_id or 0]
+        reply.pk, reply.bot_id, reply.context_id = None, bots[reply.bot_id], contexts[reply.context_id or 0]
     create_rows(copy, replies)
     examples = campaign.items.filter(bot=None).values("key", "kind", "order", "content", "facts")
     store_items(copy, (Item(**example) for example in examples))
 
 
-def _copy_rows(model: Any, rows: QuerySet[Any], copy: Campaign, **changes: Any) -> dict[int, int]:
+def _copy_rows(originals: QuerySet[Any], copy: Campaign, **changes: Any) -> dict[int, int]:
     """Return each copy's id by its original's."""
-    originals = list(rows.values())
-    copies = (model(**row | {"id": None, "campaign_id": copy.pk} | changes) for row in originals)
-    made = []
-    for batch in in_batches(copies):
+    model, changes = originals.model, changes | {"id": None, "campaign_id": copy.pk}
+    ids: dict[int, int] = {}
+    for batch in in_batches(originals.values()):
         with locked(pk=copy.pk):
-            made += model.objects.bulk_create(batch)
-    return {original["id"]: row.pk for original, row in zip(originals, made, strict=True)}
+            made = model.objects.bulk_create(model(**row | changes) for row in batch)
+        ids |= {original["id"]: row.pk for original, row in zip(batch, made, strict=True)}
+    return ids

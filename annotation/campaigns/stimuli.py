@@ -3,7 +3,7 @@
 import hashlib
 import json
 import random
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from annotation.models import Assignment, Bot, Campaign, Computation, Context, Item, Reply
@@ -109,3 +109,12 @@ def _take_rewritten(bot: Bot, reply: Reply) -> None:
         reply.save()
         if items:
             campaign.computations.create(kind=Computation.Kind.ITEMS)
+
+
+def stand_in_for(bots: Iterable[Bot], text: str) -> None:
+    """Give the bots a made-up reply to each context that lacks one. The text has a `{}` for their number."""
+    for number, bot in enumerate(bots, start=1):
+        keys = bot.campaign.contexts.exclude(replies__bot=bot).values_list("key", flat=True)
+        store_replies(
+            bot, {key: Reply(text=text.format(number), settings={"stand_in": True}) for key in keys}
+        )

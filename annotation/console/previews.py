@@ -12,6 +12,7 @@ from django.db import transaction
 
 from annotation.campaigns.cloning import Stimuli, copy_stimuli, stimuli_of
 from annotation.campaigns.items import store_items
+from annotation.campaigns.stimuli import stand_in_for
 from annotation.extensions.tasks import task_of
 from annotation.models import Campaign, Item, Job, Rater, Reply, Worker
 from annotation.models.campaigns import new_token
@@ -92,7 +93,9 @@ def _small_copy(campaign: Campaign) -> Campaign:
     rules_json = campaign.rules.model_copy(update=shortened).model_dump_json()
     copy = Campaign.objects.create(name=new_token(), state=Campaign.State.OPEN, rules_json=rules_json)
     copy_stimuli(campaign, copy, _sample(campaign))
-    _stand_in_for_bots(copy)
+    bots = [bot for bot in copy.bots.all() if bot.generates]
+    Worker.objects.create(name=copy.name).warm_bots.set(bots)
+    stand_in_for(bots[:BOTS], "(The reply of bot {} will stand here.)")
     # Without ties in their order, every replay assigns the items alike.
     items = sorted(task_of(copy).items(copy), key=lambda item: item.key)[
         : ITEMS if task_of(campaign).answers_contexts else 1
@@ -118,17 +121,4 @@ def _sample(campaign: Campaign) -> Stimuli:
         contexts.filter(pk__in=chosen),
         replies.filter(bot__in=bots, context__in=chosen),
         transcripts[: 3 * SAMPLED],
-    )
-
-
-def _stand_in_for_bots(copy: Campaign) -> None:
-    bots = [bot for bot in copy.bots.all() if bot.generates]
-    Worker.objects.create(name=copy.name).warm_bots.set(bots)
-    Reply.objects.bulk_create(
-        (
-            Reply(bot=bot, context=context, text=f"(The reply of bot {number} will stand here.)", settings={})
-            for number, bot in enumerate(bots[:BOTS], start=1)
-            for context in copy.contexts.all()
-        ),
-        ignore_conflicts=True,
     )

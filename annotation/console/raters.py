@@ -14,7 +14,8 @@ from annotation.researchers.access import Pages, Request, done
 from annotation.results.browsing import PAGE_SIZE, lay_out
 from annotation.results.cache import cached_results
 from annotation.results.downloads import RATER_FIGURES
-from annotation.results.rater_work import count_answers, median_seconds, work_of
+from annotation.results.flags import read_signals
+from annotation.results.rater_work import count_answers, count_checks, median_seconds, work_of
 from annotation.work.activity import with_last_seen
 from annotation.work.raters import RESUME_LINK_LIFE, find_by_id, issue_resume_link
 from botrunner.errors import InputError
@@ -53,6 +54,9 @@ def rater(request: Request, campaign: Campaign, pseudonym: str) -> HttpResponse:
         "campaign": campaign,
         "rater": rater,
         "seconds": median_seconds(rater),
+        "checks": count_checks(rater),
+        "signals": read_signals(campaign.raters.filter(pk=rater.pk)).get(rater.pk),
+        "payments": rater.payments.all(),
         "answers": count_answers(rater),
         "figures": _figures(campaign).get(pseudonym, []),
         "page": page,
@@ -84,7 +88,7 @@ def reinstate(request: Request, campaign: Campaign, pseudonym: str) -> HttpRespo
 
 def _figures(campaign: Campaign) -> dict[str, Any]:
     """Each rater's speed and agreement on each question, from the last results."""
-    return json.loads(cached_results(campaign).read(RATER_FIGURES) or "{}")
+    return json.loads(cached_results(campaign).snapshot.read(RATER_FIGURES) or "{}")
 
 
 @pages.of_campaign("recruiting/find/", "find_rater", is_button=True)

@@ -65,9 +65,7 @@ class Migration(migrations.Migration):
                 ),
                 (
                     "subject",
-                    models.PositiveBigIntegerField(
-                        default=0, help_text="The id of the snapshot or plan to fill"
-                    ),
+                    models.PositiveBigIntegerField(default=0, help_text="The id of the snapshot to fill"),
                 ),
                 ("attempt", models.PositiveSmallIntegerField(default=0)),
                 (
@@ -130,6 +128,10 @@ class Migration(migrations.Migration):
         migrations.RemoveConstraint(
             model_name="job",
             name="one_job_per_turn",
+        ),
+        migrations.RemoveConstraint(
+            model_name="snapshot",
+            name="snapshot_once",
         ),
         migrations.AddField(
             model_name="bot",
@@ -354,6 +356,11 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddField(
+            model_name="snapshot",
+            name="plan",
+            field=models.CharField(default="", help_text="For a plan, its gap as JSON", max_length=32),
+        ),
+        migrations.AddField(
             model_name="study",
             name="child_ids",
             field=models.JSONField(default=list, help_text="Of the studies into which its quotas divide it"),
@@ -511,6 +518,13 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AlterField(
+            model_name="snapshot",
+            name="joined",
+            field=models.CharField(
+                help_text="Ids of the other campaigns that it reads, as in ,3,7,", max_length=200
+            ),
+        ),
+        migrations.AlterField(
             model_name="transcript",
             name="author",
             field=models.CharField(
@@ -540,6 +554,10 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="job",
             constraint=models.UniqueConstraint(fields=("bot", "message"), name="one_job_per_turn"),
+        ),
+        migrations.AddConstraint(
+            model_name="snapshot",
+            constraint=models.UniqueConstraint(fields=("campaign", "joined", "plan"), name="snapshot_once"),
         ),
         migrations.AddField(
             model_name="computation",
@@ -610,6 +628,9 @@ class Migration(migrations.Migration):
             field=models.ForeignKey(
                 on_delete=django.db.models.deletion.CASCADE, related_name="voided_work", to="annotation.rater"
             ),
+        ),
+        migrations.DeleteModel(
+            name="StoredPlan",
         ),
         migrations.AddConstraint(
             model_name="participant",

@@ -9,4 +9,4 @@ from annotation.models.raters import FlagReview, Person, PersonKey, Rater, Scree
 from annotation.models.researchers import ApiToken, Launch, RegisteredBot
 from annotation.models.snapshots import Snapshot, SnapshotFile
 from annotation.models.stimuli import Context, Reply, Transcript
-from annotation.models.stopping import Ranking, StoredPlan
+from annotation.models.stopping import Ranking

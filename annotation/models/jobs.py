@@ -97,7 +97,7 @@ class Computation(models.Model):
 
     campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="computations")
     kind = models.CharField(max_length=8, choices=Kind)
-    subject = models.PositiveBigIntegerField(default=0, help_text="The id of the snapshot or plan to fill")
+    subject = models.PositiveBigIntegerField(default=0, help_text="The id of the snapshot to fill")
     attempt = models.PositiveSmallIntegerField(default=0)
     held_until = models.DateTimeField(null=True, help_text="Until then, nobody else takes it up")
     error = models.TextField(default="", help_text="Why it was given up")

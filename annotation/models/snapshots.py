@@ -1,4 +1,4 @@
-"""Results as a worker last computed them. They can always be deleted, and are then computed again."""
+"""Results and plans as a worker last computed them. If they are deleted, they are computed again."""
 
 import zlib
 
@@ -9,14 +9,25 @@ from annotation.models.campaigns import Campaign
 
 class Snapshot(models.Model):
     campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="snapshots")
-    joined = models.CharField(max_length=200, help_text="Ids of the campaigns joined to it, as in ,3,7,")
+    joined = models.CharField(
+        max_length=200, help_text="Ids of the other campaigns that it reads, as in ,3,7,"
+    )
+    plan = models.CharField(max_length=32, default="", help_text="For a plan, its gap as JSON")
     fingerprint = models.CharField(max_length=64, default="", help_text="Of the data that it was made from")
     computed_at = models.DateTimeField(null=True, help_text="When that data was read")
     seconds = models.FloatField(default=0, help_text="How long it took")
     error = models.TextField(default="")
 
     class Meta:
-        constraints = (models.UniqueConstraint(fields=("campaign", "joined"), name="snapshot_once"),)
+        constraints = (models.UniqueConstraint(fields=("campaign", "joined", "plan"), name="snapshot_once"),)
+
+    @property
+    def others(self) -> list[Campaign]:
+        return list(Campaign.objects.filter(pk__in=filter(None, self.joined.split(","))).order_by("pk"))
+
+    def read(self, name: str) -> bytes | None:
+        file = SnapshotFile.objects.filter(snapshot=self.pk, name=name).first()
+        return file.content if file else None
 
 
 class SnapshotFile(models.Model):

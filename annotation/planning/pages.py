@@ -41,7 +41,7 @@ def plan(request: Request, campaign: Campaign) -> HttpResponse:
         "campaign": campaign,
         "form": form,
         "stored": stored,
-        "tables": plan_tables(stored.document) if stored and stored.document else (),
+        "tables": plan_tables(stored["document"]) if stored and stored["document"] else (),
         "has_worker": Worker.objects.alive().filter(queue=DEFAULT_QUEUE).exists,
     }
     return render(request, "annotation/planning/plan.html", context)

@@ -23,6 +23,7 @@ from annotation.researchers.accounts import visible_campaigns
 from annotation.researchers.redaction import without_folders
 from annotation.spec.yaml_files import WrongKeysError
 from annotation.validation import Fault
+from annotation.work.errors import missing_cookie
 from botrunner.errors import InputError
 
 View = Callable[..., HttpResponseBase]
@@ -167,3 +168,11 @@ def _field_at_fault(form: BaseForm, fault: Fault) -> str | None:
 def posted(request: HttpRequest) -> QueryDict | None:
     """What to bind a form to."""
     return request.POST if request.method == "POST" else None
+
+
+def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
+    if request.user.is_authenticated and not request.path.startswith("/r/"):
+        # Signing in renews the cookie, which outdates every page that was open before.
+        messages.error(request, "That page was from an earlier sign-in, so nothing was changed. Do it again.")
+        return go_back(request)
+    return missing_cookie()

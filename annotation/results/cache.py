@@ -2,9 +2,11 @@
 
 import hashlib
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import partial
+from operator import attrgetter
 from pathlib import Path
 
 from django.db.models import Count, Exists, Max, OuterRef, Q, Sum
@@ -36,10 +38,6 @@ class Cached:
     is_good_enough: bool
     """False until it is first computed, and while the campaign's last labels are missing from it."""
 
-    def read(self, name: str) -> bytes | None:
-        file = SnapshotFile.objects.filter(snapshot=self.snapshot.pk, name=name).first()
-        return file.content if file else None
-
     def raise_any_error(self) -> None:
         if self.snapshot.error:
             raise InputError(self.snapshot.error)
@@ -47,19 +45,30 @@ class Cached:
 
 def cached_results(campaign: Campaign, others: Sequence[Campaign] = (), *, force: bool = False) -> Cached:
     """Return what there is, at once, and have it computed afresh if it is out of date."""
-    joined = sorted({other.pk for other in others} - {campaign.pk})
-    if len(joined) > MAX_JOINED:
+    if len(joined := {*others} - {campaign}) > MAX_JOINED:
         raise InputError(f"At most {MAX_JOINED} campaigns can be joined to another.")
-    key = "".join(f",{pk}" for pk in joined) + ","
-    snapshot = campaign.snapshots.filter(joined=key).first() or Snapshot(campaign=campaign, joined=key)
-    is_stale = snapshot.fingerprint != _fingerprint([campaign.pk, *joined])
-    is_moving = is_stale and any(leases(each).exists() for each in (campaign, *others))
-    is_wanted = campaign.computations.filter(kind=Computation.Kind.RESULTS, subject=snapshot.pk or 0).exists()
-    if not is_wanted and (is_wanted := force or _is_due(snapshot, is_stale, is_moving)):
-        with locked(pk=campaign.pk):
-            snapshot, _ = campaign.snapshots.get_or_create(joined=key)
-            ask_for(campaign.pk, Computation.Kind.RESULTS, subject=snapshot.pk)
+    snapshot = find_snapshot(campaign, joined)
+    is_stale = snapshot.fingerprint != _fingerprint([campaign, *joined])
+    is_moving = is_stale and any(leases(each).exists() for each in (campaign, *joined))
+    is_wanted = keep_fresh(
+        snapshot, Computation.Kind.RESULTS, force or _is_due(snapshot, is_stale, is_moving)
+    )
     return Cached(snapshot, is_stale, is_wanted, bool(snapshot.computed_at) and (is_moving or not is_stale))
+
+
+def find_snapshot(campaign: Campaign, others: Iterable[Campaign], plan: str = "") -> Snapshot:
+    which = {"joined": "".join(f",{pk}" for pk in sorted(other.pk for other in others)) + ",", "plan": plan}
+    return campaign.snapshots.filter(**which).first() or Snapshot(campaign=campaign, **which)
+
+
+def keep_fresh(snapshot: Snapshot, kind: Computation.Kind, is_due: bool) -> bool:
+    """Return whether a worker has been asked to compute it."""
+    is_wanted = Computation.objects.filter(kind=kind, subject=snapshot.pk or 0).exists()
+    if is_due and not is_wanted:
+        with locked(pk=snapshot.campaign_id) as campaign:
+            stored, _ = campaign.snapshots.get_or_create(joined=snapshot.joined, plan=snapshot.plan)
+            ask_for(campaign.pk, kind, subject=stored.pk)
+    return is_due or is_wanted
 
 
 def _is_due(snapshot: Snapshot, is_stale: bool, is_moving: bool) -> bool:
@@ -71,10 +80,10 @@ def _is_due(snapshot: Snapshot, is_stale: bool, is_moving: bool) -> bool:
     return is_stale or (bool(snapshot.error) and age > RETRY_AFTER_ERROR)
 
 
-def _fingerprint(campaign_ids: Sequence[int]) -> str:
+def _fingerprint(campaigns: Iterable[Campaign]) -> str:
     """A few cheap figures, of which at least one changes with anything that could change the results."""
     figures: list[object] = [_code]
-    for campaign in Campaign.objects.filter(pk__in=campaign_ids).order_by("pk"):
+    for campaign in sorted(campaigns, key=attrgetter("pk")):
         own = Assignment.objects.filter(pk=OuterRef("assignment"), rater__campaign=campaign)
         figures += [
             campaign.raters.aggregate(
@@ -94,28 +103,34 @@ def discard_snapshots(campaign: Campaign) -> None:
     Snapshot.objects.filter(Q(campaign=campaign) | Q(joined__contains=f",{campaign.pk},")).delete()
 
 
-def compute_snapshot(computation: Computation) -> None:
+def compute_results(computation: Computation) -> None:
     from annotation.results.result_files import result_files  # keeps pandas out of the web process
 
-    # It is discarded when a rater is erased, perhaps while it is being computed from what they gave.
-    campaign, wanted = (
-        computation.campaign,
-        Snapshot.objects.filter(Exists(computation.ours), pk=computation.subject),
-    )
-    if not (snapshot := wanted.first()):
-        return
-    joined, began = [int(pk) for pk in snapshot.joined.split(",") if pk], timezone.now()
-    others = list(Campaign.objects.filter(pk__in=joined).order_by("pk"))
+    campaign = computation.campaign
     review_flags(campaign)  # for the raw tables, which the web process streams with the stored flags
-    fingerprint = _fingerprint([campaign.pk, *joined])
-    made, error = outcome_of(computation, lambda: result_files(campaign, others))
+    for snapshot in campaign.snapshots.filter(pk=computation.subject):
+        fill(
+            computation,
+            _fingerprint([campaign, *snapshot.others]),
+            partial(result_files, campaign, snapshot.others),
+        )
+
+
+def fill(computation: Computation, fingerprint: str, make_files: Callable[[], dict[str, bytes]]) -> None:
+    """Store the files of the computation's snapshot, or why there are none."""
+    began, snapshot = timezone.now(), Snapshot.objects.filter(pk=computation.subject)
+    made, error = outcome_of(computation, make_files)
     files = [
-        SnapshotFile(snapshot=snapshot, name=name, compressed=zlib.compress(content, 1))
+        SnapshotFile(snapshot_id=computation.subject, name=name, compressed=zlib.compress(content, 1))
         for name, content in (made or {}).items()
     ]
-    seconds = (timezone.now() - began).total_seconds()
-    with locked(pk=campaign.pk):
-        if wanted.update(computed_at=began, seconds=seconds, fingerprint=fingerprint, error=error):
-            snapshot.files.only("pk").delete()
+    outcome = {
+        "fingerprint": fingerprint,
+        "error": error,
+        "seconds": (timezone.now() - began).total_seconds(),
+    }
+    with locked(pk=computation.campaign_id):
+        # It may have been discarded meanwhile, and then holds what was erased.
+        if computation.ours.delete()[0] and snapshot.update(computed_at=began, **outcome):
+            SnapshotFile.objects.filter(snapshot=computation.subject).only("pk").delete()
             SnapshotFile.objects.bulk_create(files)
-            computation.ours.delete()

@@ -46,7 +46,7 @@ def results(request: Request, campaign: Campaign) -> HttpResponse:
         return redirect(request.get_full_path())
     joinable = visible_campaigns(request.user).exclude(pk=campaign.pk).exclude(state=Campaign.State.DRAFT)
     context = {
-        "tables": (cached.read(downloads.PAGE) or b"").decode(),
+        "tables": (cached.snapshot.read(downloads.PAGE) or b"").decode(),
         "joinable": joinable.order_by("-pk").values_list("name", flat=True),
     }
     return render(request, "annotation/results/results.html", _standing(campaign, others, cached) | context)

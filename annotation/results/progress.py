@@ -8,10 +8,9 @@ from django.db.models import Count, F, Max, QuerySet, Sum
 from django.db.models.functions import Greatest
 
 from annotation.campaigns.launching import is_launching
-from annotation.extensions.tasks import task_of
-from annotation.models import Assignment, Bot, Campaign, Computation, Item, Job, Reply, Worker
+from annotation.models import Assignment, Bot, Campaign, Computation, Item, Job, Worker
 from annotation.models.campaigns import DEFAULT_QUEUE
-from annotation.results.replies import cut_off_replies
+from annotation.results.replies import count_replies, cut_off_replies
 from annotation.stopping.progress import retired_items
 from annotation.stopping.rules import may_open_more
 from annotation.work.activity import Pace, leases, measure_pace
@@ -91,7 +90,7 @@ def campaign_progress(campaign: Campaign) -> Progress:
     total, by_bot, most_missing = count_places(Item.objects.filter(bot__in=campaign.bots.all()), held)
     bots = list(campaign.bots.all())
     jobs = _count_jobs(campaign)
-    replies = _count_replies(campaign) if task_of(campaign).answers_contexts else {}
+    replies = count_replies(campaign)
     due = {bot: jobs[bot.pk, Job.State.WAITING] + jobs[bot.pk, Job.State.RUNNING] for bot in bots}
     cut_off, retired = cut_off_replies(campaign), retired_items(campaign)
     return Progress(
@@ -101,7 +100,7 @@ def campaign_progress(campaign: Campaign) -> Progress:
             BotProgress(
                 bot.name,
                 by_bot[bot.pk],
-                replies.get(bot.pk, 0),
+                replies.get(bot.name, 0),
                 due[bot],
                 jobs[bot.pk, Job.State.FAILED],
                 cut_off.get(bot.name, 0),
@@ -148,11 +147,6 @@ def _count_jobs(campaign: Campaign) -> Counter[tuple[int, str]]:
     return Counter(
         {(bot, state): n for bot, state, n in jobs.values_list("bot", "state").annotate(Count("pk"))}
     )
-
-
-def _count_replies(campaign: Campaign) -> dict[int, int]:
-    replies = Reply.objects.filter(bot__in=campaign.bots.all())
-    return dict(replies.values_list("bot").annotate(Count("context")))
 
 
 def _time_replies(bot: Bot) -> tuple[float | None, float | None]:

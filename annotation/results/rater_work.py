@@ -1,10 +1,12 @@
 """One rater's work, for a researcher to review."""
 
 import statistics
+from collections import Counter
 
 from django.db.models import Count, QuerySet
 
 from annotation.models import Assignment, Judgement, Rater
+from annotation.results.flags import read_checks
 
 State = Assignment.State
 
@@ -30,3 +32,10 @@ def count_answers(rater: Rater) -> dict[str, list[tuple[str, int]]]:
     return {
         ask.name: [(option, counts.get((ask.name, option), 0)) for option in ask.options] for ask in asked
     }
+
+
+def count_checks(rater: Rater) -> list[tuple[str, int, int]]:
+    """For each kind of check, how many they passed and how many they got."""
+    checks = read_checks(rater.campaign, Rater.objects.filter(pk=rater.pk))
+    given, passed = Counter(check.kind for check in checks), Counter(c.kind for c in checks if c.passed)
+    return [(kind, passed[kind], count) for kind, count in sorted(given.items())]

@@ -14,15 +14,15 @@ from annotation.researchers.redaction import settings_without_folders, without_f
 from annotation.stopping.progress import describe_retired, describe_stopping
 
 
+def count_replies(campaign: Campaign) -> dict[str, int]:
+    """By bot, the contexts to which it has replied."""
+    counts = campaign.bots.values_list("name").annotate(Count("replies__context")).order_by("pk")
+    return dict(counts) if task_of(campaign).answers_contexts else {}
+
+
 def missing_replies(campaign: Campaign) -> dict[str, int]:
-    """Count, for each bot, the contexts to which it has no reply."""
-    if not task_of(campaign).answers_contexts:
-        return {}
-    contexts = campaign.contexts.count()
-    counts = campaign.bots.annotate(answered=Count("replies__context")).order_by("pk")
-    return {
-        bot.name: contexts - bot.answered for bot in counts if bot.name != task_of(campaign).raters_write_as
-    }
+    contexts, raters = campaign.contexts.count(), task_of(campaign).raters_write_as
+    return {bot: contexts - count for bot, count in count_replies(campaign).items() if bot != raters}
 
 
 def cut_off_replies(campaign: Campaign) -> dict[str, int]:

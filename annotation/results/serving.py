@@ -48,7 +48,7 @@ def send_file(
         )
     if name not in downloads.computed_names(cached.snapshot):
         raise Http404
-    return _as_file(HttpResponse(cached.read(name) or b""), campaign, name)
+    return _as_file(HttpResponse(cached.snapshot.read(name) or b""), campaign, name)
 
 
 def _as_file(response: HttpResponseBase, campaign: Campaign, name: str) -> HttpResponseBase:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from annotation.questions import Question
 
 IN_FULL_EVERY = 10
+FEWEST_RERATINGS = 5
 RERATED = "re-rated"
 """The `left_out` of labels that rate an item again, to measure drift."""
 

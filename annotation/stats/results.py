@@ -110,18 +110,6 @@ class Results:
         }
         return cls(**summary, **ordered)
 
-    @classmethod
-    def from_json(cls, document: Mapping[str, Any]) -> Self:
-        """Undo `to_json`. Keys that others have added to the document are ignored."""
-        return cls.from_rows(
-            {name: _without_nulls(document[name]) for name in _columns() if name in document},
-            headline=document["headline"],
-            simulated=document["simulated"],
-            interim=document.get("interim", False),
-            counts=dict(document["counts"]),
-            notes=tuple(document["notes"]),
-        )
-
     def to_json(self) -> dict[str, Any]:
         """Return a document for `json.dumps`: each table as a list of rows, with None for NaN."""
         tables = {name: _records(table) for name, table in frames(self).items() if name != "items"}
@@ -154,7 +142,3 @@ def _plain(value: Any, column: str) -> Any:
     if column in ("p", "p_unadjusted"):
         return float(f"{value:.{SIGNIFICANT_DIGITS - 3}g}")
     return 0.0 if abs(value) < 1e-11 else float(f"{value:.{SIGNIFICANT_DIGITS}g}")
-
-
-def _without_nulls(rows: Iterable[Row]) -> list[Row]:
-    return [{name: value for name, value in row.items() if value is not None} for row in rows]

@@ -10,10 +10,9 @@ import pandas as pd
 
 from annotation.stats.intervals import Floats
 from annotation.stats.log_odds import LogOdds
-from annotation.stats.majority import RERATED
+from annotation.stats.majority import FEWEST_RERATINGS, RERATED
 from annotation.stats.scores import Metric
 
-FEWEST_RERATINGS = 5
 _NEGLIGIBLE_SHARE = 0.02
 
 

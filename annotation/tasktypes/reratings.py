@@ -8,12 +8,12 @@ from django.db.models import Q, QuerySet
 
 from annotation.campaigns.stimuli import item_key
 from annotation.models import Assignment, Campaign, Ineligibility, Item, rows
+from annotation.stats.majority import FEWEST_RERATINGS
 from annotation.stopping.progress import completed_runs
 from annotation.stopping.rules import rule_of
 from annotation.work.activity import leases
 
-FEWEST_RERATINGS, MOST_RERATINGS = 5, 200
-NEW_ITEMS_PER_RERATING = 5
+MOST_RERATINGS, NEW_ITEMS_PER_RERATING = 200, 5
 
 
 def rerated_items(campaign: Campaign, items: Mapping[str, Item]) -> Iterator[Item]:

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 
 from annotation.campaigns import lifecycle
-from annotation.campaigns.stimuli import store_replies, stored_contexts
+from annotation.campaigns.stimuli import stand_in_for
 from annotation.campaigns.terminal import launch_and_wait, see_launch_through
 from annotation.extensions.tasks import TASK_TYPES
-from annotation.models import Campaign, Reply
+from annotation.models import Campaign
 from annotation.pay.rule import Terms
 from annotation.planning.rehearsal.sources import borrow_source
 from annotation.spec.campaign_file import CampaignFile
@@ -48,9 +48,5 @@ def launch_copy(file: CampaignFile, *, real_bots: bool) -> tuple[Campaign, list[
     if not task.answers_contexts:
         return launch_and_wait(file.model_copy(update={"bots": dict.fromkeys(file.bots, GENERIC)})), costly
     campaign = lifecycle.create_draft(file)
-    for number, bot in enumerate(campaign.bots.filter(name__in=costly), start=1):
-        text = f"(Stand-in {number}: a reply will stand here.)"
-        store_replies(
-            bot, {key: Reply(text=text, settings={"stand_in": True}) for key in stored_contexts(campaign)}
-        )
+    stand_in_for(campaign.bots.filter(name__in=costly), "(Stand-in {}: a reply will stand here.)")
     return see_launch_through(campaign, tries_bots=False), costly

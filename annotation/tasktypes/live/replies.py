@@ -22,8 +22,17 @@ from botrunner.protocol import Reply
 FAILURES_BEFORE_A_PAUSE = 3
 
 
-def add_reply(job: Job, reply: Reply) -> None:
-    conversation = _conversation_of(job)
+def take_outcome(job: Job, reply: Reply | None) -> None:
+    conversation = Conversation.objects.get(jobs=job)
+    if reply:
+        _add_reply(conversation, job, reply)
+    elif job.was_refused:
+        hand_back_message(job, conversation)
+    else:
+        _fail(conversation, job, conversation.assignment.rater)
+
+
+def _add_reply(conversation: Conversation, job: Job, reply: Reply) -> None:
     conversation.turns.create(
         position=len(job.turns),
         author=conversation.participants.get(bot=job.bot),
@@ -39,18 +48,6 @@ def _names_of(bot: Bot) -> list[str]:
     """A model knows the name that its campaign gives it only if the system prompt tells it."""
     is_told = names_itself(getattr(bot.settings, "system", None) or "", [bot.name])
     return [*bot.settings.names_to_flag, *[bot.name] * is_told]
-
-
-def _conversation_of(job: Job) -> Conversation:
-    return Conversation.objects.get(jobs=job)
-
-
-def give_up_on_reply(job: Job) -> None:
-    conversation = _conversation_of(job)
-    if job.was_refused:
-        hand_back_message(job, conversation)
-    else:
-        _fail(conversation, job, conversation.assignment.rater)
 
 
 def enforce_deadline(rater: Rater) -> None:

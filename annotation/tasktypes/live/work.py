@@ -62,10 +62,7 @@ class LiveChat(LiveWork):
         resume_after_downtime(job)
 
     def take_outcome(self, job: Job, reply: Reply | None) -> None:
-        if reply:
-            replies.add_reply(job, reply)
-        else:
-            replies.give_up_on_reply(job)
+        replies.take_outcome(job, reply)
 
     def counts(self, campaign: Campaign) -> dict[str, Any]:
         return {"chats": count_chats(campaign)}

@@ -131,8 +131,9 @@ def test_a_review_that_withdrawals_have_emptied_says_that_there_is_nothing_to_pl
     chat, review = reviewed
     for rater in chat.raters.all():
         erase(rater)
-    compute(ask_for_plan(review).campaign_id, "plan")
-    assert ask_for_plan(review).error == "review has nothing to rate, so there is nothing to plan."
+    ask_for_plan(review)
+    compute(review.pk, "plan")
+    assert ask_for_plan(review)["error"] == "review has nothing to rate, so there is nothing to plan."
     assert "nothing_to_rate" in dict(find_stalls(review, campaign_progress(review)))
 
 

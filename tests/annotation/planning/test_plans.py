@@ -7,7 +7,7 @@ from scipy.stats import binomtest
 from annotation.campaigns import launching
 from annotation.campaigns.lifecycle import create_draft
 from annotation.extensions.tasks import task_of
-from annotation.models import StoredPlan
+from annotation.models import Snapshot
 from annotation.planning.plans import make_plan
 from annotation.planning.tables import plan_tables
 from annotation.spec.campaign_file import FIXTURES, read_campaign
@@ -132,7 +132,7 @@ def test_the_console_has_a_worker_make_the_plan_and_hides_others_pilots(draft, c
     client.force_login(owner)
     assert "Working out the plan" in client.get("/c/pilot/plan/?gap=20").text
 
-    compute(StoredPlan.objects.get().campaign_id, "plan")
+    compute(Snapshot.objects.get().campaign_id, "plan")
     page = BeautifulSoup(client.get("/c/pilot/plan/?gap=20").text, "html.parser")
     assert [cell.text for cell in page.select("#plan tbody tr")[0].select("td")][:2] == ["200", "5"]
     assert "a gap of 20" in page.text and "private" not in page.text

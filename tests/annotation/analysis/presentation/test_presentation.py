@@ -13,7 +13,7 @@ from annotation.analysis.presentation.methods import Methods
 from annotation.analysis.presentation.plots import charts, render_chart
 from annotation.analysis.presentation.quotes import ItemText, choose_quotes, items_to_quote
 from annotation.analysis.presentation.report import render_report
-from annotation.analysis.presentation.tables import leaderboard, result_tables
+from annotation.analysis.presentation.tables import leaderboard
 from annotation.analysis.presentation.terminal import print_results
 from annotation.analysis.ratings import Options
 from annotation.analysis.study import analyse_files
@@ -53,10 +53,6 @@ def test_results_with_no_judgements_are_shown(tmp_path):
     assert (charts(Results()), leaderboard_latex(Results())) == ({}, "")
     names = {path.stem for path in write_result_tables(Results(), tmp_path)}
     assert names == {"scores", "agreement", "raters", "comparisons"}
-
-
-def test_results_look_the_same_after_a_trip_through_json(study):
-    assert result_tables(Results.from_json(study.results.to_json())) == result_tables(study.results)
 
 
 def test_the_leaderboard_gives_ssa_with_its_parts(tmp_path):
