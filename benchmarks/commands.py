@@ -46,9 +46,18 @@ def campaign(site, copies):
     report(f"analyse, {labels}", measure(site, "analyse", "raw/judgements.csv", "--json"))
 
 
+def pairs(site):
+    path = write_ready_campaign(site.folder, bots=20, length=510, task="pairwise")
+    report("launch, 280,630 pairs", measure(site, "launch", path))
+    ((text,),) = site.query("SELECT SUM(LENGTH(text)) FROM annotation_reply")
+    stored = sum(file.stat().st_size for file in site.home.glob("evalsite.sqlite3*"))
+    print(f"Their {text / 1e6:.1f} MB of replies make a database of {stored / 1e6:.1f} MB (target 60)")
+
+
 if __name__ == "__main__":
     with scratch_site() as site:
         small(site)
+        pairs(site)
     for copies in (1, 10):
         with scratch_site() as site:
             campaign(site, copies)

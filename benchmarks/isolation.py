@@ -3,7 +3,6 @@
 Simulated raters label and chat in two small campaigns while others are launched, or have bots that hang.
 """
 
-import argparse
 import asyncio
 import random
 import statistics
@@ -16,7 +15,7 @@ import yaml
 
 from benchmarks.chat import exchange
 from benchmarks.labelling import ANSWERS, at_first_item
-from benchmarks.sites import scratch_site, write_ready_campaign
+from benchmarks.sites import run_parts, scratch_site, write_ready_campaign
 from tests.botrunner.chat_server import chat_server, echo
 from tests.site import PLAIN_HTTP, wait_for
 
@@ -27,14 +26,15 @@ PAIRS = 190 * 1_477
 SECONDS = 30
 CHAT = {"task": "chat", "simulated": True, "chats_per_bot": 100, "turns": [14, 200]}
 LAUNCH_WITHOUT_TRIALS = """
-from annotation.actions.campaigns import create_draft, launch
-from annotation.campaign_file import read_campaign
+from annotation.campaigns.launching import launch
+from annotation.campaigns.lifecycle import create_draft
+from annotation.spec.campaign_file import read_campaign
 for name in {!r}:
     launch(create_draft(read_campaign(name + ".yaml")))
 """
 ISSUE_TOKEN = """
 from django.contrib.auth.models import User
-from annotation.actions.researchers import issue_token
+from annotation.researchers.accounts import issue_token
 print(issue_token(User.objects.create(username="bench", is_superuser=True), "bench"))
 """
 
@@ -187,8 +187,4 @@ def idle_campaigns():
 PARTS = {"launch": large_launch, "hung": hung_bots, "idle": idle_campaigns}
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=PARTS)
-    only = parser.parse_args().only
-    for part in [PARTS[only]] if only else PARTS.values():
-        part()
+    run_parts(PARTS, __doc__)

@@ -1,6 +1,5 @@
 """Labels a second over HTTP, beside Potato. A label is one rater's answers to one reply."""
 
-import argparse
 import asyncio
 import random
 import statistics
@@ -14,7 +13,7 @@ import psutil
 
 from annotation.planning.rehearsal.tab import new_tab
 from benchmarks import potato
-from benchmarks.sites import fill, ready_replies, scratch_site, write_ready_campaign
+from benchmarks.sites import fill, ready_replies, run_parts, scratch_site, write_ready_campaign
 
 SECONDS = 10
 ITEMS_PER_RATER = 1_000
@@ -98,8 +97,4 @@ def crowd():
 PARTS = {"potato": beside_potato, "scale": at_scale, "crowd": crowd}
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=PARTS)
-    only = parser.parse_args().only
-    for part in [PARTS[only]] if only else PARTS.values():
-        part()
+    run_parts(PARTS, __doc__)

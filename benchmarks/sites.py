@@ -1,5 +1,6 @@
 """Real sites for benchmarks, with the default set-up. All their ratings are simulated."""
 
+import argparse
 import tempfile
 from contextlib import contextmanager
 from pathlib import Path
@@ -22,13 +23,16 @@ def scratch_site():
             site.stop()
 
 
-def ready_replies(bots, copies=1):
-    """Return contexts, and each bot's replies to them: the built-in benchmark, `copies` times over."""
+def ready_replies(bots, copies=1, length=0):
+    """Return contexts, and each bot's replies to them: the built-in benchmark, `copies` times over.
+
+    Short replies are repeated until they have `length` characters.
+    """
     built_in = list(read_contexts(FIXTURES / "benchmark.csv").values())
     contexts = {f"c{number}": turns for number, turns in enumerate(built_in * copies)}
     replies = {
         f"bot{bot}": {
-            key: f"{built_in[(number + bot + 1) % len(built_in)][-1]} ({bot})"
+            key: _repeated(f"{built_in[(number + bot + 1) % len(built_in)][-1]} ({bot})", length)
             for number, key in enumerate(contexts)
         }
         for bot in range(bots)
@@ -36,9 +40,13 @@ def ready_replies(bots, copies=1):
     return contexts, replies
 
 
-def write_ready_campaign(folder, bots=5, copies=1, **keys):
+def _repeated(text, length):
+    return (f"{text} " * length)[:length].strip() if len(text) < length else text
+
+
+def write_ready_campaign(folder, bots=5, copies=1, length=0, **keys):
     """Write a campaign of 1,477 × bots × copies ready replies, called `bench`."""
-    contexts, replies = ready_replies(bots, copies)
+    contexts, replies = ready_replies(bots, copies, length)
     rows = ((key, *turns) for key, turns in contexts.items())
     write_csv(folder / "contexts.csv", ["id", "turn1", "turn2", "turn3"], rows)
     for bot, texts in replies.items():
@@ -54,3 +62,11 @@ def fill(site, share):
     site.run(
         "shell", "-v0", "-c", f"from benchmarks.seeding import label_share; label_share('bench', {share})"
     )
+
+
+def run_parts(parts, description):
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--only", choices=parts)
+    only = parser.parse_args().only
+    for part in [parts[only]] if only else parts.values():
+        part()

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
 
+from django.db import transaction
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
@@ -188,11 +189,12 @@ def top_up(campaign: Campaign, factor: Fraction, shown_total: int, actor: str) -
 
 @contextmanager
 def within_budget(campaign: Campaign) -> Iterator[None]:
-    """Raise `InputError`, which undoes the transaction, if the block takes the cost past the budget."""
+    """Raise `InputError`, and undo the block, if it takes the cost past the budget."""
     before, budget = committed_cost(campaign), budget_of(campaign.rules)
-    yield
-    if budget is not None and committed_cost(campaign) > max(budget, before):
-        raise InputError("That would pass the budget, so nothing was done. Raise the budget first.")
+    with transaction.atomic():
+        yield
+        if budget is not None and committed_cost(campaign) > max(budget, before):
+            raise InputError("That would pass the budget, so nothing was done. Raise the budget first.")
 
 
 def _audit(campaign: Campaign, actor: str, deed: str, payments: Sequence[Payment]) -> None:

@@ -7,6 +7,7 @@ from annotation.models import Item, Judgement
 from annotation.results.flag_reviews import review_due_flags
 from annotation.results.flags import flagged_rater_ids, read_flags
 from annotation.results.judgements import judgements_table
+from annotation.workers.background import compute
 from tests.paying import PAY, ledger
 from tests.visitor import Visitor
 
@@ -37,6 +38,7 @@ def test_hidden_checks_lead_to_flags_and_to_nothing_else(launch):
     assert flagged_rater_ids(campaign) == {bad.pk}  # with no worker
 
     review_due_flags()
+    compute(campaign.pk, "flags")
     bad.refresh_from_db()
     assert set(bad.flags) == {"missed_gold", "failed_attention"}
     assert (bad.exclusion_reason, ledger()) == ("", [("direct", 270, "owed")] * 2)

@@ -1,7 +1,7 @@
 from annotation.campaigns.lifecycle import change_state
 from annotation.models import Campaign
 from annotation.workers import loaded_bots
-from annotation.workers.loaded_bots import loaded, turn_at
+from annotation.workers.loaded_bots import inbox_of, loaded
 from annotation.workers.warming import cold_bots, keep_warm
 from tests.chats import GENERIC, chat_keys, warm
 
@@ -21,7 +21,7 @@ def test_a_live_bot_stays_loaded_and_warm_until_its_campaign_closes(launch, monk
 
 def test_bulk_work_holds_up_no_live_turn_and_never_waits_in_a_thread(launch):
     first, second = launch(ready=[], bots={"one": GENERIC, "two": GENERIC}).bots.all()
-    with turn_at(first, "bulk") as busy, turn_at(second, "bulk") as rival, turn_at(first, "live") as live:
-        assert (busy, rival, live) == (True, False, True)
-    with turn_at(second, "bulk") as rival:
+    with inbox_of(first, "bulk") as busy, inbox_of(second, "bulk") as rival, inbox_of(first, "live") as live:
+        assert (bool(busy), bool(rival), bool(live)) == (True, False, True)
+    with inbox_of(second, "bulk") as rival:
         assert rival

@@ -1,5 +1,4 @@
 from collections import Counter
-from contextlib import contextmanager
 from datetime import timedelta
 
 import pytest
@@ -378,12 +377,16 @@ def test_a_turn_that_comes_while_the_model_is_busy_joins_its_next_batch(open_cha
     campaign = open_chats()
     first, second = enter(campaign).say(), enter(campaign)
 
-    @contextmanager
-    def long_wait(bot, kind):
-        second.say()
-        yield True
+    ask = jobs.ask
 
-    monkeypatch.setattr(jobs, "turn_at", long_wait)
+    def long_wait(*arguments):
+        monkeypatch.setattr(jobs, "ask", ask)
+        second.say()
+        jobs.answer_batch(campaign.bots.get().pk, "live", "test")  # its wake-up, which finds the model busy
+        assert second.open().is_waiting
+        return ask(*arguments)
+
+    monkeypatch.setattr(jobs, "ask", long_wait)
     jobs.answer_batch(campaign.bots.get().pk, "live", "test")
     assert first.open().reply == second.open().reply == "I don't know"
 
