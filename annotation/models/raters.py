@@ -2,6 +2,7 @@
 
 import hashlib
 import secrets
+from functools import cached_property
 
 from django.core.serializers.json import DjangoJSONEncoder
 from django.db import models
@@ -118,7 +119,7 @@ class Rater(models.Model):
         )
         indexes = (models.Index(fields=("campaign",), condition=AT_WORK, name="raters_at_work"),)
 
-    @property
+    @cached_property
     def form_mark(self) -> str:
         """Tells their forms from those of someone who used the browser before."""
         return hashlib.sha256(f"{self.platform}:{self.external_id}".encode()).hexdigest()[:8]

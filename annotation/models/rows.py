@@ -16,6 +16,7 @@ from django.db.models import JSONField, Model, QuerySet
 from django.db.models.query import get_related_populators
 
 Row = TypeVar("Row", bound=Model)
+_STORED_AS_IT_IS = {int, float, bool, str, NoneType}
 
 _NEXT_OF_EACH_BOT = """
     SELECT head.id, head.bot_id, head."order", head.rerates_id
@@ -51,7 +52,7 @@ _ANSWERS_THAT_COUNT = """
 
 
 def find(model: type[Row], *related: str, lock: bool = False, **equal: int | str) -> Row | None:
-    """Like `select_related(*related).filter(**equal).first()`, on columns that are unique together."""
+    """Like `filter(**equal).first()`, on columns that are unique together. `related` are joined columns."""
     names = tuple(sorted(equal))  # the order in which the ORM writes conditions
     sql, converters, populators = _select(model, related, names, lock)
     if not (found := _fetch(sql, [equal[name] for name in names])):
@@ -87,17 +88,8 @@ def insert_new(many: Sequence[Model]) -> None:
     """Like `bulk_create(many, ignore_conflicts=True)`, which leaves the rows without their ids."""
     if many:
         sql, fields = _insert(type(many[0]))
-        database = connections[DEFAULT_DB_ALIAS]
-        columns = [_stored_column(many, field, database) for field in fields]
-        with database.cursor() as cursor:
-            cursor.executemany(f"{sql} ON CONFLICT DO NOTHING", list(zip(*columns, strict=True)))
-
-
-def _stored_column(many: Sequence[Model], field: Any, database: Any) -> list[Any]:
-    values = [getattr(row, field.attname) for row in many]
-    if not isinstance(field, JSONField) and set(map(type, values)) <= {int, bool, str, NoneType}:
-        return values
-    return [field.get_db_prep_save(value, database) for value in values]
+        with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
+            cursor.executemany(f"{sql} ON CONFLICT DO NOTHING", [_stored_values(row, fields) for row in many])
 
 
 def plain(values: QuerySet[Any, Any]) -> list[tuple[Any, ...]]:
@@ -125,13 +117,20 @@ def _fetch(sql: str, values: Sequence[Any]) -> list[tuple[Any, ...]]:
 
 def _stored_values(row: Model, fields: Sequence[Any]) -> list[Any]:
     database = connections[DEFAULT_DB_ALIAS]
-    return [field.get_db_prep_save(getattr(row, field.attname), database) for field in fields]
+    return [
+        value
+        if type(value := getattr(row, field.attname)) in _STORED_AS_IT_IS and type(field) is not JSONField
+        else field.get_db_prep_save(value, database)
+        for field in fields
+    ]
 
 
 @cache
 def _select(model: Any, related: tuple[str, ...], names: tuple[str, ...], lock: bool) -> tuple[Any, ...]:
     rows = model._base_manager.filter(**dict.fromkeys(names, 1))
-    rows = rows.select_related(*related) if related else rows
+    if related:
+        own = (field.name for field in model._meta.concrete_fields)
+        rows = rows.select_related(*(column.partition("__")[0] for column in related)).only(*own, *related)
     compiler = (rows.select_for_update(no_key=True) if lock else rows).query.get_compiler(DEFAULT_DB_ALIAS)
     sql, _ = compiler.as_sql()
     converters = compiler.get_converters([column for column, *_ in compiler.select])

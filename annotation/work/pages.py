@@ -100,6 +100,9 @@ def render_page(request: HttpRequest, rater: Rater, page: flow.Page) -> HttpResp
         "notices": lambda: _notices(campaign),
         "exit": lambda: PLATFORMS[rater.platform].exit_for(rater),
     }
+    if _wants_fragment(request) and (token := request.POST.get("csrfmiddlewaretoken")):
+        # Masking it afresh is slow, and guards only pages that another site can make a browser ask for.
+        context["csrf_token"] = token
     template = str(context["page"]) if _wants_fragment(request) else "annotation/work/frame.html"
     is_refused = "error" in page.context or "is_refused" in page.context
     return render(request, template, context | page.context, status=422 if is_refused else 200)

@@ -6,13 +6,12 @@ from django.db.models.functions import Coalesce, Greatest
 from annotation.extensions import hooks
 from annotation.extensions.tasks import labels_per_item, task_of
 from annotation.models import Assignment, Campaign, Item, rows
-from annotation.models.assignments import STIMULI
 from annotation.work.skips import should_retire, weigh_skips
 
 
 def take_place(item_id: int) -> Item | None:
     """Take one of the item's places and return the item, if it has one free."""
-    item = rows.find(Item, *STIMULI, pk=item_id)
+    item = rows.find(Item, "context__messages", "reply__text", "other_reply__text", pk=item_id)
     if not item or item.taken >= item.allowed:
         return None
     item.taken += 1

@@ -49,7 +49,7 @@ class LiveChat(LiveWork):
         rater = find_rater(campaign, secret)
         if not (rater and (assignment := find_assignment(rater, rater.leased))) or assignment.ended_at:
             return None
-        participant = rows.find(Participant, "conversation", assignment=assignment.pk)
+        participant = rows.find(Participant, "conversation__wait_until", assignment=assignment.pk)
         return assignment if participant and participant.conversation.wait_until > timezone.now() else None
 
     def catch_up(self, rater: Rater) -> None:
