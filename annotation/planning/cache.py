@@ -30,11 +30,8 @@ def compute_plan(computation: Computation) -> None:
     from annotation.planning.plans import make_plan  # keeps pandas out of the web process
 
     def make_files(gap: float | None, pilot: Campaign | None) -> dict[str, bytes]:
-        return {
-            DOCUMENT: json.dumps(
-                make_plan(campaign, gap, judgements_frame(pilot) if pilot else None)
-            ).encode()
-        }
+        plan = make_plan(campaign, gap, judgements_frame(pilot) if pilot else None)
+        return {DOCUMENT: json.dumps(plan).encode()}
 
     campaign = computation.campaign
     plans = campaign.snapshots.exclude(plan="").exclude(computed_at=None).order_by("-computed_at")

@@ -109,11 +109,8 @@ def compute_results(computation: Computation) -> None:
     campaign = computation.campaign
     review_flags(campaign)  # for the raw tables, which the web process streams with the stored flags
     for snapshot in campaign.snapshots.filter(pk=computation.subject):
-        fill(
-            computation,
-            _fingerprint([campaign, *snapshot.others]),
-            partial(result_files, campaign, snapshot.others),
-        )
+        others = snapshot.others
+        fill(computation, _fingerprint([campaign, *others]), partial(result_files, campaign, others))
 
 
 def fill(computation: Computation, fingerprint: str, make_files: Callable[[], dict[str, bytes]]) -> None:
@@ -124,11 +121,8 @@ def fill(computation: Computation, fingerprint: str, make_files: Callable[[], di
         SnapshotFile(snapshot_id=computation.subject, name=name, compressed=zlib.compress(content, 1))
         for name, content in (made or {}).items()
     ]
-    outcome = {
-        "fingerprint": fingerprint,
-        "error": error,
-        "seconds": (timezone.now() - began).total_seconds(),
-    }
+    seconds = (timezone.now() - began).total_seconds()
+    outcome = {"fingerprint": fingerprint, "error": error, "seconds": seconds}
     with locked(pk=computation.campaign_id):
         # It may have been discarded meanwhile, and then holds what was erased.
         if computation.ours.delete()[0] and snapshot.update(computed_at=began, **outcome):

@@ -1,4 +1,4 @@
-"""The YAML file that describes a campaign. Needs no Django."""
+"""The YAML file that describes a campaign."""
 
 from importlib.resources import files
 from pathlib import Path

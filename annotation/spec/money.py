@@ -1,4 +1,4 @@
-"""Amounts as whole minor units: pence, cents, or whole yen. Needs no Django."""
+"""Amounts as whole minor units: pence, cents, or whole yen."""
 
 import math
 from decimal import Decimal

@@ -1,4 +1,4 @@
-"""How a campaign is run: the part of its file that is stored with it. Needs no Django."""
+"""How a campaign is run: the part of its file that is stored with it."""
 
 import hashlib
 from decimal import Decimal

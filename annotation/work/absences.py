@@ -6,9 +6,9 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from annotation.models import Assignment, Campaign, Judgement, Rater
-from annotation.models.locking import locked
 from annotation.models.raters import AT_WORK
 from annotation.work.raters import finish
+from annotation.workers.sweep import in_each
 
 LONGEST_ABSENCE = timedelta(hours=1)
 LONGEST_ABSENCE_BEFORE_ANY_WORK = timedelta(minutes=5)
@@ -24,10 +24,8 @@ def note_presence(rater: Rater) -> None:
 
 def settle_vanished() -> None:
     """Without pay or a cap on places there is nothing to settle, and a rater may take weeks."""
-    for campaign in Campaign.objects.filter(pk__in=_absent().values("campaign")):
-        if campaign.rules.pay or campaign.rules.places:
-            with locked(pk=campaign.pk) as campaign:
-                settle_absent(campaign)
+    campaigns = Campaign.objects.filter(pk__in=_absent().values("campaign"))
+    in_each((each.pk for each in campaigns if each.rules.pay or each.rules.places), settle_absent)
 
 
 def settle_absent(campaign: Campaign) -> None:

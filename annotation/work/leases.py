@@ -7,10 +7,10 @@ from django.utils import timezone
 from annotation.extensions import hooks
 from annotation.extensions.tasks import task_of
 from annotation.models import Assignment, Campaign, Item, Rater, rows
-from annotation.models.locking import locked
 from annotation.work.activity import leases
 from annotation.work.assignment import choose_check, choose_work
 from annotation.work.places import free_place, take_place
+from annotation.workers.sweep import in_each
 
 State = Assignment.State
 
@@ -103,6 +103,4 @@ def _expiry(campaign: Campaign, start: datetime | None = None) -> datetime:
 
 def expire_leases() -> None:
     overdue = Assignment.objects.filter(ended_at=None, expires_at__lt=timezone.now())
-    for campaign_id in set(overdue.values_list("rater__campaign", flat=True)):
-        with locked(pk=campaign_id) as campaign:
-            expire_overdue(campaign)
+    in_each(overdue.values_list("rater__campaign", flat=True), expire_overdue)

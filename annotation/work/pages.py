@@ -1,4 +1,4 @@
-"""The one address at which a rater does everything."""
+"""The one address at which a rater does everything, and the link that resumes it in another browser."""
 
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render

@@ -1,4 +1,4 @@
-"""Raters joining, consenting, finishing and being excluded."""
+"""Raters joining, consenting and finishing."""
 
 import hashlib
 import secrets

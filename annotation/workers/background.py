@@ -1,5 +1,6 @@
-"""Computing in the background. Every computation can be begun again, so one whose process dies is taken up
-by another. `annotation.wiring` lists what does each kind.
+"""Computing in the background. `annotation.wiring` lists the routine for each kind.
+
+Every computation can be begun again, so one whose process dies is taken up by another.
 """
 
 import logging
@@ -38,10 +39,8 @@ def ask_for(campaign_id: int, *kinds: Kind, subject: int = 0) -> None:
     """Call it in the transaction that makes them necessary."""
     for kind in kinds:
         asked = {"campaign_id": campaign_id, "kind": kind, "subject": subject}
-        if (
-            kind in Computation.PREPARATIONS
-            or not Computation.objects.filter(**asked, held_until=None).exists()
-        ):
+        waiting = Computation.objects.filter(**asked, held_until=None)
+        if kind in Computation.PREPARATIONS or not waiting.exists():
             Computation.objects.create(**asked)
     if kinds[0] in Computation.PREPARATIONS:
         when_unlocked(lambda: prepare(campaign_id, BATCHES_IN_PASSING))
@@ -87,10 +86,9 @@ def compute(campaign_id: int, kind: str) -> None:
 
 
 def prepare(campaign_id: int, most_batches: int | None = None) -> None:
-    while (computation := _take_up(campaign_id, Computation.PREPARATIONS)) and _attempt(
-        computation, most_batches
-    ):
-        pass
+    while computation := _take_up(campaign_id, Computation.PREPARATIONS):
+        if not _attempt(computation, most_batches):
+            return
 
 
 def _take_up(campaign_id: int, kinds: Sequence[str]) -> Computation | None:

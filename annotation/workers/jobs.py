@@ -93,9 +93,9 @@ def _free_connection() -> None:
 
 def _answer_together(bot: Bot, kind: str, worker: str) -> None:
     """Whatever comes while the model is busy makes up its next batch. Bulk work gives way after one."""
-    while _due_of(bot, kind).exists() and (
-        jobs := _claim_any(bot, kind, _batch_size(bot, kind, worker), worker)
-    ):
+    while _due_of(bot, kind).exists():
+        if not (jobs := _claim_any(bot, kind, _batch_size(bot, kind, worker), worker)):
+            return
         conversations, seconds = [job.turns for job in jobs], min(map(_seconds_for, jobs))
         _free_connection()
         _record_through_outages(bot, jobs, ask(bot, conversations, seconds))

@@ -4,17 +4,18 @@ import logging
 import secrets
 import socket
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import cache
 
 from django.db import close_old_connections
 from django.utils import timezone
 
-from annotation.models import Bot, Worker
-from annotation.models.locking import turn_to_write
+from annotation.models import Bot, Campaign, Worker
+from annotation.models.locking import locked, turn_to_write
 from annotation.workers.jobs import due_jobs
 from annotation.workers.messages import wake
+from botrunner.errors import InputError
 
 INTERVAL_SECONDS = 2
 
@@ -65,3 +66,10 @@ def report_alive(queue: str) -> None:
 def wake_for_due_jobs(queue: str) -> None:
     for bot_id, kind in due_jobs().filter(bot__queue=queue).values_list("bot", "kind").distinct():
         wake(Bot(pk=bot_id, queue=queue), kind)
+
+
+def in_each(campaign_ids: Iterable[int], chore: Callable[[Campaign], object]) -> None:
+    """Do it with each campaign locked. One whose task type is no longer installed holds up no other."""
+    for campaign_id in set(campaign_ids):
+        with suppress(InputError), locked(pk=campaign_id) as campaign:
+            chore(campaign)

@@ -6,6 +6,7 @@ A bot is warm on a worker once it has answered there, until it fails a chat or i
 import logging
 import threading
 import time
+from contextlib import suppress
 from functools import cache
 
 from django.db import connection
@@ -16,6 +17,7 @@ from annotation.models import Bot, Campaign, Item, Worker
 from annotation.workers.generation import SMALL_TALK
 from annotation.workers.jobs import ask, mark_warm
 from annotation.workers.loaded_bots import unload_idle
+from botrunner.errors import InputError
 from botrunner.protocol import BotError
 
 SECONDS_FOR_A_TRY, SECONDS_BETWEEN_TRIES = 120, 10
@@ -37,8 +39,11 @@ def cold_bots(campaign: Campaign) -> list[str]:
 
 def live_bots(*states: Campaign.State) -> list[Bot]:
     """Those of all the campaigns in these states."""
-    running = map(_campaign, Campaign.objects.filter(state__in=states).values_list("token", flat=True))
-    return [bot for campaign in running for bot in task_of(campaign).live.bots(campaign)]
+    bots: list[Bot] = []
+    for campaign in map(_campaign, Campaign.objects.filter(state__in=states).values_list("token", flat=True)):
+        with suppress(InputError):  # its task type is not installed here
+            bots += task_of(campaign).live.bots(campaign)
+    return bots
 
 
 @cache

@@ -58,3 +58,8 @@ def test_plain_hashes_become_keyed_and_still_match_after_a_restore_elsewhere(sit
         assert (ada.status, "no work for you" in bob.text, "Before you start" in cy.text) == (403, True, True)
     finally:
         other.stop()
+
+
+def test_a_tab_that_was_open_before_the_upgrade_is_still_its_raters(launch):
+    visitor = Visitor(launch(recruit={"id_parameter": "who"}).rater_path + "?who=ada").start()
+    assert visitor.hidden_fields(".question")["_for"] == ADA[:8]

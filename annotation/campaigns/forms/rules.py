@@ -1,4 +1,4 @@
-"""Forms that change a campaign or the site."""
+"""The form that changes a draft's rules."""
 
 from typing import Any
 

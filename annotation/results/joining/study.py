@@ -70,7 +70,7 @@ class Study:
         first = self.campaign
         if other.rules.simulated != first.rules.simulated:
             raise InputError(f"Only one of {first.name} and {other.name} is simulated. Read them apart.")
-        matching = Matching(self._material, Stimuli(other))
+        matching = Matching(self._stimuli, Stimuli(other))
         if matching.is_empty:
             raise InputError(
                 f"{other.name} rates none of the replies that {first.name} does. "
@@ -90,7 +90,7 @@ class Study:
         self._add(rows, hosts)
 
     @cached_property
-    def _material(self) -> Stimuli:
+    def _stimuli(self) -> Stimuli:
         return Stimuli(self.campaign)
 
     def _placed(self, rows: pd.DataFrame, matching: Matching, other: Campaign) -> pd.DataFrame:

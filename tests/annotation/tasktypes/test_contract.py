@@ -4,6 +4,7 @@ import re
 import sys
 import tomllib
 from datetime import timedelta
+from importlib.metadata import EntryPoints
 from pathlib import Path
 
 import pytest
@@ -18,6 +19,7 @@ from annotation.results.judgements import judgements_table
 from annotation.results.methods import study_methods
 from annotation.results.tables import raw_tables
 from annotation.work.leases import expire_leases
+from annotation.workers.warming import keep_warm
 from botrunner.errors import InputError
 from tests.campaigns import launch_file
 from tests.chats import Chatter, rows_of, warm
@@ -155,3 +157,15 @@ def test_a_task_type_can_come_from_another_package(stop, installed, launch):
     assert [row["answer"] for row in rows_of(judgements_table(campaign))] == ["4", "4"]
     assert campaign_results(campaign).scores["value"].tolist() == [4, 4]
     call_command("makemigrations", "annotation", check=True, dry_run=True, verbosity=0)
+
+
+def test_a_campaign_whose_task_type_is_uninstalled_holds_up_no_other(installed, launch, monkeypatch):
+    orphan, usual = launch(name="orphan", task="fluency"), launch()
+    for each in orphan, usual:
+        Chatter(each.rater_path).start()
+    TASK_TYPES.pop("fluency")
+    monkeypatch.setattr("annotation.extensions.registry.entry_points", lambda **_: EntryPoints())
+    Assignment.objects.update(expires_at=timezone.now() - timedelta(seconds=1))
+    expire_leases()
+    keep_warm("default", "test")
+    assert Assignment.objects.get(rater__campaign=usual).state == "expired"
