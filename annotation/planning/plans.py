@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 from statistics import fmean
-from typing import Any
+from typing import Any, get_args
 
 import pandas as pd
 
@@ -32,9 +32,11 @@ def make_plan(
         raise InputError(f"{campaign.name} has nothing to rate, so there is nothing to plan.")
     systems = assume_systems(campaign, scores or {}, generic_bots(campaign))
     forecast = choose_forecast(rules, size, systems, pilot)
-    stops: tuple[Stop, ...] = (
-        ("never",) if "stop" in task_of(campaign).unused else ("never", "majority", "ranking")
-    )
+    stops = ("never",) if "stop" in task_of(campaign).unused else get_args(Stop)
+    if rules.stop not in stops:
+        raise InputError(
+            f"There is no forecast for `stop: {rules.stop}`. Plan the campaign under another rule."
+        )
     planner = _Planner(campaign, size, forecast)
     options = [planner.plan_rule(stop, gap) for stop in stops if stop != "ranking" or len(systems) > 1]
     chosen = next((option for option in options if option["stop"] == rules.stop), options[-1])

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from django.db.models import Exists, Expression, OuterRef, Q
 
-from annotation.extensions.tasks import Subject, Table, labels_per_item, task_of
+from annotation.extensions.tasks import Subject, Table, task_of
 from annotation.models import Assignment, Campaign, Item, Judgement, rows
 from annotation.models.assignments import STIMULI
 from annotation.results.flags import flagged_rater_ids
@@ -18,7 +18,7 @@ from annotation.stats.interims import interim_of, interim_sizes
 from annotation.stats.majority import RERATED
 from annotation.stats.stages import INTERIM, least_final
 from annotation.stopping.progress import completed_runs
-from annotation.stopping.rules import rule_of
+from annotation.stopping.rules import rule_of, takes_every_label
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -73,7 +73,7 @@ class _Stopping:
         if not self.rule.columns:
             return ()
         values = {
-            "in_full": self.rule.takes_every_label(self.rules, subject.item),
+            "in_full": takes_every_label(self.rules, subject.item),
             "look": interim_of(subject.item.order, self.runs[subject.bot], self.sizes),
             "looks": len(self.sizes),
         }
@@ -90,7 +90,7 @@ def _judgement_rows(campaign: Campaign, flagged: Collection[int]) -> Iterator[Se
         )
         for number, question in enumerate(rules.all_questions, start=1)
     }
-    wanted = labels_per_item(campaign)
+    wanted = rule_of(campaign).most_labels(campaign)
     stopping, unfinished = _Stopping(campaign), f"unfinished {task.noun}"
     stages, which_round = bot_stages(campaign), round_of_judgement(round_starts(campaign))
     for subjects in subjects_in_chunks(campaign, _EVER_ASSIGNED):

@@ -4,17 +4,13 @@ It offers only those that it needs however the votes turn out, and none past the
 """
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from django.db.models import QuerySet
 
-from annotation.extensions.tasks import labels_per_item
 from annotation.models import Assignment, Campaign, Item, rows
 from annotation.models.locking import in_batches
-from annotation.stats.majority import votes_that_matter
-from annotation.stopping.rules import rule_of
-
-Label = Mapping[str, str]
+from annotation.stopping.rules import Label, rule_of
 
 
 def weigh_label(assignment: Assignment, is_correction: bool) -> None:
@@ -45,10 +41,7 @@ def apply_stopping_rule(campaign: Campaign, items: QuerySet[Item]) -> None:
 
 def _set_allowed(campaign: Campaign, item: Item, labels: Sequence[Label], *, is_open: bool) -> bool:
     """Set the places that the item offers, unsaved, and return whether it has all the labels it needs."""
-    rules = campaign.rules
-    needed = labels_per_item(campaign)
-    if not rule_of(campaign).takes_every_label(rules, item):
-        needed = min(needed, len(labels) + votes_that_matter(rules.questions, labels, needed))
+    needed = rule_of(campaign).labels_needed(campaign, item, labels)
     is_complete = len(labels) >= needed
     item.was_complete |= is_complete
     # An item that has entered the scores is made whole again, also if its bot has stopped.

@@ -9,6 +9,7 @@ from django.db.models import Count, Min, Q, Sum
 
 from annotation.models import Campaign, Item, Ranking
 from annotation.stats.majority import can_stop_early
+from annotation.stopping.rules import stops_at_majority
 from annotation.work.skips import weigh_skips
 
 
@@ -157,7 +158,7 @@ def describe_stopping(campaign: Campaign) -> Iterator[str]:
     if campaign.rules.stop == "never":
         return
     rules, stopping = campaign.rules, read_stopping(campaign)
-    if not all(map(can_stop_early, rules.questions)):
+    if stops_at_majority(rules) and not all(map(can_stop_early, rules.questions)):
         yield "A scale or a required text needs every label, so no item stops at its majority."
     if (savings := stopping.savings).by_majority or savings.by_ranking:
         yield (

@@ -6,11 +6,14 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from django.db.models import Exists, F, Q
 
+from annotation.extensions.tasks import labels_per_item
 from annotation.models import Campaign, Computation, Item, Ranking
 from annotation.spec.rules import Rules
 from annotation.stats.interims import interim_sizes
-from annotation.stats.majority import IN_FULL_EVERY, can_stop_early, is_rated_in_full
+from annotation.stats.majority import IN_FULL_EVERY, can_stop_early, is_rated_in_full, votes_that_matter
 from annotation.workers.background import ask_for
+
+Label = Mapping[str, str]
 
 
 class StoppingRule:
@@ -20,9 +23,13 @@ class StoppingRule:
     columns: Sequence[str] = ()
     """Of judgements.csv, by which the analysis allows for it."""
 
-    def takes_every_label(self, rules: Rules, item: Item) -> bool:
-        """Whether the item is rated in full, whatever its votes are."""
-        return True
+    def most_labels(self, campaign: Campaign) -> int:
+        """What an item takes if it is rated in full."""
+        return labels_per_item(campaign)
+
+    def labels_needed(self, campaign: Campaign, item: Item, labels: Sequence[Label]) -> int:
+        """How many the item needs in all, however the rest turn out. It offers no more places than that."""
+        return self.most_labels(campaign)
 
     def horizons(self, campaign: Campaign) -> Mapping[str, float]:
         """By bot id, how many contexts are open to raters."""
@@ -44,8 +51,11 @@ class Majority(StoppingRule):
     summary = "When an item's majority is decided"
     columns: Sequence[str] = ("in_full",)
 
-    def takes_every_label(self, rules: Rules, item: Item) -> bool:
-        return not all(map(can_stop_early, rules.questions)) or is_rated_in_full(item.order)
+    def labels_needed(self, campaign: Campaign, item: Item, labels: Sequence[Label]) -> int:
+        most, rules = self.most_labels(campaign), campaign.rules
+        if takes_every_label(rules, item):
+            return most
+        return min(most, len(labels) + votes_that_matter(rules.questions, labels, most))
 
     def describe(self, rules: Rules) -> Iterator[str]:
         if all(map(can_stop_early, rules.questions)):
@@ -90,6 +100,17 @@ STOPPING_RULES = {"never": StoppingRule(), "majority": Majority(), "ranking": Se
 
 def rule_of(campaign: Campaign) -> StoppingRule:
     return STOPPING_RULES[campaign.rules.stop]
+
+
+def takes_every_label(rules: Rules, item: Item) -> bool:
+    """Whether the item is rated in full, whatever its votes are."""
+    return not (stops_at_majority(rules) and all(map(can_stop_early, rules.questions))) or is_rated_in_full(
+        item.order
+    )
+
+
+def stops_at_majority(rules: Rules) -> bool:
+    return isinstance(STOPPING_RULES[rules.stop], Majority)
 
 
 def may_open_more(campaign: Campaign) -> bool:

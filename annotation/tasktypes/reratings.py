@@ -10,7 +10,7 @@ from annotation.campaigns.stimuli import item_key
 from annotation.models import Assignment, Campaign, Ineligibility, Item, rows
 from annotation.stats.majority import FEWEST_RERATINGS
 from annotation.stopping.progress import completed_runs
-from annotation.stopping.rules import rule_of
+from annotation.stopping.rules import takes_every_label
 from annotation.work.activity import leases
 
 MOST_RERATINGS, NEW_ITEMS_PER_RERATING = 200, 5
@@ -75,7 +75,7 @@ def _best_first(campaign: Campaign, items: list[Item]) -> list[Item]:
 
     def rank(item: Item) -> tuple[int, bool]:
         drawn[item.order] += 1
-        is_whole = rule_of(campaign).takes_every_label(rules, item) and item.taken >= rules.raters_per_item
+        is_whole = takes_every_label(rules, item) and item.taken >= rules.raters_per_item
         return drawn[item.order], not is_whole
 
     return sorted(random.sample(items, len(items)), key=rank)

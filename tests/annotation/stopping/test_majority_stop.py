@@ -6,9 +6,11 @@ from django.utils import timezone
 from annotation.campaigns import launching, lifecycle
 from annotation.campaigns.exclusion import exclude, reinstate
 from annotation.models import Assignment
+from annotation.results.figures import campaign_results
 from annotation.results.judgements import judgements_frame
 from annotation.spec.campaign_file import read_campaign
 from annotation.stopping.progress import read_stopping
+from annotation.stopping.rules import STOPPING_RULES, StoppingRule
 from annotation.work.leases import expire_leases
 from tests.campaigns import launch_file, write_campaign, write_table
 from tests.stopping import NO, VAGUE, YES, Hand, rate_to_the_end, results_and_analysis, scores_of
@@ -164,3 +166,16 @@ def test_nobody_rates_again_what_they_rated_before(launch, tmp_path):
         assert not veteran.item.rerates_id
         veteran.answer(YES)
     assert slow.answer(YES).item.rerates_id
+
+
+def test_a_new_rule_is_one_class(launch, monkeypatch):
+    class FirstTwo(StoppingRule):
+        def most_labels(self, campaign):
+            return 2
+
+    monkeypatch.setitem(STOPPING_RULES, "majority", FirstTwo())
+    campaign = launch(stop="majority", raters_per_item=5)
+    rate_to_the_end(campaign, lambda item: YES)
+    assert set(campaign.items.filter(kind="work").values_list("taken", flat=True)) == {2}
+    results = campaign_results(campaign)
+    assert not results.interim and not [note for note in results.notes if "Unfinished" in note]
