@@ -125,7 +125,7 @@ def _of_raters(campaign: Campaign, progress: Progress) -> Iterator[Stall]:
 
 def _of_stimuli(campaign: Campaign, progress: Progress) -> Iterator[Stall]:
     is_growing = progress.is_launching or any(bot.replies_due for bot in progress.bots)
-    if campaign.state == State.OPEN and not (progress.places.wanted or is_growing):
+    if campaign.state not in (State.DRAFT, State.PREPARING) and not (progress.places.wanted or is_growing):
         yield Stall(
             "nothing_to_rate",
             "There is nothing to rate: its replies or chats are missing, withdrawn, excluded or skipped by "

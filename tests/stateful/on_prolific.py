@@ -134,7 +134,10 @@ class OnProlific(Money, Finishing):
         form = page.soup.find(id="unknown")
         for tick in form.find_all(type="checkbox") if form else ():
             (part,) = (part for part in study.parts if part.pseudonym in tick["aria-label"])
-            unknown = Payment.objects.get(pk=tick["value"].partition("-")[0])
+            if not (unknown := Payment.objects.filter(pk=tick["value"].partition("-")[0]).first()):
+                # An old tab lists a reward that has since become a bonus.
+                assert not self.press(page.form("They were not paid"), sums=tick["value"])
+                continue
             # An approval is no proof of a bonus, and Prolific shows the two apart.
             shown = (
                 part.reward_approved if unknown.kind == "reward" else sum(part.submission["bonus_payments"])

@@ -101,7 +101,8 @@ def test_labels_on_an_excluded_authors_reply_do_not_finish_a_campaign(launch):
     exclude(writing.raters.get(), "Spam")
     progress = campaign_progress(rating)
     assert (progress.is_finished, progress.places.done) == (False, 0)
-    assert "nothing_to_rate" in dict(find_stalls(rating, progress))
+    for rating.state in ("open", "paused", "closed"):
+        assert "nothing_to_rate" in dict(find_stalls(rating, progress))
 
 
 def test_a_reply_that_a_bot_gave_too_still_counts_for_the_bot(launch):
