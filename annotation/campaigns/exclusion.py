@@ -1,6 +1,7 @@
 """Leaving a rater's labels and texts out, and letting them back in."""
 
 from annotation.campaigns.authors import campaigns_rating
+from annotation.extensions.tasks import task_of
 from annotation.models import Computation, Rater
 from annotation.models.locking import locked
 from annotation.work.places import recount_places
@@ -24,7 +25,8 @@ def _set_exclusion(rater: Rater, reason: str, actor: str) -> None:
         rater.save(update_fields=("exclusion_reason",))
         if reason and rater.stage != Rater.Stage.FINISHED:
             end_work(rater)
-        recount_places(campaign, campaign.items.filter(assignments__rater=rater))
+        recount_places(campaign, items := campaign.items.filter(assignments__rater=rater))
+        task_of(campaign).recounted(items)
         for campaign_id in campaigns_rating(rater):
             ask_for(campaign_id, Computation.Kind.AUTHORS)
         text = f"Excluded {rater.pseudonym}: {reason}" if reason else f"Reinstated {rater.pseudonym}"

@@ -27,6 +27,7 @@ def store_in_batches(campaign: Campaign, items: Iterable[Item]) -> Iterator[int]
 
 
 def _store_batch(campaign: Campaign, batch: Sequence[Item]) -> int:
+    _note_authors(batch)
     writings = read_writings(campaign, batch)
     items = [item for item in batch if not _is_outdated(item, writings)]
     if len(items) < len(batch):
@@ -54,6 +55,17 @@ def _store_batch(campaign: Campaign, batch: Sequence[Item]) -> int:
     if to_count:
         recount_places(campaign, Item.objects.filter(pk__in=[item.pk for item in to_count]))
     return len(new)
+
+
+def _note_authors(items: Sequence[Item]) -> None:
+    """Whoever wrote a reply that an item shows is among its authors, whatever its task type."""
+    shown = {pk for item in items for pk in (item.reply_id, item.other_reply_id) if pk}
+    written = Reply.objects.filter(pk__in=shown).exclude(author="").only("author", "context").in_bulk()
+    for item in items if written else ():
+        for reply in filter(None, map(written.get, (item.reply_id, item.other_reply_id))):
+            item.context_id = reply.context_id
+            if reply.author not in item.facts.setdefault("authors", []):
+                item.facts["authors"].append(reply.author)
 
 
 def _is_outdated(item: Item, writings: Collection[Writing]) -> bool:

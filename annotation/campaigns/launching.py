@@ -1,7 +1,10 @@
 """Launching. The bots are tried first, and whoever finds that all have answered carries on."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from datetime import timedelta
+
+from django.db.models import QuerySet
+from django.utils import timezone
 
 from annotation.campaigns import lifecycle
 from annotation.campaigns.storage import delete_bots
@@ -11,6 +14,8 @@ from annotation.models.locking import locked
 from annotation.workers.background import ask_for
 from annotation.workers.generation import request_trial
 from botrunner.errors import InputError
+
+UNWATCHED_AFTER = timedelta(seconds=30)
 
 
 def launch_draft(campaign: Campaign, actor: str) -> None:
@@ -50,23 +55,28 @@ def try_bot(bot: Bot, turns: Sequence[str]) -> None:
             request_trial(bot, turns)
 
 
-def continue_launches(**which: Any) -> None:
-    """Go on with those whose trials have ended."""
-    for waiting in Launch.objects.filter(error="", **which):
+def continue_launches(watched: QuerySet[Launch] | None = None) -> None:
+    """Go on with those whose trials have ended. A terminal's has no actor, and goes on only if watched."""
+    for waiting in (Launch.objects if watched is None else watched).filter(error=""):
         trials = Job.objects.filter(pk__in=waiting.trials)
-        failed = trials.filter(state=Job.State.FAILED).first()
-        if failed or not trials.filter(ended_at=None).exists():
-            _conclude(waiting, failed)
+        if failed := trials.filter(state=Job.State.FAILED).first():
+            _conclude(waiting, f"{failed.bot.name} gave no reply, so it was not launched: {failed.error}")
+        elif trials.filter(ended_at=None).exists():
+            continue
+        elif waiting.actor or watched is not None:
+            _conclude(waiting)
+        elif not trials.filter(ended_at__gt=timezone.now() - UNWATCHED_AFTER).exists():
+            _conclude(waiting, "`evalsite launch` was killed while it tried the bots. Run it again.")
 
 
-def _conclude(waiting: Launch, failed: Job | None) -> None:
+def _conclude(waiting: Launch, failure: str = "") -> None:
     """After a failure a draft stays as it was, and a bot that was being added is taken out again."""
     with locked(pk=waiting.campaign_id) as campaign:
         ours = campaign.launches.filter(pk=waiting.pk, error="")
-        if not failed:
+        if not failure:
             if ours.delete()[0]:
                 launch(campaign, waiting.actor)
-        elif ours.update(error=f"{failed.bot.name} gave no reply, so it was not launched: {failed.error}"):
+        elif ours.update(error=failure):
             added = () if campaign.state == Campaign.State.DRAFT else waiting.trials
             delete_bots(campaign, campaign.bots.filter(jobs__in=added))
 

@@ -3,6 +3,8 @@
 from typing import Any
 
 from django.contrib.auth.models import User
+from django.template import TemplateDoesNotExist, TemplateSyntaxError
+from django.template.loader import get_template
 
 from annotation.campaigns.items import has_examples, store_items
 from annotation.campaigns.merging import apply_changes, differences, plain
@@ -36,6 +38,13 @@ class StateError(InputError):
 def rules_of(file: CampaignFile) -> Rules:
     """Check the file against its task type and platform, and fill in the task type's defaults."""
     task = TASK_TYPES[file.task]
+    try:
+        for name in task.template, task.instructions, task.example_template:
+            get_template(name)
+    except (TemplateDoesNotExist, TemplateSyntaxError) as error:
+        raise InputError(
+            f"task: a template of {file.task} is missing or broken: {error}. Repair its package."
+        ) from error
     given = file.model_dump(mode="json", include=file.model_fields_set & set(Rules.model_fields))
     given["options"] = validate(task.Options, file.options, "options").model_dump(mode="json")
     rules = validate(Rules, task.settle_rules(file, given), file.name)

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
 from typing import Any
 
@@ -32,10 +32,15 @@ def launch_and_wait(file: CampaignFile, owner: User | None = None) -> Campaign:
     for draft in Campaign.objects.filter(name=file.name, state=Campaign.State.DRAFT, owner=None):
         delete_campaign(draft)
     if not (campaign := Campaign.objects.filter(name=file.name).first()):
-        return see_launch_through(lifecycle.create_draft(file, owner))
-    earlier_bots = list(campaign.bots.values_list("pk", flat=True))
-    lifecycle.amend(campaign, file)
-    return see_launch_through(campaign, earlier_bots)
+        campaign, earlier_bots = lifecycle.create_draft(file, owner), []
+    else:
+        earlier_bots = list(campaign.bots.values_list("pk", flat=True))
+        lifecycle.amend(campaign, file)
+    with suppress(Campaign.DoesNotExist):
+        see_launch_through(campaign, earlier_bots)
+        if campaign.name == file.name and campaign.bots.filter(name__in=file.bots).count() == len(file.bots):
+            return campaign
+    raise InputError(f"{file.name} was launched or changed from elsewhere meanwhile. Launch it again.")
 
 
 def see_launch_through(
@@ -49,7 +54,7 @@ def see_launch_through(
         waiting = launch_after_trials(campaign, untried if tries_bots else (), "")
         ours = campaign.launches.filter(pk=waiting.pk if waiting else 0)
         try:
-            watch.until_done(ours, partial(continue_launches, campaign=campaign), "bots.{}")
+            watch.until_done(ours, partial(continue_launches, ours), "bots.{}")
         except BaseException:
             with locked(pk=campaign.pk):
                 is_undone = ours.delete()[0]

@@ -13,7 +13,7 @@ from annotation.campaigns.forms.caps import PayFields
 from annotation.campaigns.forms.fields import FilesField, YamlField, filled_in, text_area
 from annotation.campaigns.uploads import read_document
 from annotation.extensions.platforms import PLATFORMS
-from annotation.extensions.tasks import TASK_TYPES
+from annotation.extensions.tasks import TASK_TYPES, Task
 from annotation.models import Campaign, RegisteredBot
 from annotation.questions import BUILT_IN
 from annotation.researchers.accounts import visible_campaigns
@@ -109,13 +109,24 @@ class CampaignForm(PayFields):
         super().__init__(data, files)
         earlier = visible_campaigns(user).exclude(state=Campaign.State.DRAFT).values_list("name", flat=True)
         choices = {
-            "task": list(_task_choices()),
+            "task": [
+                (name, ": ".join(filter(None, [name.capitalize(), task.summary])))
+                for name, task in _task_types()
+            ],
             "platform": [(name, name.capitalize()) for name in PLATFORMS.names()],
             "bots": bot_choices(),
             "source_campaign": [("", "None"), *((name, name) for name in earlier.order_by("-pk"))],
         }
         for name, options in choices.items():
             self.fields[name].choices = options  # type: ignore[attr-defined]
+
+    def shown_when(self) -> dict[str, str]:
+        """By field, its `data-when`: the task types that have a use for it."""
+        hidden = {name: _hidden_fields(task) for name, task in _task_types()}
+        return {
+            field: " ".join(["task:", *(name for name in hidden if field not in hidden[name])])
+            for field in (*self.fields, "source")
+        }
 
     def title(self) -> str:
         return self.cleaned_data["name"]
@@ -147,10 +158,19 @@ class CampaignForm(PayFields):
         return [*self.cleaned_data["replies"], *filter(None, single)]
 
 
-def _task_choices() -> Iterator[tuple[str, str]]:
+def _task_types() -> Iterator[tuple[str, Task]]:
     for name in TASK_TYPES.names():
         with suppress(InputError):  # one broken package must not take the form with it
-            yield name, f"{name.capitalize()}: {TASK_TYPES[name].summary or name}"
+            yield name, TASK_TYPES[name]
+
+
+def _hidden_fields(task: Task) -> set[str]:
+    is_hidden = {
+        "replies": "contexts" in task.unused,
+        "raters_per_item": task.takes_one_rater,
+        "checks": not task.takes_checks,
+    }
+    return {*task.unused, *task.not_on_form, *filter(is_hidden.get, is_hidden)}
 
 
 def bot_choices() -> list[tuple[str, str]]:

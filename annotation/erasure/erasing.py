@@ -91,7 +91,8 @@ def _delete_answers(rater: Rater) -> None:
     Conversation.objects.filter(participants__assignment__rater=rater).delete()
     rater.assignments.all().delete()
     rater.screening_answers.all().delete()
-    recount_places(rater.campaign, Item.objects.filter(pk__in=item_ids))
+    recount_places(rater.campaign, items := Item.objects.filter(pk__in=item_ids))
+    task_of(rater.campaign).recounted(items)
     discard_snapshots(rater.campaign)
 
 

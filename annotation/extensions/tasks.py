@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, NamedTuple
 
+from django.db.models import QuerySet
+
 from annotation.extensions.live import LiveWork
 from annotation.extensions.registry import Registry
 from annotation.models import Assignment, Campaign, Item, Rater
@@ -14,6 +16,7 @@ from annotation.spec.campaign_file import CampaignFile
 from annotation.spec.rules import Rules, Section
 
 LIVE_KEYS = ("chats_per_bot", "turns", "min_reply_seconds")
+EXCLUDED_AUTHOR = "excluded author"
 
 
 Table = tuple[Sequence[str], Iterable[Sequence[Any]]]
@@ -35,6 +38,10 @@ class Subject:
     columns: Mapping[str, Any] = field(default_factory=dict)  # values for `Task.columns`
     left_out: str = ""  # why no label on it counts
     counts_if_unfinished: bool = False  # whether labels count although the work was broken off
+
+    @property
+    def why_left_out(self) -> str:
+        return self.left_out or (EXCLUDED_AUTHOR if self.item.is_withheld else "")
 
 
 @dataclass(frozen=True)
@@ -86,6 +93,8 @@ class Task(ABC):
     """What may stand under `options` in the campaign file."""
     unused: Sequence[str] = (*LIVE_KEYS, "chat_questions")
     """Keys of the campaign file that it cannot honour, and so refuses."""
+    not_on_form: Sequence[str] = ()
+    """Further fields that the console's form leaves out."""
     screening_questions: Sequence[Question] = ()
     """By default, the campaign's own."""
     pass_mark, takes_checks, correctable = 0.75, False, True
@@ -125,7 +134,7 @@ class Task(ABC):
 
     @abstractmethod
     def items(self, campaign: Campaign) -> Iterable[Item]:
-        """Yield the work, unsaved, once the bots have replied. The same stimuli give the same keys."""
+        """Yield the work, unsaved, once the bots have replied. A key stands for just what is shown."""
 
     @abstractmethod
     def size(self, campaign: Campaign) -> Size: ...
@@ -143,6 +152,9 @@ class Task(ABC):
     @abstractmethod
     def submit(self, assignment: Assignment, form: Mapping[str, str]) -> None:
         """Store the form, or raise `AnswerError`. If the work was handed in before, it is a correction."""
+
+    def recounted(self, items: QuerySet[Item]) -> None:  # noqa: B027
+        """A rater's work on these has ceased to count, or counts again."""
 
     def work_done(self, rater: Rater) -> Fraction:
         """Return the number of items for which a rater is paid if their part ends now."""

@@ -72,7 +72,8 @@ def _matching(campaign: Campaign, items: QuerySet[Item], filters: Filters) -> It
         items = items.filter(Exists(Assignment.objects.filter(Exists(given), item=OuterRef("pk"))))
     if not (campaign.contexts.exists() or campaign.transcripts.exists()):  # all its texts are turns
         turns = Turn.objects.filter(conversation__participants__assignment__item=OuterRef("pk"))
-        return items.filter(Exists(turns.filter(text__icontains=filters.text)))[: PAGE_SIZE + 1]
+        found = turns.filter(Q(text__icontains=filters.text) | Q(conversation__key=filters.text))
+        return items.filter(Exists(found))[: PAGE_SIZE + 1]
     return _holding(campaign, items, filters.text) if filters.text else items[: PAGE_SIZE + 1]
 
 

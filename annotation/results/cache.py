@@ -12,7 +12,7 @@ from pathlib import Path
 from django.db.models import Count, Exists, Max, OuterRef, Q, Sum
 from django.utils import timezone
 
-from annotation.models import Assignment, Campaign, Computation, Revision, Snapshot, SnapshotFile
+from annotation.models import Assignment, Campaign, Computation, Ranking, Revision, Snapshot, SnapshotFile
 from annotation.models.locking import locked
 from annotation.results.flag_reviews import review_flags
 from annotation.work.activity import leases
@@ -94,6 +94,7 @@ def _fingerprint(campaigns: Iterable[Campaign]) -> str:
             ),
             campaign.audit_entries.aggregate(Max("pk")),
             Revision.objects.filter(Exists(own)).count(),
+            list(Ranking.objects.filter(campaign=campaign).values_list("mark")),
         ]
     return hashlib.sha256(repr(figures).encode()).hexdigest()
 

@@ -97,7 +97,7 @@ def _judgement_rows(campaign: Campaign, flagged: Collection[int]) -> Iterator[Se
         about = defaultdict(list)
         for subject in subjects:
             further = (*map(subject.columns.get, task.columns), *stopping.columns(subject))
-            unscored = subject.left_out or stopping.why_left_out(subject)
+            unscored = subject.why_left_out or stopping.why_left_out(subject)
             if_unfinished = "" if subject.counts_if_unfinished else unfinished
             names = subject.key, subject.context, subject.bot
             described = names, unscored, if_unfinished, (_stage_of(subject, stages), *further)

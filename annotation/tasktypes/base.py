@@ -17,12 +17,6 @@ from annotation.work.leases import complete
 from botrunner.errors import InputError
 
 
-def why_left_out(item: Item, bot_id: int | None = None) -> str:
-    """For `Subject.left_out`. Name the bot where the item's labels count for each of its bots apart."""
-    bots = item.facts.get("left_out", ())
-    return "excluded author" if (bot_id in bots if bot_id else bots) else ""
-
-
 class Prospect(NamedTuple):
     """What a campaign has to rate, or will have once its bots have replied."""
 

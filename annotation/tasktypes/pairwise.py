@@ -17,7 +17,7 @@ from annotation.questions import BUILT_IN, Question
 from annotation.spec.campaign_file import CampaignFile
 from annotation.spec.rules import Rules, Section
 from annotation.stats.endings import BROKEN_OFF
-from annotation.tasktypes.base import Prospect, TaskType, why_left_out
+from annotation.tasktypes.base import Prospect, TaskType
 from annotation.tasktypes.transcripts import load_transcripts, source_has_chats
 from botrunner.errors import InputError
 
@@ -56,6 +56,7 @@ class Pairwise(TaskType):
     instructions = "annotation/tasktypes/pairwise_instructions.html"
     noun = "pair"
     unused = (*TaskType.unused, "stop", "examples")
+    not_on_form = ("screening",)
     Options = PairwiseOptions
     compares_pairs = True
     columns = ("opponent", "self_named", "conversation", "opponent_conversation")
@@ -171,7 +172,6 @@ class Pairwise(TaskType):
                         "conversation": getattr(chats[left], "name", ""),
                         "opponent_conversation": getattr(chats[right], "name", ""),
                     },
-                    left_out=why_left_out(item),
                 )
 
     def notes(self, campaign: Campaign) -> Iterator[str]:

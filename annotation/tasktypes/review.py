@@ -8,7 +8,7 @@ from annotation.extensions.tasks import LIVE_KEYS, Size, Subject
 from annotation.models import Assignment, Campaign, Item, Rater
 from annotation.questions import Question, clean_answers
 from annotation.spec.campaign_file import CampaignFile
-from annotation.tasktypes.base import Prospect, TaskType, why_left_out
+from annotation.tasktypes.base import Prospect, TaskType
 from annotation.tasktypes.transcripts import load_transcripts, transcripts_table
 from annotation.tasktypes.turns import TURN_COLUMNS, UNFINISHED_CHATS, chat_subjects, require_an_answer
 from annotation.work.forms import RATED_REPLIES, WHOLE_ITEM, StaleForm, require_turn, take_back, wants_undo
@@ -96,8 +96,8 @@ class Review(TaskType):
             chat = item.transcript
             assert chat
             columns = {"self_named": chat.self_named, "chat_ending": chat.ending}
-            texts, left_out = [turn["text"] for turn in chat.turns], why_left_out(item)
-            whole = Subject(item, item.key, chat.name, "", texts, columns=columns, left_out=left_out)
+            texts = [turn["text"] for turn in chat.turns]
+            whole = Subject(item, item.key, chat.name, "", texts, columns=columns)
             yield from chat_subjects(whole, item.judged)
 
 

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from operator import attrgetter, itemgetter
 
 from annotation.campaigns.stimuli import item_key
-from annotation.extensions.tasks import Subject
+from annotation.extensions.tasks import EXCLUDED_AUTHOR, Subject
 from annotation.models import Assignment, Campaign, Item, Reply
-from annotation.tasktypes.base import TaskType, why_left_out
+from annotation.tasktypes.base import TaskType
 from annotation.tasktypes.reratings import keep_from_twin, rerated_items
 
 
@@ -52,5 +52,6 @@ class Static(TaskType):
             key, context = item.facts.get("first_key", item.key), item.context_key
             columns = {"context_turns": len(turns)}
             for bot_id in item.bot_ids:
-                bot, left_out = bot_names[bot_id], why_left_out(item, bot_id)
+                bot = bot_names[bot_id]
+                left_out = EXCLUDED_AUTHOR if bot_id in item.facts.get("left_out", ()) else ""
                 yield Subject(item, key, context, bot, turns, reply, columns=columns, left_out=left_out)

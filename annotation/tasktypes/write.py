@@ -2,6 +2,9 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from django.db.models import QuerySet
+
+from annotation.campaigns.sources import usable_replies
 from annotation.campaigns.stimuli import item_key, store_bot
 from annotation.extensions.tasks import Size, Subject
 from annotation.models import Assignment, Campaign, Item, Reply
@@ -26,6 +29,7 @@ class Write(TaskType):
     instructions = "annotation/tasktypes/write_instructions.html"
     defaults = {"questions": [REPLY.model_dump()], "items_per_rater": 30, "raters_per_item": 1}
     unused = (*TaskType.unused, "stop", "examples")
+    not_on_form = ("questions", "bots", "replies", "source", "screening")
     seconds = 40
     raters_write_as, takes_one_rater = HUMAN_BASELINE, True
 
@@ -61,6 +65,13 @@ class Write(TaskType):
     def submit(self, assignment: Assignment, form: Mapping[str, str]) -> None:
         super().submit(assignment, form)
         _keep_as_baseline(assignment)
+
+    def recounted(self, items: QuerySet[Item]) -> None:
+        """A reinstated writer's reply comes back when the one that replaced it goes."""
+        for assignment in Assignment.objects.filter(item__in=items, state=Assignment.State.SUBMITTED):
+            own = usable_replies(assignment.rater.campaign).filter(bot=assignment.item.bot_id)
+            if not own.filter(context=assignment.item.context_id).exists():
+                _keep_as_baseline(assignment)
 
     def subjects(self, items: Sequence[Item], bot_names: Mapping[int, str]) -> Iterator[Subject]:
         for item in items:

@@ -11,6 +11,7 @@ from annotation.pay.rule import pay_warnings
 from annotation.researchers.accounts import find_researcher
 from annotation.results.replies import campaign_notes, missing_replies
 from annotation.spec.campaign_file import read_campaign
+from annotation.workers.processes import interrupt_on_signals
 
 
 class Command(SiteCommand):
@@ -27,6 +28,7 @@ class Command(SiteCommand):
         parser.add_argument("--json", action="store_true", help="print one JSON document")
 
     def handle(self, *, file: Path, owner: str | None, json: bool, **options: Any) -> None:
+        interrupt_on_signals()
         campaign = launch_and_wait(read_campaign(file), find_researcher(owner) if owner else None)
         for line in (*campaign_notes(campaign), *caps_set_on_site(campaign), *pay_warnings(campaign.rules)):
             self.stderr.write(line)

@@ -16,6 +16,7 @@ def examine(try_bots: bool) -> Iterator[Finding]:
         with database_errors_explained():
             yield services.check_database()
             yield from services.check_clock()
+            yield from workers.check_task_types()
             yield from workers.check_workers()
             if try_bots:
                 yield from workers.check_bots()

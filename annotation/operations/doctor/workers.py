@@ -5,12 +5,22 @@ from collections import Counter
 from collections.abc import Iterator
 
 from annotation.campaigns.launching import try_bot
+from annotation.extensions.tasks import task_of
 from annotation.models import Bot, Campaign, Job, Worker
 from annotation.models.campaigns import DEFAULT_QUEUE
 from annotation.operations.doctor.findings import Finding
 from annotation.workers.warming import live_bots
+from botrunner.errors import InputError
 
 SECONDS_FOR_A_REPLY = 90
+
+
+def check_task_types() -> Iterator[Finding]:
+    for campaign in Campaign.objects.exclude(state__in=(Campaign.State.DRAFT, Campaign.State.CLOSED)):
+        try:
+            task_of(campaign)
+        except InputError as error:
+            yield Finding.failed("campaigns", f"{campaign.name} cannot run on this host. {error}")
 
 
 def check_workers() -> Iterator[Finding]:

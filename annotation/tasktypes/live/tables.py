@@ -87,8 +87,10 @@ def conversations_table(campaign: Campaign) -> Table:
 
 
 def _conversation_rows(campaign: Campaign) -> Iterator[Sequence[Any]]:
-    errors = Job.objects.filter(conversation=OuterRef("pk"), state=Job.State.FAILED).values("error")[:1]
-    chats: Any = conversations_of(campaign).annotate(length=Max("turns__position"), error=Subquery(errors))
+    errors = Job.objects.filter(conversation=OuterRef("pk"), state=Job.State.FAILED).order_by("-pk")
+    chats: Any = conversations_of(campaign).annotate(
+        length=Max("turns__position"), error=Subquery(errors.values("error")[:1])
+    )
     for chat in chats.iterator(CHATS_AT_ONCE):
         held = chat.assignment
         yield (

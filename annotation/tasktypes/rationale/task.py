@@ -60,6 +60,7 @@ class RationaleTask(TaskType):
         "screening": {"qualification": True},
     }
     unused = (*TaskType.unused, "stop")
+    not_on_form = ("questions", "screening")
     Options = RationaleOptions
     columns = ("shown", "leaked", "correct", "cell_share", "simulated_xe", "simulated_x")
     tables = {"rationales": rationales_table}

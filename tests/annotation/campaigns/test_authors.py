@@ -231,3 +231,14 @@ def test_chats_from_given_prompts_are_paired_by_prompt_and_keep_their_ids(launch
         [f"{bot}-{n}", f"c-{n}"] for bot in "ab" for n in range(5, 10)
     ]
     assert met == sorted([*alike, ["a-19", "b-99"]])
+
+
+@pytest.mark.parametrize("remove", [lambda rater: exclude(rater, "Spam"), erase])
+def test_a_reinstated_writers_reply_comes_back_when_its_replacement_goes(launch, remove):
+    writing = launch(**WRITE)
+    write(writing, "First")
+    exclude(first := writing.raters.get(), "By mistake")
+    write(writing, "Second")
+    reinstate(first)
+    remove(writing.raters.latest("pk"))
+    assert assigned(launch(**RATE)) == ["First", "a says 0"]

@@ -7,10 +7,10 @@ from django.contrib.auth.models import User
 from django.db import connection
 from django.utils import timezone
 
-from annotation.campaigns import launching, lifecycle, revisions, storage
+from annotation.campaigns import launching, lifecycle, revisions, storage, terminal
 from annotation.campaigns.launching import continue_launches
 from annotation.campaigns.terminal import launch_and_wait
-from annotation.models import Campaign, Computation, Reply, locking
+from annotation.models import Campaign, Computation, Job, Reply, locking
 from annotation.models.locking import locked
 from annotation.results.progress import campaign_progress
 from annotation.results.stalls import find_stalls
@@ -203,3 +203,22 @@ def test_a_launch_from_a_file_does_not_discard_its_owners_draft_of_that_name(db,
     with pytest.raises(InputError, match="differs from what the campaign pilot has"):
         launch_and_wait(read_campaign(write_campaign(tmp_path)), owner)
     assert Campaign.objects.get().pk == draft.pk
+
+
+def test_a_launch_whose_terminal_was_killed_does_not_go_on_by_itself(db, tmp_path):
+    draft = lifecycle.create_draft(read_campaign(write_campaign(tmp_path, bots={"plain": GENERIC})))
+    launching.launch_after_trials(draft, draft.bots.all(), "")
+    run_jobs()
+    continue_launches()
+    assert state_of(draft) == ("draft", 0)
+    Job.objects.update(ended_at=timezone.now() - timedelta(minutes=1))
+    continue_launches()
+    assert (state_of(draft), causes(draft)) == (("draft", 0), ["launch_failed"])
+
+
+def test_a_launch_that_another_has_replaced_says_so(db, tmp_path, monkeypatch):
+    monkeypatch.setattr(
+        terminal._Watch, "_staff_queues", lambda _: storage.delete_campaign(Campaign.objects.get())
+    )
+    with pytest.raises(InputError, match="pilot was launched or changed from elsewhere"):
+        launch_and_wait(read_campaign(write_campaign(tmp_path, bots={"plain": GENERIC})))

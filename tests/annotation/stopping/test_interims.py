@@ -7,12 +7,13 @@ from annotation.campaigns import launching, lifecycle
 from annotation.campaigns.exclusion import exclude
 from annotation.extensions import hooks
 from annotation.models import Assignment
+from annotation.results.cache import cached_results
 from annotation.results.progress import campaign_progress
 from annotation.results.stalls import find_stalls
 from annotation.spec.campaign_file import read_campaign
 from annotation.stats import interims
 from annotation.stopping.progress import read_stopping
-from annotation.workers.background import compute
+from annotation.workers.background import ask_for, compute
 from tests.campaigns import launch_file, write_campaign, write_table
 from tests.stopping import NO, VAGUE, YES, Hand, rate_to_the_end, results_and_analysis, scores_of
 
@@ -183,3 +184,17 @@ def test_an_analysis_that_keeps_failing_is_given_up_and_shown(launch, monkeypatc
     launching.launch(campaign)
     compute(campaign.pk, "interim")
     assert not campaign.computations.exists() and "analysis_failed" not in causes()
+
+
+def test_results_that_came_before_the_last_interim_analysis_go_stale_with_it(launch, monkeypatch):
+    monkeypatch.setattr("annotation.results.result_files.result_files", lambda *_: {})
+    campaign = launch(**RANKING | {"contexts": 2})
+    with monkeypatch.context() as no_worker:
+        no_worker.setattr("annotation.stopping.rules.ask_for", lambda *_: None)
+        rate_until_held(campaign, by_initial(a=YES, b=NO))
+    cached_results(campaign)
+    compute(campaign.pk, "results")
+    assert not cached_results(campaign).is_stale
+    ask_for(campaign.pk, "interim")
+    compute(campaign.pk, "interim")
+    assert cached_results(campaign).is_stale

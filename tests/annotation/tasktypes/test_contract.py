@@ -12,16 +12,20 @@ from django.core.management import call_command
 from django.db.models import Sum
 from django.utils import timezone
 
+from annotation.campaigns import launching, lifecycle
+from annotation.campaigns.exclusion import exclude
 from annotation.extensions.tasks import TASK_TYPES, task_of
 from annotation.models import Assignment, Judgement, Turn
+from annotation.operations.doctor.workers import check_task_types
 from annotation.results.figures import campaign_results, read_study, study_results
 from annotation.results.judgements import judgements_table
 from annotation.results.methods import study_methods
 from annotation.results.tables import raw_tables
+from annotation.spec.campaign_file import read_campaign
 from annotation.work.leases import expire_leases
 from annotation.workers.warming import keep_warm
 from botrunner.errors import InputError
-from tests.campaigns import launch_file
+from tests.campaigns import launch_file, write_campaign
 from tests.chats import Chatter, rows_of, warm
 from tests.task_types import write_task_campaign
 
@@ -169,3 +173,51 @@ def test_a_campaign_whose_task_type_is_uninstalled_holds_up_no_other(installed, 
     expire_leases()
     keep_warm("default", "test")
     assert Assignment.objects.get(rater__campaign=usual).state == "expired"
+    (finding,) = check_task_types()
+    assert "orphan cannot run on this host" in str(finding)
+
+
+def test_written_replies_are_looked_after_in_a_task_type_that_knows_nothing_of_authors(
+    installed, launch, tmp_path
+):
+    writing = launch(name="writing", task="write", contexts=1, ready=[])
+    writer = Chatter(writing.rater_path).start().answer(reply="Helo")
+    keys = {"name": "rating", "task": "fluency", "source": "writing", "contexts": 1, "ready": []}
+    rating = launch(**keys)
+    assert not Chatter(rating.rater_path, writer.client).page.select("[value=consent]")
+    assert Chatter(rating.rater_path).start().answer_all(fluent="4") == ["Helo"]
+
+    def labels_after_a_launch():
+        lifecycle.amend(rating, read_campaign(write_campaign(tmp_path, **keys)))
+        launching.launch(rating)
+        return [(row["answer"], row["left_out"]) for row in rows_of(judgements_table(rating))]
+
+    writer.open("?correct").answer(reply="Hello")
+    assert labels_after_a_launch() == [("4", "")]
+    exclude(writing.raters.get(), "Careless")
+    Chatter(writing.rater_path).start().answer(reply="Better")
+    assert labels_after_a_launch() == [("4", "excluded author")]
+    assert Chatter(rating.rater_path).start().answer_all(fluent="4") == ["Better"]
+
+
+def test_the_form_offers_each_task_type_the_fields_that_it_uses(installed, ada):
+    page = ada.open("/new/").page
+    shown = {
+        name: page.find(attrs={"name": name}).find_parent(attrs={"data-when": True})["data-when"]
+        for name in ("bots", "replies", "source_file", "chats_per_bot", "stop", "screening", "checks")
+    }
+    assert shown == {
+        "bots": "task: static chat pairwise rationale fluency",
+        "replies": "task: static pairwise rationale fluency",
+        "source_file": "task: static review pairwise rationale fluency",
+        "chats_per_bot": "task: chat",
+        "stop": "task: static fluency",
+        "screening": "task: static chat review fluency",
+        "checks": "task: static",
+    }
+
+
+def test_a_missing_template_is_refused_at_launch(installed, launch, monkeypatch):
+    monkeypatch.setattr(TASK_TYPES["fluency"], "template", "fluency/replly.html")
+    with pytest.raises(InputError, match=r"a template of fluency is missing or broken: fluency/replly\.html"):
+        launch(task="fluency")

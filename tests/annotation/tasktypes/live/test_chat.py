@@ -314,6 +314,17 @@ def test_retries_are_bounded_and_an_error_is_never_a_turn(open_chats, script):
     assert rows_of(conversations_table(campaign))[0]["error"] == "It broke"
 
 
+def test_a_chats_error_is_the_last_that_its_bot_gave(open_chats, script):
+    campaign = open_chats()
+    rater = enter(campaign).say()
+    script(BotError("It was filtered", refused=True))
+    rater.hear().say("In other words")
+    script(BotError("The key was refused"))
+    rater.hear()
+    assert Job.objects.filter(state="failed").count() == 2
+    assert rows_of(conversations_table(campaign))[0]["error"] == "The key was refused"
+
+
 def test_nobody_waits_for_a_retry_that_would_come_after_the_deadline(open_chats, script):
     rater = enter(open_chats()).say()
     script(BotError("Slow down", retryable=True, retry_after=3_600))
