@@ -6,7 +6,7 @@ import pytest
 from django.apps import apps
 
 from annotation.extensions.tasks import TASK_TYPES, task_of
-from annotation.models import Campaign, Worker
+from annotation.models import Campaign, Conversation, Worker
 from annotation.spec.campaign_file import FIXTURES
 from tests.researcher import CONTEXTS, replies, run_worker
 from tests.visitor import Visitor
@@ -111,6 +111,8 @@ def test_a_raters_work_can_be_read(draft, ada):
     assert ada.open(f"/c/pilot/raters/{draft.raters.get().pseudonym}/").texts(".votes .own")
     assert ada.open("/c/pilot/browse/").texts(".chat p")
     assert not ada.open("/c/pilot/browse/?text=nobody+said+this").texts(".chat p")
+    for key in Conversation.objects.values_list("key", flat=True):
+        assert ada.open(f"/c/pilot/browse/?text={key}").texts(".chat p")
 
 
 def warm(campaign):
