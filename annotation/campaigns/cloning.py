@@ -36,7 +36,7 @@ def clone(campaign: Campaign, name: str, owner: User) -> Campaign:
 
 
 def copy_stimuli(campaign: Campaign, copy: Campaign, stimuli: Stimuli) -> None:
-    """Copy this stimuli, with all the bots and examples."""
+    """Copy these stimuli, with all the bots and examples."""
     bots = _copy_rows(campaign.bots.all(), copy, added_at=copy.created_at)
     contexts = _copy_rows(stimuli.contexts, copy)
     _copy_rows(stimuli.transcripts, copy)

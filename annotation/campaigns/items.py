@@ -1,9 +1,10 @@
 """Storing the items that a task type makes. Storing the same again changes nothing."""
 
 import json
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 from operator import attrgetter
+from typing import Any
 
 from annotation.campaigns.authors import Writing, mark_left_out, read_writings, writings_in
 from annotation.extensions.tasks import labels_per_item, task_of
@@ -27,9 +28,11 @@ def store_in_batches(campaign: Campaign, items: Iterable[Item]) -> Iterator[int]
 
 
 def _store_batch(campaign: Campaign, batch: Sequence[Item]) -> int:
-    _note_authors(batch)
+    shown = Reply.objects.filter(pk__in={pk for item in batch for pk in _reply_ids(item)})
+    replies = {pk: origin for pk, *origin in shown.values_list("pk", "author", "context")}
+    _note_authors(batch, replies)
     writings = read_writings(campaign, batch)
-    items = [item for item in batch if not _is_outdated(item, writings)]
+    items = [item for item in batch if not _is_outdated(item, writings, replies)]
     if len(items) < len(batch):
         campaign.computations.create(kind=Computation.Kind.ITEMS)
     alike = Item.objects.filter(campaign=campaign, key__in=[item.key for item in items]).defer("content")
@@ -57,25 +60,27 @@ def _store_batch(campaign: Campaign, batch: Sequence[Item]) -> int:
     return len(new)
 
 
-def _note_authors(items: Sequence[Item]) -> None:
+def _reply_ids(item: Item) -> list[int]:
+    return [pk for pk in (item.reply_id, item.other_reply_id) if pk]
+
+
+def _note_authors(items: Sequence[Item], replies: Mapping[int, Sequence[Any]]) -> None:
     """Whoever wrote a reply that an item shows is among its authors, whatever its task type."""
-    shown = {pk for item in items for pk in (item.reply_id, item.other_reply_id) if pk}
-    written = Reply.objects.filter(pk__in=shown).exclude(author="").only("author", "context").in_bulk()
-    for item in items if written else ():
-        for reply in filter(None, map(written.get, (item.reply_id, item.other_reply_id))):
-            item.context_id = reply.context_id
-            if reply.author not in item.facts.setdefault("authors", []):
-                item.facts["authors"].append(reply.author)
+    for item in items:
+        for author, context_id in (replies[pk] for pk in _reply_ids(item) if pk in replies):
+            if author:
+                item.context_id = context_id
+                if author not in item.facts.setdefault("authors", []):
+                    item.facts["authors"].append(author)
 
 
-def _is_outdated(item: Item, writings: Collection[Writing]) -> bool:
+def _is_outdated(item: Item, writings: Collection[Writing], stored_replies: Collection[int]) -> bool:
     """Whether an author has been erased since it was made, or their reply rewritten."""
     if not (authors := set(item.facts.get("authors", ()))):
         return False
-    replies = {pk for pk in (item.reply_id, item.other_reply_id) if pk}
     gone = authors - {own.author for own in writings_in(item, writings)}
     is_erased = bool(gone) and Rater.objects.filter(person__in=gone).exclude(erased_at=None).exists()
-    return is_erased or Reply.objects.filter(pk__in=replies).count() < len(replies)
+    return is_erased or any(pk not in stored_replies for pk in _reply_ids(item))
 
 
 def _shared_by(item: Item) -> tuple[set[int], set[str]]:

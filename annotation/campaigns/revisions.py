@@ -74,7 +74,7 @@ def remove_bot(campaign: Campaign, name: str, actor: str) -> None:
         _require_draft(campaign)
         if not campaign.bots.exclude(name=name).exists():
             raise InputError("A campaign needs a bot. Add another before you remove this one.")
-        # A bot without settings came with the source, whose stimuli refers to it.
+        # A bot without settings came with the source, whose stimuli refer to it.
         if campaign.bots.filter(name=name, stored_settings__isnull=False).delete()[0]:
             campaign.audit(f"Removed the bot {name}", actor)
 

@@ -45,9 +45,8 @@ def _delete_writings(rater: Rater) -> None:
     writings += [{turn.text for turn in chat.turns.all()} for chat in chats.prefetch_related("turns")]
     if not writings:
         return
-    not_for_them = Ineligibility.objects.filter(person=rater.person_id).values(
-        "item"
-    )  # spares reading every item
+    # Authors are ineligible for their own items, which spares reading every item.
+    not_for_them = Ineligibility.objects.filter(person=rater.person_id).values("item")
     items = [
         item
         for item in Item.objects.filter(pk__in=not_for_them, facts__icontains=rater.person_id)

@@ -57,7 +57,7 @@ def split_half(samples: Mapping[str, Sample], rng: np.random.Generator) -> Row:
     bot = np.repeat(np.arange(len(cells)), [len(sample.contexts) for sample in cells])
     context = pd.factorize(np.concatenate([sample.contexts for sample in cells]))[0]
     total, weight = np.concatenate([sample.context_sums for sample in cells], axis=1)
-    # Contexts are assigned in the order of their contents, so that their names and order make no difference.
+    # Contexts are split in the order of their contents, so that their names and order make no difference.
     salts = rng.random((2, len(cells)))
     contents = np.bincount(context, salts[0, bot] * total.round(6) + salts[1, bot] * weight.round(6))
     place = np.argsort(np.argsort(contents))[context]

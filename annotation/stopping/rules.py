@@ -104,9 +104,8 @@ def rule_of(campaign: Campaign) -> StoppingRule:
 
 def takes_every_label(rules: Rules, item: Item) -> bool:
     """Whether the item is rated in full, whatever its votes are."""
-    return not (stops_at_majority(rules) and all(map(can_stop_early, rules.questions))) or is_rated_in_full(
-        item.order
-    )
+    could_stop = stops_at_majority(rules) and all(map(can_stop_early, rules.questions))
+    return not could_stop or is_rated_in_full(item.order)
 
 
 def stops_at_majority(rules: Rules) -> bool:

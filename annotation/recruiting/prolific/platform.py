@@ -40,9 +40,8 @@ TRY_AGAIN = (
 
 class Prolific(Platform):
     pays_rewards = True
-    usual_fee = Decimal(
-        "42.8"
-    )  # the higher of its two rates, so that a budget holds for either kind of account
+    # The higher of its two rates, so that a budget holds for either kind of account.
+    usual_fee = Decimal("42.8")
 
     def check(self, rules: Rules) -> None:
         recruit = rules.recruit

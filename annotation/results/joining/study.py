@@ -172,7 +172,7 @@ class Study:
 def _asking(part: Part, question: Question) -> _Asking:
     campaign = part.campaign
     closing = {each.name for each in campaign.rules.chat_questions}
-    return _Asking(question, question.name in closing, "opponent" in task_of(campaign).columns)
+    return _Asking(question, question.name in closing, task_of(campaign).compares_pairs)
 
 
 def _free_name(name: str, campaign: Campaign, taken: set[str]) -> str:
